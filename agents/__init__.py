@@ -1,0 +1,1 @@
+"""The LLM agents: each builds a prompt and reads a reply."""

@@ -1,0 +1,1 @@
+"""Forecasts from LLM agents that learn their own prompt, with the LLM's value measured."""

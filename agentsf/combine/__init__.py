@@ -1,0 +1,1 @@
+"""Blend, gate, calibration and event effects, as plain functions."""

@@ -1,0 +1,1 @@
+"""What every layer shares: errors, series, the method seam, windows and scores."""

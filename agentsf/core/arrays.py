@@ -1,0 +1,35 @@
+"""Small array helpers that every method needs."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+
+# A spread this far below the level is rounding noise, not signal.
+_FLAT = 1e-13
+
+
+def carry_forward(values: Array) -> Array:
+    """Fill each gap with the last known value, leading gaps with the first, and no values with 0."""
+    missing = np.isnan(values)
+    if not missing.any():
+        return values
+    if missing.all():
+        return np.zeros_like(values)
+    return values[np.maximum.accumulate(np.where(missing, missing.argmin(), np.arange(len(values))))]
+
+
+def centre_and_scale(values: Array) -> tuple[Array, Array]:
+    """Mean and deviation along the last axis, which is kept. A flat stretch gets a deviation of 1."""
+    centre = values.mean(axis=-1, keepdims=True)
+    spread = values.std(axis=-1, keepdims=True)
+    return centre, np.where(spread > _FLAT * np.abs(centre), spread, 1.0)
+
+
+def unit_vectors(values: Array) -> Array:
+    """Centre and normalise along the last axis, so that a dot product is Pearson's r. Flat gives 0."""
+    centre = values.mean(axis=-1, keepdims=True)
+    centred = values - centre
+    length = np.linalg.norm(centred, axis=-1, keepdims=True)
+    varies = length > _FLAT * np.abs(centre) * np.sqrt(values.shape[-1])
+    return np.divide(centred, length, out=np.zeros_like(centred), where=varies)

@@ -1,0 +1,60 @@
+"""The one seam for every method: fitted on history, then asked for a batch of windows."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from agentsf.core.arrays import Array
+from agentsf.core.series import Window
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    """A method's answer for one window, in the data's units."""
+
+    mean: Array  # (step,)
+    quantiles: Array | None = None  # (quantiles.LEVELS, step), in order
+    fallback: str = ""  # why a simpler forecast stands in for the method's own, if one does
+    parts: Mapping[str, Array] = field(default_factory=dict)  # (step,) forecasts that it was made from
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class History:
+    """All that a method may learn from. Nothing in it is later than any window that it will be asked for.
+
+    Those windows may include series that had not begun by then.
+    """
+
+    series: Sequence[Window]
+    horizon: int
+    context: int = 96  # rows that a prompt shows or a segment spans
+    training_rows: int | None = None  # where the protocol ends the training part; None leaves it open
+    all_channels: bool = False  # whether the `past` columns are scored as well as the target
+    name: str = ""
+    target: str = "y"
+    description: str = ""
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What a method learned, for people (`lines`) and for `run.json` and the report (`details`)."""
+
+    lines: Sequence[str] = ()
+    details: Mapping[str, Any] = field(default_factory=dict)
+
+
+class Method(ABC):
+    """Subclass it and write `predict`. The truth stays with the scorer."""
+
+    rows_seen: int | None = None  # the most rows before an origin that it reads; None is all of them
+
+    def fit(self, history: History) -> None:  # noqa: B027 - most methods have nothing to learn
+        """Learn from the past. A second call starts afresh."""
+
+    @abstractmethod
+    def predict(self, windows: Sequence[Window]) -> list[Forecast]:
+        """One forecast for each window. None may draw on another window, which may hold its future."""
+
+    def findings(self) -> Findings:
+        return Findings()

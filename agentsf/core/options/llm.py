@@ -1,0 +1,15 @@
+"""Which LLM to use, and its caps."""
+
+from dataclasses import dataclass
+
+from agentsf.core.options.base import Options, option
+
+
+@dataclass(frozen=True, kw_only=True)
+class LLMOptions(Options):
+    llm: str | None = option(None, "A litellm model name, or local[/NAME]. Also read from AGENTSF_LLM.")
+    llm_url: str | None = option(None, "An OpenAI-style server. It is sent only AGENTSF_LLM_KEY.")
+    max_cost: float | None = option(None, "Most dollars to spend (default 5).", least=0)
+    max_calls: int | None = option(None, "Most LLM calls (default 1,000 if the price is unknown).", least=0)
+    price: tuple[float, ...] = option((), "Dollars per million tokens.", least=0, metavar="IN,OUT")
+    concurrency: int = option(8, "LLM calls in flight at once.", least=1)

@@ -1,0 +1,32 @@
+"""The quantile levels that every method reports, and how to get others from them."""
+
+from collections.abc import Sequence
+from statistics import NormalDist
+
+import numpy as np
+
+from agentsf.core.arrays import Array
+
+LEVELS: Array = np.array([0.01, *np.round(np.arange(0.05, 0.96, 0.05), 2), 0.99])
+MEDIAN = len(LEVELS) // 2
+
+
+def normal_scores(levels: Sequence[float] | Array) -> Array:
+    return np.array([NormalDist().inv_cdf(level) for level in levels])
+
+
+_SCORES = normal_scores(LEVELS)
+
+
+def normal_quantiles(mean: Array, deviation: Array) -> Array:
+    """(level, step) quantiles of a normal distribution at each step."""
+    return mean + _SCORES[:, None] * deviation
+
+
+def at_levels(quantiles: Array, levels: Sequence[float] | Array) -> Array:
+    """Read (..., LEVELS, step) quantiles at other levels: linear in normal scores, also in the tails."""
+    scores = normal_scores(levels)
+    upper = np.clip(np.searchsorted(_SCORES, scores), 1, len(LEVELS) - 1)
+    share = ((scores - _SCORES[upper - 1]) / (_SCORES[upper] - _SCORES[upper - 1]))[:, None]
+    below, above = quantiles[..., upper - 1, :], quantiles[..., upper, :]
+    return below + share * (above - below)

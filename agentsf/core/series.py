@@ -1,0 +1,92 @@
+"""A series, a window cut from it, and a set of series. `Series.window` is the one window cutter."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from agentsf.core.arrays import Array, carry_forward
+from agentsf.core.calendar import Calendar, Steps
+from agentsf.core.events import Event
+
+# Numbers are float64 with NaN for unknown; text is a str array with "" for unknown.
+Covariates = Mapping[str, NDArray[Any]]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Series:
+    """One value for each row of a calendar, oldest first. NaN is unknown."""
+
+    id: str
+    values: Array
+    times: pd.Index
+    calendar: Calendar = field(default_factory=Steps)
+    past: Covariates = field(default_factory=dict)  # each as long as `values`
+    known: Covariates = field(default_factory=dict)  # known in advance, so they may run past `values`
+    events: Sequence[Event] = ()
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @cached_property
+    def filled(self) -> Array:
+        """The values with gaps carried forward, for methods that need a number in every row."""
+        return carry_forward(self.values)
+
+    def window(self, origin: int, horizon: int) -> Window:
+        """What was known when row `origin` and the `horizon - 1` after it were still to come."""
+        return Window(
+            id=self.id,
+            values=_first(self.values, origin),
+            times=self.times[:origin],
+            calendar=self.calendar,
+            past={name: _first(column, origin) for name, column in self.past.items()},
+            known={name: _first(column, origin + horizon) for name, column in self.known.items()},
+            events=[event for event in self.events if event.known_from <= origin],
+            horizon=horizon,
+        )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Window(Series):
+    """A request for the next `horizon` rows. It holds only the past, and what was known in advance."""
+
+    horizon: int
+
+    @property
+    def origin(self) -> int:
+        """The first row to forecast, counted from the series' start."""
+        return len(self.values)
+
+    @cached_property
+    def future_times(self) -> pd.Index:
+        return self.calendar.after(self.times[-1], self.horizon)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Panel:
+    """The series of one file or dataset."""
+
+    name: str
+    series: Sequence[Series]
+    target: str = "y"
+    description: str = ""
+    id_columns: pd.DataFrame | None = None  # a row for each series, as read, if several columns make the id
+    repairs: Sequence[str] = ()  # what the reader changed or noticed, a line each
+
+
+def _first(column: NDArray[Any], rows: int) -> NDArray[Any]:
+    """A view that a method cannot write through."""
+    view = column[:rows]
+    view.flags.writeable = False
+    return view
+
+
+def numeric(covariates: Covariates) -> dict[str, Array]:
+    return {name: column for name, column in covariates.items() if np.issubdtype(column.dtype, np.floating)}

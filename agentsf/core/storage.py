@@ -1,0 +1,72 @@
+"""Where stored things live, how they are named, and how they are written."""
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from agentsf.core.errors import SetupError
+
+
+def home(*parts: str) -> Path:
+    """A folder under AGENTSF_HOME, made if need be."""
+    root = os.environ.get("AGENTSF_HOME")
+    if not root:
+        from platformdirs import user_data_dir
+
+        root = user_data_dir("agentsf")
+    folder = Path(root).expanduser().joinpath(*parts)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise SetupError(
+            f"Cannot make {folder}: {error.strerror}. Set AGENTSF_HOME to a folder that you can write to."
+        ) from None
+    return folder
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a draft to write. It replaces `path` only if the block ends well."""
+    draft = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name}")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def to_json(value: Any, *, indent: bool = False) -> bytes:
+    """JSON that takes arrays and dataclasses. NaN becomes null, and other objects their text."""
+    import orjson
+
+    flags = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS | (orjson.OPT_INDENT_2 if indent else 0)
+    return orjson.dumps(value, default=_plain, option=flags)
+
+
+def write_json(path: Path, value: Any) -> None:
+    with atomic(path) as draft:
+        draft.write_bytes(to_json(value, indent=True))
+
+
+def digest(*parts: Any) -> str:
+    """A stable name for arrays, text, numbers and lists or dicts of plain values."""
+    hashed = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            hashed.update(f"{part.dtype}{part.shape}".encode())
+            hashed.update(part.tobytes())
+        else:
+            hashed.update(json.dumps(part, sort_keys=True, default=_plain).encode())
+        hashed.update(b"\0")
+    return hashed.hexdigest()[:32]
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)

@@ -1,0 +1,1 @@
+"""The one LLM client, its transports and the reply reader."""

@@ -1,0 +1,71 @@
+"""Spans: what ran, inside what, with which inputs and outputs. Outside a run they cost almost nothing."""
+
+import itertools
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+Kind = Literal["method", "graph", "node", "retrieval", "tool", "llm"]
+
+_ids = itertools.count(1)
+
+
+@dataclass
+class Span:
+    """Set `outputs`, and for an LLM call the counts, before the block ends."""
+
+    name: str
+    kind: Kind
+    parent: int | None = None
+    id: int = field(default_factory=lambda: next(_ids))
+    start: float = field(default_factory=time.time)
+    end: float | None = None
+    inputs: Any = None
+    outputs: Any = None
+    error: str | None = None
+    tokens_in: int = 0
+    tokens_out: int = 0
+    cost_usd: float | None = None
+    cached: bool = False
+    retries: int = 0
+
+
+class Recorder(Protocol):
+    def record(self, span: Span) -> None:
+        """Called from any thread, when a span starts and again when it ends."""
+
+
+_recorder: ContextVar[Recorder | None] = ContextVar("trace_recorder", default=None)
+_parent: ContextVar[int | None] = ContextVar("trace_parent", default=None)
+
+
+@contextmanager
+def recording(recorder: Recorder) -> Iterator[None]:
+    token = _recorder.set(recorder)
+    try:
+        yield
+    finally:
+        _recorder.reset(token)
+
+
+@contextmanager
+def span(name: str, kind: Kind, inputs: Any = None) -> Iterator[Span]:
+    """Inputs and outputs may be anything that `storage.to_json` takes. Threads must copy the context."""
+    recorder = _recorder.get()
+    current = Span(name, kind, parent=_parent.get(), inputs=inputs)
+    token = _parent.set(current.id)
+    if recorder:
+        recorder.record(current)
+    try:
+        yield current
+    except BaseException as error:
+        current.error = f"{type(error).__name__}: {error}"
+        raise
+    finally:
+        _parent.reset(token)
+        current.end = time.time()
+        if recorder:
+            recorder.record(current)

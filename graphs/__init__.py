@@ -1,0 +1,1 @@
+"""The LangGraph state machines, their tool nodes and the table of methods."""

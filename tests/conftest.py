@@ -1,0 +1,20 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from agentsf.core.switches import set_switches
+
+set_switches()
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def isolated_home(tmp_path, monkeypatch):
+    """Each test has its own store, and none of the developer's keys, models or tracing."""
+    for name in list(os.environ):
+        if name.startswith(("AGENTSF_LLM", "LANGSMITH_", "LANGCHAIN_")) or name.endswith("_API_KEY"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("AGENTSF_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"

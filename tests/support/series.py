@@ -1,0 +1,32 @@
+"""Generated series for tests."""
+
+import os
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from agentsf.core.calendar import Regular
+from agentsf.core.method import History
+from agentsf.core.series import Series
+
+needs_benchmarks = pytest.mark.skipif(
+    not os.environ.get("AGENTSF_DATA_DIR"), reason="set AGENTSF_DATA_DIR to a folder with the benchmark files"
+)
+
+
+def daily(values, id="a", **fields):
+    values = np.asarray(values, dtype=float)
+    times = pd.date_range("2020-01-01", periods=len(values))
+    return Series(id=id, values=values, times=times, calendar=Regular("D", "daily", 7), **fields)
+
+
+def seasonal(rows, seed=0, period=7, noise=0.3, level=20.0):
+    rng = np.random.default_rng(seed)
+    return level + 3 * np.sin(2 * np.pi * np.arange(rows) / period + seed) + rng.normal(0, noise, rows)
+
+
+def history_of(*series, horizon, origin=None, **fields):
+    return History(
+        series=[one.window(origin or len(one), horizon) for one in series], horizon=horizon, **fields
+    )
