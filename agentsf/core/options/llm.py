@@ -1,7 +1,9 @@
 """Which LLM to use, and its caps."""
 
+import math
 from dataclasses import dataclass
 
+from agentsf.core.errors import InputError
 from agentsf.core.options.base import Options, option
 
 
@@ -13,3 +15,15 @@ class LLMOptions(Options):
     max_calls: int | None = option(None, "Most LLM calls (default 1,000 if the price is unknown).", least=0)
     price: tuple[float, ...] = option((), "Dollars per million tokens.", least=0, metavar="IN,OUT")
     concurrency: int = option(8, "LLM calls in flight at once.", least=1)
+    llm_timeout: float | None = option(
+        None, "Seconds to wait for a reply (default 120, or 600 for a reasoning model).", least=0.01
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.price and (len(self.price) != 2 or not all(map(math.isfinite, self.price))):
+            given = ",".join(f"{part:g}" for part in self.price)
+            raise InputError(
+                f"--price takes two numbers, the dollars per million tokens in and out, such as 0.4,1.6; "
+                f"not {given}."
+            )

@@ -1,0 +1,50 @@
+"""What passes between the client and a transport."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from agentsf.llm.replies import Shape
+
+Messages = list[dict[str, str]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Call:
+    messages: Messages
+    shape: Shape[Any]
+    max_tokens: int
+    temperature: float = 0.0
+    top_p: float = 1.0
+    seed: int = 0
+
+    @property
+    def most_tokens_in(self) -> int:
+        """No token is shorter than a byte. The rest is room for a chat template."""
+        return 64 + sum(len(message["content"].encode(errors="replace")) + 8 for message in self.messages)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Completion:
+    text: str
+    version: str = ""  # the model, as the server reports it
+    tokens_in: int | None = None  # None where the server does not say
+    tokens_out: int | None = None
+    tokens_reused: int = 0  # of those in, how many the provider's own cache served
+    cut_off: bool = False
+
+
+class Transient(Exception):
+    """A failure that another attempt may get past."""
+
+    def __init__(
+        self, why: str, *, wait: float | None = None, rate_limit: bool = False, maybe_billed: bool = False
+    ) -> None:
+        super().__init__(why)
+        self.wait = wait
+        self.rate_limit = rate_limit
+        self.maybe_billed = maybe_billed
+
+
+class Transport(Protocol):
+    async def send(self, call: Call) -> Completion:
+        """Make exactly one request. Raises `Transient`, or an error that is written for the user."""

@@ -1,0 +1,221 @@
+"""The one LLM client: requests in, read answers out."""
+
+import asyncio
+import os
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from agentsf.core.errors import SetupError
+from agentsf.core.options.compute import ComputeOptions
+from agentsf.core.options.llm import LLMOptions
+from agentsf.core.progress import Advance, progress
+from agentsf.core.storage import digest
+from agentsf.llm import loop
+from agentsf.llm.calls import Call, Completion, Messages
+from agentsf.llm.models import LocalModel, RemoteModel, is_local
+from agentsf.llm.prices import Price
+from agentsf.llm.replies import Shape, Unreadable
+from agentsf.llm.sender import Account, Sender
+from agentsf.llm.usage import Usage
+from agentsf.runs.trace import span
+
+T = TypeVar("T")
+
+_PREAMBLE_TOKENS = 512  # a remote model may write a fence and a few sentences around its answer
+_THINKING_TOKENS = 16_000
+_ECHOED_CHARACTERS = 2000
+
+
+@dataclass(frozen=True)
+class Request(Generic[T]):
+    name: str  # labels the span and the progress bar
+    system: str  # the fixed text, which `local` and providers reuse between calls
+    user: str
+    shape: Shape[T]
+    temperature: float = 0.0
+    sample: int = 0  # tells repeated draws apart
+    top_p: float = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Answer(Generic[T]):
+    value: T | None
+    text: str
+    fault: str = ""  # why there is no value, after one retry
+
+
+class LLMClient:
+    """Synchronous and thread-safe. Make one for each run: the caps and totals are the client's."""
+
+    def __init__(
+        self, options: LLMOptions | None = None, compute: ComputeOptions | None = None, *, _name: str = ""
+    ) -> None:
+        self._options = options = options or LLMOptions()
+        self._compute = compute or ComputeOptions()
+        given = options.llm or os.environ.get("AGENTSF_LLM", "")
+        self.names = tuple(name.strip() for name in given.split(",") if name.strip())  # of `--llm A,B`
+        self.named = bool(self.names or _name)
+        self._model = self._resolve(_name or (self.names[0] if self.names else "local"))
+        self._join(Account(options))
+        self._checked = False
+        self._thinks = False
+
+    @property
+    def model(self) -> str:
+        return self._model.name
+
+    @property
+    def identity(self) -> str:
+        """The model and its server, for the keys of stored things."""
+        return self._model.identity
+
+    @property
+    def stand_in(self) -> bool:
+        return self._model.stand_in
+
+    @property
+    def usage(self) -> Usage:
+        return self._account.usage
+
+    @property
+    def max_cost(self) -> float:
+        return self._account.budget.max_cost
+
+    def with_model(self, name: str) -> "LLMClient":
+        """A client for another model, under this one's caps, concurrency and totals."""
+        other = LLMClient(self._options, self._compute, _name=name.strip())
+        other._join(self._account)
+        return other
+
+    def check(self) -> None:
+        """Raise `SetupError` for what can be known to be wrong without a call."""
+        if self._checked:
+            return
+        if self._options.llm_url and all(map(is_local, [*self.names, self.model])):
+            raise SetupError("--llm-url needs --llm, with the name that the server knows its model by.")
+        self._model.check()
+        if self._options.max_cost is not None and self._model.price is None:
+            raise SetupError(
+                f"--max-cost cannot be held to, as the price of {self.model} is unknown. "
+                "Give --price IN,OUT in dollars per million tokens, or use --max-calls."
+            )
+        self._checked = True
+
+    def estimate(self, calls: int, tokens_in: float, tokens_out: float) -> float | None:
+        """Dollars for `calls` calls of that many tokens each, or None if the price is unknown."""
+        price = self._model.price
+        return calls * price.of(tokens_in, tokens_out) if price else None
+
+    def ask(self, requests: Sequence[Request[T]]) -> list[Answer[T]]:
+        """One answer for each request, in order. A garbled reply is a fault; a broken set-up raises."""
+        if not requests:
+            return []
+        cache = self._account.cache
+        missing = any(cache.get(self._key(request, _messages(request))) is None for request in requests)
+        if missing:
+            self.check()
+        with progress(requests[0].name, len(requests)) if missing else nullcontext(lambda _: None) as advance:
+            return loop.run(self._answer_all(requests, advance))
+
+    def stop(self) -> None:
+        """End every thread's `ask` with KeyboardInterrupt, once the replies on their way are cached.
+
+        Ctrl-C reaches only the main thread, so call this before waiting for threads that ask.
+        """
+
+        async def cancel_all() -> None:
+            self._account.stopped = True
+            for task in (asks := list(self._account.asks)):
+                task.cancel()
+            await asyncio.gather(*asks, return_exceptions=True)
+
+        loop.run(cancel_all())
+
+    async def _answer_all(self, requests: Sequence[Request[T]], advance: Advance) -> list[Answer[T]]:
+        async def answer(request: Request[T]) -> Answer[T]:
+            result = await self._answer(request)
+            advance(1)
+            return result
+
+        this_ask = asyncio.current_task()
+        assert this_ask
+        if self._account.stopped:
+            raise asyncio.CancelledError
+        self._account.asks.add(this_ask)
+        try:
+            async with asyncio.TaskGroup() as group:
+                tasks = [group.create_task(answer(request)) for request in requests]
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+        finally:
+            self._account.asks.remove(this_ask)
+        return [task.result() for task in tasks]
+
+    async def _answer(self, request: Request[T]) -> Answer[T]:
+        messages = _messages(request)
+        answer, completion = await self._try(request, messages, room=1)
+        if not answer.fault or request.shape.raw:
+            return answer
+        said = completion.text.rpartition("</think>")[2].strip()
+        if completion.cut_off and (not said or "<think" in completion.text):
+            self._thinks = True  # it spent its tokens on thinking, so later calls allow for that
+        correction = f"That reply cannot be used: {answer.fault}. Reply with only {request.shape.wanted}."
+        messages = [
+            *messages,
+            {"role": "assistant", "content": said[-_ECHOED_CHARACTERS:] or "(nothing)"},
+            {"role": "user", "content": correction},
+        ]
+        return (await self._try(request, messages, room=2 if completion.cut_off else 1))[0]
+
+    async def _try(self, request: Request[T], messages: Messages, room: int) -> tuple[Answer[T], Completion]:
+        key = self._key(request, messages)
+        call = Call(
+            messages=messages,
+            shape=request.shape,
+            max_tokens=self._max_tokens(request.shape, room),
+            temperature=request.temperature,
+            top_p=request.top_p,
+            seed=int(key[:15], 16),
+        )
+        with span(request.name, "llm", messages) as record:
+            completion = await self._sender.complete(key, call, record)
+            record.outputs = completion.text
+            try:
+                return Answer(request.shape.read(completion.text), completion.text), completion
+            except Unreadable as why:
+                record.error = f"Unreadable: {why}"
+                return Answer(None, completion.text, str(why)), completion
+
+    def _key(self, request: Request[Any], messages: Messages) -> str:
+        drawn = request.temperature > 0 or request.sample > 0
+        draw = [float(request.temperature), float(request.top_p), request.sample, self._compute.seed]
+        return digest(self.identity, messages, request.shape.grammar, draw if drawn else None)
+
+    def _max_tokens(self, shape: Shape[Any], room: int) -> int:
+        if isinstance(self._model, LocalModel):
+            return shape.max_tokens
+        thinking = _THINKING_TOKENS if self._thinks or self._model.reasons else 0
+        wanted = room * (shape.max_tokens + _PREAMBLE_TOKENS + thinking)
+        return min(wanted, self._model.listing.get("max_output_tokens") or wanted)
+
+    def _resolve(self, name: str) -> LocalModel | RemoteModel:
+        if is_local(name):
+            return LocalModel.named(name)
+        listed = RemoteModel(name, self._options.llm_url)
+        # --price is the first model's. A second, dearer one must not be counted at that rate.
+        if not self._options.price or (name not in self.names[:1] and not listed.url and listed.price):
+            return listed
+        price_in, price_out = self._options.price
+        return RemoteModel(name, listed.url, Price(price_in / 1e6, price_out / 1e6))
+
+    def _join(self, account: Account) -> None:
+        self._account = account
+        self._sender = Sender(self._model, account, self._options, self._compute)
+
+
+def _messages(request: Request[Any]) -> Messages:
+    system = "\n\n".join(filter(None, [request.system, request.shape.instruction]))
+    user = {"role": "user", "content": request.user}
+    return [{"role": "system", "content": system}, user] if system else [user]

@@ -1,0 +1,158 @@
+"""Gets one call answered: from the cache, or from the model within the caps, with retries."""
+
+import asyncio
+import itertools
+import logging
+import random
+import time
+from collections import Counter
+from contextlib import nullcontext
+from functools import cached_property
+from weakref import WeakValueDictionary
+
+from agentsf.core.errors import SetupError
+from agentsf.core.options.compute import ComputeOptions
+from agentsf.core.options.llm import LLMOptions
+from agentsf.llm.budget import Budget, Hold
+from agentsf.llm.cache import ReplyCache
+from agentsf.llm.calls import Call, Completion, Transient, Transport
+from agentsf.llm.loop import uninterrupted
+from agentsf.llm.models import LocalModel, RemoteModel
+from agentsf.llm.usage import Usage
+from agentsf.runs.trace import Span
+
+log = logging.getLogger(__name__)
+
+FIRST_WAIT_S = 0.5
+MOST_ATTEMPTS = 6  # the waits between them add up to about 15 s
+MOST_LOST_REPLIES = 3  # each may have been billed, and may have taken the whole time-out
+MOST_WAIT_S = 180.0  # a rate limit is waited out for this long, however many attempts that takes
+
+
+class Account:
+    """What the clients of one run share. Only the event loop changes it."""
+
+    def __init__(self, options: LLMOptions) -> None:
+        self.budget = Budget(options.max_cost, options.max_calls)
+        self.cache = ReplyCache()
+        self.usage = Usage()
+        self.slots = asyncio.Semaphore(options.concurrency)
+        self.turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self.asks: set[asyncio.Task[object]] = set()
+        self.stopped = False
+
+
+class Sender:
+    def __init__(
+        self, model: LocalModel | RemoteModel, account: Account, options: LLMOptions, compute: ComputeOptions
+    ) -> None:
+        self._model = model
+        self._account = account
+        self._options = options
+        self._compute = compute
+        self._failure: SetupError | None = None
+        self._paused_until = 0.0
+
+    async def complete(self, key: str, call: Call, record: Span) -> Completion:
+        account = self._account
+        # Identical calls take turns, so all but the first find the reply in the cache.
+        async with account.turns.setdefault(key, asyncio.Lock()):
+            if completion := account.cache.get(key):
+                account.usage += Usage(cached_calls=1, versions=Counter([completion.version]))
+                record.cached, record.cost_usd = True, 0.0
+                return completion
+            # A local model sets its own batch size.
+            async with nullcontext() if isinstance(self._model, LocalModel) else account.slots:
+                try:
+                    return await self._send_with_retries(key, call, record)
+                except SetupError as error:
+                    self._failure = error  # so that other threads' calls end at once
+                    raise
+
+    async def _send_with_retries(self, key: str, call: Call, record: Span) -> Completion:
+        waited, failures, lost = 0.0, 0, 0
+        for attempt in itertools.count():
+            record.retries = attempt
+            while (pause := self._paused_until - time.monotonic()) > 0:
+                await asyncio.sleep(pause)
+            try:
+                return await self._send(key, call, record)
+            except Transient as fault:
+                backoff = FIRST_WAIT_S * 2 ** min(attempt, 6) * random.uniform(0.75, 1.0)
+                # A server may keep saying "retry at once".
+                wait = backoff if fault.wait is None else max(fault.wait, backoff if attempt > 1 else 0)
+                waited += wait
+                failures += not fault.rate_limit
+                lost += fault.maybe_billed
+                if failures >= MOST_ATTEMPTS or lost >= MOST_LOST_REPLIES or waited > MOST_WAIT_S:
+                    raise self._gave_up(fault, attempt + 1) from None
+                if wait >= 5 and time.monotonic() >= self._paused_until:
+                    log.info("Waiting %.0f s for %s: %s.", wait, self._model.identity, fault)
+                if fault.rate_limit or fault.wait:
+                    self._paused_until = max(self._paused_until, time.monotonic() + wait)
+            await asyncio.sleep(wait)
+        raise AssertionError("unreachable")
+
+    async def _send(self, key: str, call: Call, record: Span) -> Completion:
+        if self._failure:
+            raise SetupError(*self._failure.args)
+        transport, price = self._transport, self._model.price
+        hold = await self._account.budget.reserve(
+            price.of(call.most_tokens_in, call.max_tokens) if price else None
+        )
+        exchange = self._exchange(transport, key, call, hold, record)
+        return await (exchange if isinstance(self._model, LocalModel) else uninterrupted(exchange))
+
+    async def _exchange(
+        self, transport: Transport, key: str, call: Call, hold: Hold, record: Span
+    ) -> Completion:
+        account = self._account
+        try:
+            completion = await transport.send(call)
+        except BaseException as error:
+            if isinstance(error, Transient) and error.maybe_billed:
+                account.budget.settle(hold, None)
+            else:
+                account.budget.refund(hold)
+            raise
+        cost = self._cost(completion)
+        account.budget.settle(hold, cost)
+        record.outputs, record.cost_usd = completion.text, cost
+        record.tokens_in, record.tokens_out = completion.tokens_in or 0, completion.tokens_out or 0
+        account.usage += Usage(
+            calls=1,
+            tokens_in=record.tokens_in,
+            tokens_out=record.tokens_out,
+            priced_usd=cost or 0.0,
+            unpriced_calls=int(cost is None),
+            versions=Counter([completion.version]),
+        )
+        account.cache.put(key, completion)
+        return completion
+
+    def _cost(self, completion: Completion) -> float | None:
+        price = self._model.price
+        if price and price.free:
+            return 0.0
+        if price is None or completion.tokens_in is None or completion.tokens_out is None:
+            return None
+        return price.of(completion.tokens_in, completion.tokens_out, completion.tokens_reused)
+
+    def _gave_up(self, fault: Transient, attempts: int) -> SetupError:
+        asked = f" It asks for a wait of {fault.wait:.0f} s." if fault.wait else ""
+        times = f"{attempts} times" if attempts > 1 else "once"
+        remedy = "Lower --concurrency or try later" if fault.rate_limit else "Check the server"
+        return SetupError(
+            f"{self._model.identity} failed {times}: {fault}.{asked} "
+            f"{remedy}, then run the same command: finished calls are cached."
+        )
+
+    @cached_property
+    def _transport(self) -> Transport:
+        if isinstance(self._model, LocalModel):
+            from agentsf.llm.local import LocalTransport
+
+            return LocalTransport(self._model.source, self._compute.device)
+        from agentsf.llm.remote import connect
+
+        return connect(self._model, self._options.llm_timeout)

@@ -1,0 +1,43 @@
+"""What a run has used."""
+
+from collections import Counter
+from dataclasses import dataclass, field, fields
+from operator import add, sub
+from typing import Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class Usage:
+    """Totals at one moment. Subtract an earlier snapshot to get what was used in between."""
+
+    calls: int = 0  # replies that were asked for anew; tokens and cost count only these
+    cached_calls: int = 0
+    tokens_in: int = 0
+    tokens_out: int = 0
+    priced_usd: float = 0.0
+    unpriced_calls: int = 0
+    versions: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def cost_usd(self) -> float | None:
+        return None if self.unpriced_calls else self.priced_usd
+
+    @property
+    def model_version(self) -> str | None:
+        """The model, or the models, as the server reported them."""
+        return ", ".join(sorted(filter(None, self.versions))) or None
+
+    def as_dict(self) -> dict[str, Any]:
+        names = ("calls", "cached_calls", "tokens_in", "tokens_out", "cost_usd", "model_version")
+        return {name: getattr(self, name) for name in names}
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return self._combined(add, other)
+
+    def __sub__(self, other: "Usage") -> "Usage":
+        return self._combined(sub, other)
+
+    def _combined(self, operator: Any, other: "Usage") -> "Usage":
+        return Usage(
+            **{f.name: operator(getattr(self, f.name), getattr(other, f.name)) for f in fields(self)}
+        )
