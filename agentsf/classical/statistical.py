@@ -1,0 +1,85 @@
+"""Exponential smoothing and the Theta method, from statsforecast, which loads on first use."""
+
+import warnings
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from agentsf.classical.naive import Naive
+from agentsf.core.arrays import Array
+from agentsf.core.method import Forecast, Method
+from agentsf.core.progress import progress
+from agentsf.core.quantiles import normal_quantiles, normal_scores
+from agentsf.core.series import Window
+
+_FEWEST_ROWS = 8
+_ROWS = 600  # or six cycles if that is more: smoothing has forgotten older rows, and they cost time
+_MOST_ROWS = 10_000
+_LONGEST_ETS_SEASON = 12  # each position in the cycle is one more parameter to search
+_SCORE_80 = normal_scores([0.9])[0]
+
+
+class _Statistical(Method):
+    """Fitted afresh to each window."""
+
+    rows_seen = _MOST_ROWS
+
+    @abstractmethod
+    def _forecast(self, values: Array, season: int, horizon: int) -> dict[str, Any]:
+        """statsforecast's answer, with an 80% interval."""
+
+    def predict(self, windows: Sequence[Window]) -> list[Forecast]:
+        forecasts = []
+        with progress(type(self).__name__, len(windows)) as advance:
+            for window in windows:
+                forecasts.append(self._one(window))
+                advance(1)
+        return forecasts
+
+    def _one(self, window: Window) -> Forecast:
+        season = window.calendar.season
+        values = window.filled[-min(max(_ROWS, 6 * season), _MOST_ROWS) :]
+        if len(values) < _FEWEST_ROWS:
+            return _naive(window, f"fewer than {_FEWEST_ROWS} rows")
+        if not (scale := values.std()) or values.min() == values.max():
+            return _naive(window, "")
+        # Zero stays where it is, for the multiplicative models, unless the level would swamp the swing.
+        centre = values.mean() if abs(values.mean()) > 1000 * scale else 0.0
+        season = season if len(values) >= 2 * season + 2 else 1
+        try:
+            with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+                answer = self._forecast((values - centre) / scale, season, window.horizon)
+        except Exception as error:  # statsforecast raises plain Exception when no model fits
+            return _naive(window, f"no model fitted: {error}")
+        mean = centre + scale * np.asarray(answer["mean"], dtype=float)
+        deviation = scale * abs(np.asarray(answer["hi-80"] - answer["lo-80"], dtype=float)) / (2 * _SCORE_80)
+        if not np.isfinite([mean, deviation]).all():
+            return _naive(window, "the fitted model diverged")
+        return Forecast(mean, normal_quantiles(mean, deviation))
+
+
+class Ets(_Statistical):
+    def _forecast(self, values: Array, season: int, horizon: int) -> dict[str, Any]:
+        from statsforecast.models import AutoETS
+
+        if season <= _LONGEST_ETS_SEASON:
+            return AutoETS(season_length=season).forecast(values, horizon, level=[80])
+        from statsmodels.tsa.seasonal import seasonal_decompose
+
+        cycle = seasonal_decompose(values, period=season).seasonal
+        answer = AutoETS(model="AZN").forecast((values - cycle)[-_ROWS:], horizon, level=[80])
+        return {name: part + np.resize(cycle[-season:], horizon) for name, part in answer.items()}
+
+
+class Theta(_Statistical):
+    def _forecast(self, values: Array, season: int, horizon: int) -> dict[str, Any]:
+        from statsforecast.models import DynamicOptimizedTheta
+
+        return DynamicOptimizedTheta(season_length=season).forecast(values, horizon, level=[80])
+
+
+def _naive(window: Window, why: str) -> Forecast:
+    [forecast] = Naive().predict([window])
+    return Forecast(forecast.mean, forecast.quantiles, fallback=why and f"naive stands in: {why}")

@@ -1,0 +1,29 @@
+"""Matrix products on weights that are packed once, in the fastest precision that the device has."""
+
+import torch
+from torch import Tensor
+
+# oneDNN picks the packed layout for a number of rows. One choice serves all, so a row's sum keeps its order.
+_TYPICAL_ROWS = 1024
+
+
+class Linear:
+    """`x @ weight.T + bias`, and then a ReLU if asked. Takes and returns `dtype`."""
+
+    def __init__(
+        self, weight: Tensor, dtype: torch.dtype, *, bias: Tensor | None = None, relu: bool = False
+    ) -> None:
+        self._relu = relu
+        self._bias = None if bias is None else bias.to(dtype)
+        self._weight = weight.to(dtype).contiguous()
+        if weight.device.type == "cpu" and torch.backends.mkldnn.is_available():
+            self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight, _TYPICAL_ROWS)
+
+    def __call__(self, x: Tensor) -> Tensor:
+        if self._weight.is_mkldnn:
+            if x.numel() == x.shape[-1]:  # a lone row would go to a kernel that rounds differently
+                return self(torch.cat([x, x]))[:1]
+            after = "relu" if self._relu else "none"
+            return torch.ops.mkldnn._linear_pointwise(x, self._weight, self._bias, after, [], "")
+        product = torch.nn.functional.linear(x, self._weight, self._bias)
+        return product.relu_() if self._relu else product

@@ -1,0 +1,146 @@
+"""Chronos-2 as a method: windows in, batches through the network, quantiles out."""
+
+import os
+import threading
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from agentsf.core.arrays import Array
+from agentsf.core.devices import bf16_is_native, load_pretrained, pick_device
+from agentsf.core.errors import listing
+from agentsf.core.method import Findings, Forecast, History, Method
+from agentsf.core.options.compute import ComputeOptions
+from agentsf.core.progress import progress
+from agentsf.core.quantiles import LEVELS, MEDIAN
+from agentsf.core.series import Window
+from agentsf.neural.chronos.inputs import covariate_rows, standardised
+from agentsf.neural.chronos.network import Network
+
+MODEL = "amazon/chronos-2"
+CONTEXT = 2048
+
+# On a CPU, a batch whose activations stay in cache is the fastest.
+_BATCH_TOKENS = {"cpu": 1100, "cuda": 32768}
+# Windows are prepared this many at a time, so memory does not grow with their number.
+_WINDOWS_AT_ONCE = 1024
+# Each quantile stands for the probability that is nearer to its level than to any other.
+_MEAN_WEIGHTS = np.diff([0, *(LEVELS[1:] + LEVELS[:-1]) / 2, 1])
+
+_loading = threading.Lock()
+
+
+class Chronos2(Method):
+    """Reads the columns known in advance, and with `past_covariates` the other columns too."""
+
+    def __init__(
+        self, compute: ComputeOptions | None = None, *, past_covariates: bool = False, context: int = CONTEXT
+    ) -> None:
+        self._device = pick_device((compute or ComputeOptions()).device)
+        self._past_covariates = past_covariates
+        self.rows_seen = self._context = context
+        self._columns: dict[str, bool] = {}  # whether any window's forecast read it
+
+    def fit(self, history: History) -> None:
+        self._columns = {}
+
+    def predict(self, windows: Sequence[Window]) -> list[Forecast]:
+        forecasts: list[Forecast] = []
+        with progress("Chronos-2", len(windows)) as advance:
+            for start in range(0, len(windows), _WINDOWS_AT_ONCE):
+                chunk = windows[start : start + _WINDOWS_AT_ONCE]
+                done = {}
+                for place, quantiles in self._quantiles(chunk):
+                    median = quantiles[MEDIAN]
+                    done[place] = Forecast(median + _MEAN_WEIGHTS @ (quantiles - median), quantiles)
+                    advance(1)
+                forecasts += (done[place] for place in range(len(chunk)))
+        return forecasts
+
+    def findings(self) -> Findings:
+        used = [name for name, was_read in self._columns.items() if was_read]
+        unused = [name for name in self._columns if name not in used]
+        lines = [f"Columns used: {listing(used, 12)}."] if used else []
+        if unused:
+            why = "constant" if self._past_covariates else "constant or not known in advance"
+            lines.append(f"Columns not used, being {why}: {listing(unused, 12)}.")
+        return Findings(lines, {"columns_used": dict(self._columns)})
+
+    def _quantiles(self, windows: Sequence[Window]) -> Iterator[tuple[int, Array]]:
+        """Each window's place and quantiles. Only windows of one shape share a batch: none is padded."""
+        network = _network(self._device)
+        alike = defaultdict(list)
+        for place, window in enumerate(windows):
+            context = window.values[-self._context :]
+            target, centre, scale = standardised(context, len(context))
+            if not scale:
+                level = centre if len(window) == 0 or not np.isnan(context).all() else window.filled[-1]
+                yield place, np.full((len(LEVELS), window.horizon), level)
+                continue
+            rows = self._rows(window, target)
+            edges = (-len(context) % network.patch, -window.horizon % network.patch)
+            rows = np.pad(rows, ((0, 0), edges), constant_values=np.nan).astype(np.float32)
+            horizon = window.horizon + edges[1]
+            alike[rows.shape, horizon].append((place, rows, centre, scale))
+
+        for ((members, length), horizon), group in alike.items():
+            size = max(1, _BATCH_TOKENS[self._device.type] * network.patch // (members * length))
+            for start in range(0, len(group), size):
+                batch = group[start : start + size]
+                answers = _roll_forward(network, np.stack([rows for _, rows, _, _ in batch]), horizon)
+                for (place, _, centre, scale), answer in zip(batch, answers, strict=True):
+                    yield place, centre + scale * answer[:, : windows[place].horizon]
+
+    def _rows(self, window: Window, target: Array) -> Array:
+        names = [*window.known, *(window.past if self._past_covariates else ())]
+        covariates = covariate_rows(window, sorted(names), target)
+        for name in [*window.known, *window.past]:
+            self._columns[name] = self._columns.get(name, False) or name in covariates
+        return np.stack([np.concatenate([target, np.full(window.horizon, np.nan)]), *covariates.values()])
+
+
+def _roll_forward(network: Network, rows: np.ndarray, horizon: int) -> Array:
+    """Past the model's longest horizon, each stretch continues from the median of the one before.
+
+    The model takes that median for fact, so intervals are held at least as wide as they had become.
+    """
+    context = rows.shape[-1] - horizon
+    stretches: list[Array] = []
+    for start in range(0, horizon, network.longest_horizon):
+        steps = min(network.longest_horizon, horizon - start)
+        seen = rows[..., start : context + start + steps]
+        quantiles = np.sort(network(torch.from_numpy(seen), steps).numpy(), axis=1)
+        median = quantiles[:, MEDIAN, None]
+        if stretches:
+            before = (stretches[-1] - stretches[-1][:, MEDIAN, None])[..., -8 * network.patch :]
+            reached = before.mean(axis=-1, keepdims=True)
+            quantiles = median + np.where(abs(quantiles - median) > abs(reached), quantiles - median, reached)
+        seen[:, 0, -steps:] = median[:, 0]
+        stretches.append(quantiles)
+    return np.concatenate(stretches, axis=-1)
+
+
+def _network(device: torch.device) -> Network:
+    dtype = torch.bfloat16 if bf16_is_native(device) else torch.float32
+    with _loading:
+        return _load(os.environ.get("AGENTSF_CHRONOS") or MODEL, device, dtype)
+
+
+@cache
+def _load(name: str, device: torch.device, dtype: torch.dtype) -> Network:
+    def load(name: str, *, local_files_only: bool) -> Network:
+        from huggingface_hub import snapshot_download
+
+        files = ["config.json", "model.safetensors"]
+        if not Path(name).is_dir():
+            name = snapshot_download(name, allow_patterns=files, local_files_only=local_files_only)
+        network = Network(Path(name), device, dtype)
+        if not np.array_equal(network.levels, LEVELS):
+            raise ValueError("its quantile levels are not those of Chronos-2")
+        return network
+
+    return load_pretrained(load, name, remedy="Or set AGENTSF_CHRONOS to a folder that holds the model.")
