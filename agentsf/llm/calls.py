@@ -33,6 +33,13 @@ class Completion:
     cut_off: bool = False
 
 
+@dataclass(frozen=True, kw_only=True)
+class Traits:
+    chat: bool  # False for a base model, which only continues text
+    splits_digits: bool  # whether each digit is a token of its own even without spaces
+    context: int | None  # the most tokens in a prompt and its reply, if known
+
+
 class Transient(Exception):
     """A failure that another attempt may get past."""
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from agentsf.core.errors import SetupError
 from agentsf.core.options.compute import ComputeOptions
@@ -13,13 +13,16 @@ from agentsf.core.options.llm import LLMOptions
 from agentsf.core.progress import Advance, progress
 from agentsf.core.storage import digest
 from agentsf.llm import loop
-from agentsf.llm.calls import Call, Completion, Messages
+from agentsf.llm.calls import Call, Completion, Messages, Traits
 from agentsf.llm.models import LocalModel, RemoteModel, is_local
 from agentsf.llm.prices import Price
 from agentsf.llm.replies import Shape, Unreadable
 from agentsf.llm.sender import Account, Sender
 from agentsf.llm.usage import Usage
 from agentsf.runs.trace import span
+
+if TYPE_CHECKING:
+    from agentsf.llm.tokens import Tokens
 
 T = TypeVar("T")
 
@@ -83,6 +86,19 @@ class LLMClient:
     def max_cost(self) -> float:
         return self._account.budget.max_cost
 
+    @property
+    def traits(self) -> Traits:
+        """For `local`, this loads the tokenizer but not the weights."""
+        if isinstance(self._model, LocalModel):
+            return _tokens(self._model).traits
+        return Traits(chat=True, splits_digits=False, context=self._model.listing.get("max_input_tokens"))
+
+    def count_tokens(self, text: str) -> int:
+        """Exact for `local`. For a remote model it is an upper bound."""
+        if isinstance(self._model, LocalModel):
+            return len(_tokens(self._model).encode(text))
+        return len(text.encode())
+
     def with_model(self, name: str) -> "LLMClient":
         """A client for another model, under this one's caps, concurrency and totals."""
         other = LLMClient(self._options, self._compute, _name=name.strip())
@@ -116,6 +132,7 @@ class LLMClient:
         missing = any(cache.get(self._key(request, _messages(request))) is None for request in requests)
         if missing:
             self.check()
+            self._sender.connect()
         with progress(requests[0].name, len(requests)) if missing else nullcontext(lambda _: None) as advance:
             return loop.run(self._answer_all(requests, advance))
 
@@ -156,7 +173,7 @@ class LLMClient:
     async def _answer(self, request: Request[T]) -> Answer[T]:
         messages = _messages(request)
         answer, completion = await self._try(request, messages, room=1)
-        if not answer.fault or request.shape.raw:
+        if not answer.fault or request.shape.continues:
             return answer
         said = completion.text.rpartition("</think>")[2].strip()
         if completion.cut_off and (not said or "<think" in completion.text):
@@ -191,7 +208,8 @@ class LLMClient:
     def _key(self, request: Request[Any], messages: Messages) -> str:
         drawn = request.temperature > 0 or request.sample > 0
         draw = [float(request.temperature), float(request.top_p), request.sample, self._compute.seed]
-        return digest(self.identity, messages, request.shape.grammar, draw if drawn else None)
+        shape = request.shape
+        return digest(self.identity, messages, shape.grammar, shape.max_tokens, draw if drawn else None)
 
     def _max_tokens(self, shape: Shape[Any], room: int) -> int:
         if isinstance(self._model, LocalModel):
@@ -213,6 +231,12 @@ class LLMClient:
     def _join(self, account: Account) -> None:
         self._account = account
         self._sender = Sender(self._model, account, self._options, self._compute)
+
+
+def _tokens(model: LocalModel) -> "Tokens":
+    from agentsf.llm.tokens import tokens_of
+
+    return tokens_of(model)
 
 
 def _messages(request: Request[Any]) -> Messages:

@@ -33,33 +33,28 @@ class LocalModel:
     """A causal model that runs in this process."""
 
     source: str  # a hub name or a folder
+    identity: str
     price = FREE
 
     @classmethod
     def named(cls, name: str) -> "LocalModel":
         source = name.partition("/")[2] or STAND_IN
-        return cls(str(Path(source).expanduser()) if source.startswith("~") else source)
+        source = str(Path(source).expanduser()) if source.startswith("~") else source
+        # A folder's files can be replaced under the same name, so they are part of its identity.
+        stamps = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in _files(source)]
+        identity = f"{Path(source).resolve()}#{digest(stamps)[:12]}" if stamps else source
+        return cls(source, f"local/{identity}")
 
     @property
     def name(self) -> str:
         return f"local/{self.source}"
 
-    @cached_property
-    def identity(self) -> str:
-        """A folder's files can be replaced under the same name, so they are part of it."""
-        stamps = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in self._files]
-        return f"local/{Path(self.source).resolve()}#{digest(stamps)[:12]}" if stamps else self.name
-
     @property
     def stand_in(self) -> bool:
         """Under a billion parameters or so: by a folder's size, or by what a hub name says."""
-        if self._files:
-            return sum(file.stat().st_size for file in self._files) < 2e9
+        if files := _files(self.source):
+            return sum(file.stat().st_size for file in files) < 2e9
         return bool(_SMALL_SIZE.search(self.source))
-
-    @cached_property
-    def _files(self) -> list[Path]:
-        return sorted(file for file in Path(self.source).glob("*") if file.is_file())
 
     def check(self) -> None:
         if Path(self.source, "config.json").is_file():
@@ -176,6 +171,10 @@ def redact(text: str) -> str:
         if _SECRET_NAME.search(name) and len(secret := _setting(name)) >= 8:
             text = text.replace(secret, "[key]")
     return re.sub(r"(?<=://)[^/\s@]+@", "[key]@", text)
+
+
+def _files(folder: str) -> list[Path]:
+    return sorted(file for file in Path(folder).glob("*") if file.is_file())
 
 
 def _setting(name: str) -> str:

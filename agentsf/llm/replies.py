@@ -28,7 +28,7 @@ class Unreadable(Exception):
 
 
 class Shape(ABC, Generic[T]):
-    raw: ClassVar[bool] = False  # whether the prompt is text to continue, with no chat around it
+    continues: ClassVar[bool] = False  # whether the reply carries on the prompt's text, and may be cut off
 
     @abstractmethod
     def read(self, text: str) -> T:
@@ -127,12 +127,12 @@ class Text(Shape[str]):
 
     @property
     def max_tokens(self) -> int:
-        return 3 * self.max_words
+        return 3 * self.max_words // 2 + 1
 
     @property
     def grammar(self) -> str:
-        # No angle brackets, so that nothing in it reads as thinking text.
-        return rf"start: /[A-Za-z][!-;=?-~]{{0,23}}( [!-;=?-~]{{1,24}}){{0,{self.max_words - 1}}}/"
+        # No angle brackets, which could read as thinking. No word limit, or the last words would run together.
+        return "start: /[A-Za-z][ -;=?-~]*/"
 
     @property
     def wanted(self) -> str:
@@ -176,6 +176,38 @@ class Structured(Shape[M]):
         return (
             f"Reply with one JSON object that fits this schema:\n{json.dumps(self.model.model_json_schema())}"
         )
+
+
+@dataclass(frozen=True)
+class Digits(Shape[str]):
+    """Up to `count` whole numbers, each closed by a comma, that carry on the prompt. The text is not parsed.
+
+    With no system text, `local` gives the model the prompt alone, with no chat around it.
+    """
+
+    count: int
+    token_limit: int
+    spaced: bool = False  # " 1 2 , - 3 ," in place of "12,-3,"
+    continues: ClassVar[bool] = True
+
+    def read(self, text: str) -> str:
+        answer = without_thinking(text)
+        if not re.search(r"\d", answer):
+            raise Unreadable("it holds no digits")
+        return answer
+
+    @property
+    def max_tokens(self) -> int:
+        return self.token_limit
+
+    @property
+    def grammar(self) -> str:
+        gap = " " * self.spaced
+        return f"start: /(({gap}-)?({gap}[0-9]){{1,12}}{gap},){{{self.count}}}/"
+
+    @property
+    def wanted(self) -> str:
+        return f"{self.count} numbers separated by commas"
 
 
 def without_thinking(text: str) -> str:

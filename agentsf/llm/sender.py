@@ -4,10 +4,10 @@ import asyncio
 import itertools
 import logging
 import random
+import threading
 import time
 from collections import Counter
 from contextlib import nullcontext
-from functools import cached_property
 from weakref import WeakValueDictionary
 
 from agentsf.core.errors import SetupError
@@ -27,6 +27,8 @@ FIRST_WAIT_S = 0.5
 MOST_ATTEMPTS = 6  # the waits between them add up to about 15 s
 MOST_LOST_REPLIES = 3  # each may have been billed, and may have taken the whole time-out
 MOST_WAIT_S = 180.0  # a rate limit is waited out for this long, however many attempts that takes
+
+_connecting = threading.Lock()
 
 
 class Account:
@@ -52,6 +54,7 @@ class Sender:
         self._compute = compute
         self._failure: SetupError | None = None
         self._paused_until = 0.0
+        self._transport: Transport | None = None
 
     async def complete(self, key: str, call: Call, record: Span) -> Completion:
         account = self._account
@@ -96,7 +99,7 @@ class Sender:
     async def _send(self, key: str, call: Call, record: Span) -> Completion:
         if self._failure:
             raise SetupError(*self._failure.args)
-        transport, price = self._transport, self._model.price
+        transport, price = self.connect(), self._model.price
         hold = await self._account.budget.reserve(
             price.of(call.most_tokens_in, call.max_tokens) if price else None
         )
@@ -147,12 +150,18 @@ class Sender:
             f"{remedy}, then run the same command: finished calls are cached."
         )
 
-    @cached_property
-    def _transport(self) -> Transport:
-        if isinstance(self._model, LocalModel):
-            from agentsf.llm.local import LocalTransport
+    def connect(self) -> Transport:
+        """Import the libraries and load the model, the first time. Best called off the event loop."""
+        if self._transport is None:
+            with _connecting:
+                self._transport = self._transport or self._open()
+        return self._transport
 
-            return LocalTransport(self._model.source, self._compute.device)
+    def _open(self) -> Transport:
+        if isinstance(self._model, LocalModel):
+            from agentsf.llm.local import load_local
+
+            return load_local(self._model, self._compute.device)
         from agentsf.llm.remote import connect
 
         return connect(self._model, self._options.llm_timeout)

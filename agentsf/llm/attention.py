@@ -1,0 +1,114 @@
+"""Attention over many sequences laid end to end in one pass, each with its own keys and values."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad, scaled_dot_product_attention
+from transformers import AttentionInterface
+
+NAME = "agentsf_packed"
+
+# oneDNN compiles and keeps a kernel for each shape, so lengths are rounded up to leave few shapes.
+_KEY_STEP = 128
+
+
+def round_up(count: int, step: int) -> int:
+    return -(-count // step) * step
+
+
+class Past:
+    """The keys and values of one sequence's first `length` tokens."""
+
+    def __init__(self, room: int) -> None:
+        self.length = 0
+        self._room = round_up(room, _KEY_STEP)
+        self._layers: dict[int, list[Tensor]] = {}  # keys and values, each (head, position, feature)
+
+    def copy_from(self, other: "Past", length: int) -> None:
+        self.length = length
+        self._layers = {
+            layer: [pad(part[:, :length], (0, 0, 0, self._room - length)) for part in parts]
+            for layer, parts in other._layers.items()
+        }
+
+    def store(self, layer: int, start: int, new: tuple[Tensor, Tensor], span: int) -> list[Tensor]:
+        """Write keys and values from position `start`, and return those of the first `span` positions."""
+        parts = self._layers.get(layer) or [part[:, :0] for part in new]
+        if parts[0].shape[1] < span:
+            parts = [pad(part, (0, 0, 0, max(span, self._room) - part.shape[1])) for part in parts]
+            self._layers[layer] = parts
+        for part, fresh in zip(parts, new, strict=True):
+            part[:, start : start + fresh.shape[1]] = fresh
+        return [part[:, :span] for part in parts]
+
+    @property
+    def bytes_per_token(self) -> int:
+        return sum(part[:, 0].nbytes for parts in self._layers.values() for part in parts)
+
+
+@dataclass
+class Piece:
+    """`size` tokens of one sequence, from its position `start`, which lie at `offset` in the pass."""
+
+    past: Past
+    start: int
+    size: int
+    offset: int
+    _masks: dict[int | None, Tensor] = field(default_factory=dict)
+
+    @property
+    def span(self) -> int:
+        return round_up(self.start + self.size, _KEY_STEP)
+
+    def mask(self, window: int | None, like: Tensor) -> Tensor:
+        """(query, key): 0 where a query may look, and minus infinity elsewhere. The layers share it."""
+        if window not in self._masks:
+            keys = torch.arange(self.span, device=like.device)
+            distance = keys[self.start : self.start + self.size, None] - keys
+            hidden = (distance < 0) | (distance >= (window or self.span))
+            self._masks[window] = like.new_zeros(hidden.shape).masked_fill_(hidden, -torch.inf)
+        return self._masks[window]
+
+
+def packed_attention(
+    module: Any,
+    query: Tensor,  # (1, head, token, feature), as are `key` and `value`
+    key: Tensor,
+    value: Tensor,
+    attention_mask: None,
+    *,
+    pieces: list[Piece],
+    scaling: float | None = None,
+    sliding_window: int | None = None,
+    **extras: Any,
+) -> tuple[Tensor, None]:
+    if any(extras.get(name) is not None for name in ("softcap", "s_aux", "position_bias")):
+        raise NotImplementedError("this model changes its attention scores")
+    queries = query[0] * (scaling or query.shape[-1] ** -0.5)
+    output = value.new_zeros(query.shape[2], query.shape[1], value.shape[-1])
+    for piece in pieces:
+        here = slice(piece.offset, piece.offset + piece.size)
+        keys, values = piece.past.store(
+            id(module), piece.start, (key[0, :, here], value[0, :, here]), piece.span
+        )
+        mask = piece.mask(sliding_window, query)
+        first_hidden = 0 if sliding_window else piece.start
+        output[here] = _attend(queries[:, here], keys, values, mask, first_hidden).transpose(0, 1)
+    return output[None], None
+
+
+def _attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor, first_hidden: int) -> Tensor:
+    if queries.is_cuda or queries.dtype != torch.bfloat16:
+        return scaled_dot_product_attention(
+            queries[None], keys[None], values[None], mask, scale=1.0, enable_gqa=True
+        )[0]
+    # On a CPU, only plain products use the bfloat16 instructions. Heads that share keys go in one product.
+    heads, size, features = queries.shape
+    scores = torch.bmm(queries.reshape(len(keys), -1, features), keys.mT)
+    scores.view(heads, size, -1)[..., first_hidden:].add_(mask[:, first_hidden:])
+    return torch.bmm(scores.softmax(-1), values).view(heads, size, -1)
+
+
+AttentionInterface.register(NAME, packed_attention)
