@@ -44,10 +44,26 @@ class Findings:
     details: Mapping[str, Any] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Demand:
+    """About how much of an LLM some work needs, if nothing is cached and no reply is asked for twice."""
+
+    calls: int = 0
+    tokens_in: int = 0
+    tokens_out: int = 0
+
+    def __add__(self, other: "Demand") -> "Demand":
+        return Demand(self.calls + other.calls, self.tokens_in + other.tokens_in, self.tokens_out + other.tokens_out)
+
+    def __mul__(self, times: int) -> "Demand":
+        return Demand(self.calls * times, self.tokens_in * times, self.tokens_out * times)
+
+
 class Method(ABC):
     """Subclass it and write `predict`. The truth stays with the scorer."""
 
     rows_seen: int | None = None  # the most rows before an origin that it reads; None is all of them
+    rows_needed: int = 8  # a window with fewer known values gets a simple forecast instead
 
     def fit(self, history: History) -> None:  # noqa: B027 - most methods have nothing to learn
         """Learn from the past. A second call starts afresh."""
@@ -58,3 +74,7 @@ class Method(ABC):
 
     def findings(self) -> Findings:
         return Findings()
+
+    def demand(self, history: History, windows: Sequence[Window]) -> Demand:
+        """What `fit` and `predict` would ask of an LLM. It makes no call and trains nothing."""
+        return Demand()

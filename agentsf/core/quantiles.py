@@ -30,3 +30,8 @@ def at_levels(quantiles: Array, levels: Sequence[float] | Array) -> Array:
     share = ((scores - _SCORES[upper - 1]) / (_SCORES[upper] - _SCORES[upper - 1]))[:, None]
     below, above = quantiles[..., upper - 1, :], quantiles[..., upper, :]
     return below + share * (above - below)
+
+
+def interval_levels(percent: float) -> list[float]:
+    """The quantile levels that bound a central interval."""
+    return [0.5 - percent / 200, 0.5 + percent / 200]

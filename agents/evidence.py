@@ -1,0 +1,49 @@
+"""What the refiner is shown of past mistakes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from agentsf.agents.task import Attempt, Lessons
+from agentsf.core.arrays import Array, carry_forward, centre_and_scale, unit_vectors
+from agentsf.core.series import numeric
+
+_PLOT_ROWS, _PLOT_COLUMNS = 9, 48
+_MOST_VARIABLES = 6
+
+
+@dataclass(frozen=True)
+class Evidence:
+    lessons: Lessons
+    attempts: Sequence[Attempt]  # made with those lessons
+
+    @property
+    def worst(self) -> Attempt:
+        return max(self.attempts, key=lambda attempt: (not attempt.forecast.fallback, attempt.error))
+
+
+def text_plot(*, truth: Array, forecast: Array) -> str:
+    """The two overlaid: o is the truth, x the forecast, and # both."""
+    both = np.stack([truth, forecast])[:, :: -(-len(truth) // _PLOT_COLUMNS)]
+    low, high = np.nanmin(both), np.nanmax(both)
+    truth_row, forecast_row = np.round((both - low) / ((high - low) or 1) * (_PLOT_ROWS - 1))
+    marks = np.array(list(" ox#"))
+    return "\n".join(
+        f"{low + (high - low) * row / (_PLOT_ROWS - 1):6.2f} |"
+        + "".join(marks[(truth_row == row) + 2 * (forecast_row == row)]).rstrip()
+        for row in reversed(range(_PLOT_ROWS))
+    )
+
+
+def other_variables(attempt: Attempt) -> dict[str, Array]:
+    """The columns most correlated with the target, over the forecast steps, z-scored by their own context."""
+    task, finished = attempt.case.task, attempt.case.past.finished
+    origin, rows = task.window.origin, len(task.context)
+    scored, likeness = {}, {}
+    for name, column in numeric({**finished.past, **finished.known}).items():
+        values = carry_forward(column[origin - rows : len(finished)])
+        centre, scale = centre_and_scale(values[:rows])
+        scored[name] = (values[rows:] - centre) / scale
+        likeness[name] = abs(unit_vectors(values[:rows]) @ unit_vectors(task.context))
+    return {name: scored[name] for name in sorted(scored, key=lambda name: -likeness[name])[:_MOST_VARIABLES]}

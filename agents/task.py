@@ -1,0 +1,92 @@
+"""What the agents hand one another. Values shown to an LLM are z-scored by the window's own context."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from agentsf.core.arrays import Array, centre_and_scale
+from agentsf.core.method import Forecast
+from agentsf.core.past import PastWindow
+from agentsf.core.series import Window
+
+Lessons = tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """One window to forecast. With an `anchor`, the job is to correct that forecast."""
+
+    window: Window
+    rows: int
+    anchor: Array | None = None
+    tools: Mapping[str, Array] = field(default_factory=dict)  # the forecasts behind the anchor
+
+    @cached_property
+    def context(self) -> Array:
+        return self.z_score(self.window.filled[-self.rows :])
+
+    @property
+    def default(self) -> Array:
+        """What stands in when the LLM gives nothing readable."""
+        return np.full(self.window.horizon, self.window.filled[-1]) if self.anchor is None else self.anchor
+
+    def z_score(self, values: Array) -> Array:
+        centre, scale = self._units
+        return (values - centre) / scale
+
+    def in_units(self, scores: Array) -> Array:
+        centre, scale = self._units
+        return centre + scale * scores
+
+    @cached_property
+    def _units(self) -> tuple[Array, Array]:
+        return centre_and_scale(self.window.filled[-self.rows :])
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """A task from the past, with what then happened."""
+
+    task: Task
+    past: PastWindow
+
+
+@dataclass(frozen=True, eq=False)
+class Memory:
+    start: int  # the segment's first row
+    score: float
+    segment: Array
+    future: Array
+    description: str
+
+
+@dataclass(frozen=True, eq=False)
+class Briefing:
+    """All that one forecasting prompt is made from."""
+
+    task: Task
+    memories: tuple[Memory, ...] = ()
+    lessons: Lessons = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt:
+    """A forecast of a case, beside its truth."""
+
+    case: Case
+    forecast: Forecast
+
+    @cached_property
+    def truth(self) -> Array:
+        return self.case.task.z_score(self.case.past.truth)
+
+    @cached_property
+    def guess(self) -> Array:
+        return self.case.task.z_score(self.forecast.mean)
+
+    @cached_property
+    def error(self) -> float:
+        """MAE in context deviations. It doubles for a fallback, so a prompt gains nothing by garbling replies."""
+        return float(np.nanmean(np.abs(self.guess - self.truth))) * (2 if self.forecast.fallback else 1)

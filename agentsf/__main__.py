@@ -1,0 +1,3 @@
+from agentsf.cli.main import main
+
+main()

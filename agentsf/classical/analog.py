@@ -1,0 +1,38 @@
+"""Forecast by what followed the past segments that most resemble the present."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from agentsf.core.arrays import centre_and_scale, unit_vectors
+from agentsf.core.method import Forecast, History, Method
+from agentsf.core.series import Window
+
+_NEIGHBOURS = 20
+_MOST_SEGMENTS = 20_000
+
+
+class Analog(Method):
+    """The last value, plus the mean change after the best-correlated segments, rescaled to the present."""
+
+    context = 96
+
+    def fit(self, history: History) -> None:
+        self.context = history.context
+
+    def predict(self, windows: Sequence[Window]) -> list[Forecast]:
+        return [self._forecast(window) for window in windows]
+
+    def _forecast(self, window: Window) -> Forecast:
+        values = window.filled[-(_MOST_SEGMENTS + self.context + window.horizon) :]
+        length = min(self.context, len(values) - window.horizon)
+        if length < 3:
+            return Forecast(np.full(window.horizon, values[-1]), fallback="too little history for an analog")
+        stretches = sliding_window_view(values, length + window.horizon)
+        present = values[-length:]
+        similarity = unit_vectors(stretches[:, :length]) @ unit_vectors(present)
+        hits = stretches[np.argsort(-similarity, kind="stable")[:_NEIGHBOURS]]
+        _, scale = centre_and_scale(hits[:, :length])
+        change = (hits[:, length:] - hits[:, length - 1 : length]) / scale
+        return Forecast(present[-1] + present.std() * change.mean(axis=0))

@@ -1,0 +1,70 @@
+"""Repeat the last value, or the last season."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from agentsf.core.arrays import Array, carry_forward
+from agentsf.core.method import Forecast, Method
+from agentsf.core.quantiles import normal_quantiles
+from agentsf.core.series import Window
+
+_SPREAD_ROWS = 512
+
+
+class Naive(Method):
+    rows_seen = 1
+    rows_needed = 1
+
+    def predict(self, windows: Sequence[Window]) -> list[Forecast]:
+        return [_repeat(window, lag=1) for window in windows]
+
+
+class SeasonalNaive(Method):
+    """A series shorter than its season repeats its last value."""
+
+    rows_needed = 1
+
+    def predict(self, windows: Sequence[Window]) -> list[Forecast]:
+        return [_repeat(w, lag=w.calendar.season if len(w) >= w.calendar.season else 1) for w in windows]
+
+
+def average(window: Window, reason: str) -> Forecast:
+    """The mean of the few values that a very short series has."""
+    known = window.values[~np.isnan(window.values)]
+    mean = np.full(window.horizon, known.mean() if len(known) else 0.0)
+    return Forecast(mean, normal_quantiles(mean, _spread(window, lag=1)), fallback=reason)
+
+
+def plain_quantiles(window: Window, mean: Array) -> Array:
+    """For a method that gives no intervals: the narrower of naive's and seasonal naive's, around its mean."""
+    spread = _spread(window, lag=1)
+    if len(window) >= 2 * window.calendar.season:
+        spread = np.minimum(spread, _spread(window, lag=window.calendar.season))
+    return normal_quantiles(mean, spread)
+
+
+def _repeat(window: Window, lag: int) -> Forecast:
+    cycle = window.values[-lag:]
+    if np.isnan(cycle).any():
+        cycle = np.array([_latest(window, back, lag) for back in range(lag, 0, -1)])
+    mean = np.resize(cycle, window.horizon)
+    return Forecast(mean, normal_quantiles(mean, _spread(window, lag)))
+
+
+def _latest(window: Window, back: int, lag: int) -> float:
+    """The latest known value at this point of the cycle, or else the one before the gap."""
+    same_point = window.values[(len(window) - back) % lag :: lag]
+    return float(window.filled[-back] if np.isnan(same_point).all() else carry_forward(same_point)[-1])
+
+
+def _spread(window: Window, lag: int) -> Array:
+    """The deviation at each step of a random walk that moves as the recent rows did."""
+    recent = window.values[-(_SPREAD_ROWS + lag) :]
+    change = recent[lag:] - recent[:-lag]
+    change = change[~np.isnan(change)]
+    if not len(change) and lag > 1:
+        return _spread(window, lag=1)
+    # One value says nothing of its spread, and a zero-width interval would claim certainty.
+    deviation = np.sqrt(change @ change / len(change)) if len(change) else abs(window.filled[-1]) / 2
+    return deviation * np.sqrt(np.arange(window.horizon) // lag + 1)

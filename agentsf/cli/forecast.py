@@ -1,0 +1,53 @@
+"""`agentsf forecast`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from agentsf.cli.console import messages, say, show_tables, terminal
+from agentsf.cli.options import with_options
+from agentsf.core.options.settings import METHOD_GROUPS
+
+if TYPE_CHECKING:
+    from agentsf.evals.forecasting import Outlook
+
+_SERIES_CHARTED = 3
+
+
+@with_options(*METHOD_GROUPS)
+def forecast(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="CSV, TSV, xlsx or Parquet, or - for standard input.")],
+    horizon: Annotated[int, typer.Option(help="Rows to forecast.")],
+    method: Annotated[str, typer.Option(help="Any method that evaluate takes.")] = "hybrid",
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="A .csv, .parquet or .xlsx file to write.")] = None,
+    **options: Any,
+) -> None:
+    """Forecast every series in your own file."""
+    with terminal():
+        from agentsf.api import run_forecast
+        from agentsf.data.write import table_as_csv
+        from agentsf.report.tables import forecast_table
+
+        outlook = run_forecast(file, horizon, method=method, out=out, **options)
+        if sys.stdout.isatty():
+            show_tables([forecast_table(outlook)])
+        elif not out:
+            sys.stdout.buffer.write(table_as_csv(outlook.frame).encode())
+        if messages.is_terminal:
+            _draw(outlook)
+        for line in (*outlook.remarks, *outlook.findings.lines):
+            say(line)
+        if out:
+            say(f"Wrote {len(outlook.frame):,} rows to {out}.")
+
+
+def _draw(outlook: "Outlook") -> None:
+    from rich.text import Text
+
+    from agentsf.report.terminal_chart import terminal_chart
+
+    for index, window in enumerate(outlook.windows[:_SERIES_CHARTED]):
+        say(window.id, "bold")
+        messages.print(Text.from_ansi(terminal_chart(outlook, index, width=min(messages.width, 100))))

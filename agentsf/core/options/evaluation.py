@@ -1,0 +1,29 @@
+"""What an evaluation scores, and on which windows."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from agentsf.core.options.base import Options, option
+
+DEFAULT_METHODS = ("naive", "seasonal-naive", "analog", "chronos-2", "ragpot", "hybrid")
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvaluationOptions(Options):
+    horizons: tuple[int, ...] = option((), "Steps ahead to score (default: the protocol's).", least=1, metavar="1,2,4")
+    protocol: Literal["short", "long", "latest"] | None = option(
+        None, "Where the origins lie (default: the dataset's own, or latest for a file)."
+    )
+    max_windows: int | None = option(None, "Most origins for each series.", least=1)
+    step: int | None = option(None, "Rows between origins (default: the protocol's).", least=1)
+    cutoff: str | None = option(
+        None,
+        "The last date that the first window sees, or a time of day at which every window's history ends.",
+    )
+    scale: Literal["train", "context", "none"] | None = option(
+        None, "The deviation that errors are divided by (default: train, or none under latest)."
+    )
+    per_horizon: bool = option(False, "Ask for each horizon separately, not once for the longest.")
+    predictions: bool = option(False, "Keep every prediction under the long protocol too.")
+    seeds: tuple[int, ...] = option((), "Repeat each method with these seeds.", least=0, metavar="0,1,2")
+    dry_run: bool = option(False, "Show the LLM calls, tokens and cost that the run needs, and stop.")

@@ -1,0 +1,146 @@
+"""The evaluation run: every method on every dataset's windows."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from agentsf.core.errors import InputError
+from agentsf.core.options.settings import Settings
+from agentsf.core.progress import progress
+from agentsf.data.limits import check_horizon
+from agentsf.evals import scoring
+from agentsf.evals.datasets import DATASETS
+from agentsf.evals.estimate import estimate_table
+from agentsf.evals.jobs import Entry, Job, job_demand, run_job
+from agentsf.evals.protocols import Plan, default_horizons, make_plan
+from agentsf.evals.sources import Source, named, open_source
+from agentsf.graphs.resources import Resources
+from agentsf.llm.usage import Usage
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    results: Sequence[scoring.Result]
+
+    @cached_property
+    def plans(self) -> list[Plan]:
+        return scoring.plans_of(self.results)
+
+    @cached_property
+    def metrics(self) -> pd.DataFrame:
+        return scoring.metrics_table(self.results)
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        return scoring.summary_table(self.results, self.metrics)
+
+    @cached_property
+    def series_metrics(self) -> pd.DataFrame:
+        return scoring.series_table(self.results)
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        """In the data's units. `cutoff` is the last date that the window saw."""
+        frames = [_predictions(plan, [r for r in self.results if r[0].plan is plan]) for plan in self.plans]
+        return pd.concat([frame for frame in frames if len(frame)] or frames[:1], ignore_index=True)
+
+    @property
+    def usage(self) -> Usage:
+        return sum((outcome.usage for _, outcome in self.results), Usage())
+
+    @property
+    def failures(self) -> list[str]:
+        """One line for each distinct fault."""
+        places: dict[str, list[str]] = {}
+        for job, outcome in self.results:
+            if outcome.error:
+                places.setdefault(outcome.error, []).append(f"{job.entry.label} on {job.plan.panel.name}")
+        return [f"{', '.join(dict.fromkeys(where))}: {error}" for error, where in places.items()]
+
+
+def plan_datasets(sources: Sequence[Source], settings: Settings) -> list[Plan]:
+    plans: list[Plan] = []
+    for source in sources:
+        name = named(source)
+        protocol = settings.evaluation.protocol or (DATASETS[name].protocol if name else "latest")
+        horizons = tuple(sorted(set(settings.evaluation.horizons or default_horizons(protocol, name))))
+        check_horizon(horizons[-1])
+        panel = open_source(source, settings.reading, horizons[-1], keep_sentinels=protocol == "long")
+        if any(plan.panel.name == panel.name for plan in plans):
+            if name:
+                raise InputError(f"--dataset names {name} twice.")
+            panel = replace(panel, name=f"{panel.name} #{len(plans) + 1}")
+        plans.append(make_plan(panel, protocol, horizons, settings))
+    return plans
+
+
+def make_jobs(plans: Sequence[Plan], entries: Sequence[Entry]) -> list[Job]:
+    jobs = []
+    for plan in plans:
+        for entry in entries:
+            apart = plan.protocol == "long" or entry.settings.evaluation.per_horizon
+            groups = [(horizon,) for horizon in plan.horizons] if apart else [plan.horizons]
+            jobs += [Job(plan, entry, horizons) for horizons in groups]
+    return jobs
+
+
+def estimate_jobs(jobs: Sequence[Job], resources: Resources) -> pd.DataFrame:
+    return estimate_table([(job.plan.panel.name, job.entry, job_demand(job, resources)) for job in jobs], resources)
+
+
+def run_jobs(jobs: Sequence[Job], resources: Resources) -> Evaluation:
+    outcomes = {}
+    with progress("Evaluating", len(jobs)) as advance:
+        for job in sorted(jobs, key=lambda job: not job.entry.llm):  # so that a refused key shows at once
+            outcomes[job] = run_job(job, resources)
+            advance(1)
+    results = [(job, outcomes[job]) for job in jobs]
+    scoring.keep_common_windows(results)
+    return Evaluation(results)
+
+
+def _predictions(plan: Plan, results: Sequence[scoring.Result]) -> pd.DataFrame:
+    names = _column_names([job for job, _ in results])
+    if plan.protocol == "long":
+        keys = ["unique_id", "ds", "cutoff"]
+        kept = {names[job]: o.predictions.set_index(keys) for job, o in results if o.predictions is not None}
+        if not kept:
+            return pd.DataFrame(columns=["dataset", *keys, "y"])
+        table = pd.concat({name: frame["forecast"] for name, frame in kept.items()}, axis=1)
+        table.insert(0, "y", pd.concat([frame["y"] for frame in kept.values()], axis=1).bfill(axis=1).iloc[:, 0])
+        table = table.reset_index()
+    else:
+        windows, longest = plan.truth.shape
+        rows = [(one.series.times, np.repeat(one.rows, longest)) for one in plan.ordered]
+        steps = [times[at + np.arange(len(at)) % longest] for times, at in rows]
+        cutoffs = [times[at - 1] for times, at in rows]
+        table = pd.DataFrame(
+            {
+                "unique_id": np.repeat(plan.windows["unique_id"].to_numpy(), longest),
+                "ds": steps[0].append(steps[1:]),
+                "cutoff": cutoffs[0].append(cutoffs[1:]),
+                "y": plan.truth.ravel(),
+            }
+        )
+        for job, outcome in results:
+            points = np.full((windows, longest), np.nan)
+            for row, forecast in zip(points, outcome.forecasts, strict=False):
+                row[: len(forecast.mean)] = forecast.mean
+            table[names[job]] = points.ravel()
+    table.insert(0, "dataset", plan.panel.name)
+    return table
+
+
+def _column_names(jobs: Sequence[Job]) -> dict[Job, str]:
+    """The method's label, with its seed or horizon where it ran more than once."""
+    seeds = Counter(label for label, _ in {(job.entry.label, job.entry.seed) for job in jobs})
+    return {
+        job: job.entry.label
+        + (f"_seed{job.entry.seed}" if seeds[job.entry.label] > 1 else "")
+        + (f"_h{job.horizons[0]}" if job.horizons != job.plan.horizons else "")
+        for job in jobs
+    }

@@ -1,0 +1,105 @@
+"""Forecasts the rows after the end of the user's data."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from agentsf.core.errors import listing
+from agentsf.core.method import Demand, Findings, Forecast, History
+from agentsf.core.quantiles import at_levels, interval_levels
+from agentsf.core.series import Panel, Window
+from agentsf.evals.jobs import Entry
+from agentsf.evals.predicting import is_floored, predict
+from agentsf.evals.protocols import context_for, history_of
+from agentsf.graphs.methods import build_method
+from agentsf.graphs.resources import Resources
+from agentsf.llm.usage import Usage
+from agentsf.runs.trace import span
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Outlook:
+    """A forecast of every series of a panel."""
+
+    panel: Panel
+    entry: Entry
+    windows: Sequence[Window]
+    forecasts: Sequence[Forecast]
+    findings: Findings
+    usage: Usage
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        horizon, options = self.windows[0].horizon, self.entry.settings.prediction
+        future = [window.future_times for window in self.windows]
+        point = np.stack([forecast.mean for forecast in self.forecasts])
+        quantiles = np.array([forecast.quantiles for forecast in self.forecasts])
+        floor = np.array([[0 if is_floored(window, options) else -np.inf] for window in self.windows])
+
+        frame = _ids(self.panel).iloc[np.repeat(np.arange(len(point)), horizon)].reset_index(drop=True)
+        frame["ds"], frame["forecast"] = future[0].append(future[1:]), point.ravel()
+        for level in sorted(set(options.level)):
+            low, high = at_levels(quantiles, interval_levels(level)).swapaxes(0, 1)
+            # A skewed series' mean can lie outside a narrow interval, which would read as an error.
+            frame[f"forecast-lo-{level:g}"] = np.clip(low, floor, point).ravel()
+            frame[f"forecast-hi-{level:g}"] = np.maximum(high, point).ravel()
+        if any(forecast.fallback for forecast in self.forecasts):
+            frame["fallback"] = np.repeat([forecast.fallback for forecast in self.forecasts], horizon)
+        return frame
+
+    @cached_property
+    def remarks(self) -> list[str]:
+        """The floor, and the series that got a simpler forecast."""
+        by_reason = defaultdict(list)
+        for window, forecast in zip(self.windows, self.forecasts, strict=True):
+            by_reason[forecast.fallback].append(window.id)
+        lines = [f"Simpler forecast for {listing(ids)}: {why}." for why, ids in by_reason.items() if why]
+        floored = [w.id for w in self.windows if is_floored(w, self.entry.settings.prediction)]
+        if floored:
+            lines.append(f"Never negative, so kept at 0 or above: {listing(floored)}. --floor none lifts that.")
+        return lines
+
+
+def whole_history(panel: Panel, horizon: int, entry: Entry) -> History:
+    windows = [series.window(len(series), horizon) for series in panel.series]
+    return history_of(panel, windows, context_for([len(window) for window in windows], entry.settings))
+
+
+def forecast_demand(history: History, entry: Entry, shared: Resources) -> Demand:
+    return build_method(entry.method, shared.varied(entry.settings, entry.llm)).demand(history, history.series)
+
+
+def forecast_panel(panel: Panel, history: History, entry: Entry, shared: Resources) -> Outlook:
+    method = build_method(entry.method, shared.varied(entry.settings, entry.llm))
+    about = {"dataset": panel.name, "method": entry.label, "seed": entry.seed, "horizons": [history.horizon]}
+    with span(entry.label, "method", about) as current:
+        with span("fit", "node", {"series": len(history.series), "rows": sum(map(len, history.series))}):
+            method.fit(history)
+        forecasts = predict(method, history.series, entry.settings.prediction)
+        current.outputs = [findings := method.findings()]
+    return Outlook(
+        panel=panel,
+        entry=entry,
+        windows=history.series,
+        forecasts=forecasts,
+        findings=findings,
+        usage=shared.usage,
+    )
+
+
+def _ids(panel: Panel) -> pd.DataFrame:
+    """One id column comes back as `unique_id`, just as it was read. Several are kept beside it."""
+    columns = panel.id_columns
+    if columns is not None and columns.shape[1] == 1 and columns.iloc[:, 0].is_unique:
+        return columns.set_axis(["unique_id"], axis=1)
+    ids = pd.DataFrame({"unique_id": [series.id for series in panel.series]})
+    if columns is None:
+        return ids
+    return ids.join(columns.reset_index(drop=True), rsuffix="_column")

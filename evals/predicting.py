@@ -1,0 +1,51 @@
+"""Asks a method for forecasts and finishes them, the same way for `forecast` and `evaluate`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from agentsf.classical.naive import average, plain_quantiles
+from agentsf.core.errors import InputError
+from agentsf.core.method import Forecast, Method
+from agentsf.core.options.prediction import PredictionOptions
+from agentsf.core.quantiles import MEDIAN
+from agentsf.core.series import Window
+from agentsf.graphs.describe import describe_windows
+from agentsf.runs.trace import span
+
+
+def predict(method: Method, windows: Sequence[Window], options: PredictionOptions) -> list[Forecast]:
+    """Every forecast is finite and has quantiles. Its `mean` is the point forecast that `options` asks for."""
+    enough = [np.count_nonzero(~np.isnan(window.values)) >= method.rows_needed for window in windows]
+    asked = [window for window, long_enough in zip(windows, enough, strict=True) if long_enough]
+    with span("predict", "node", describe_windows(asked)):
+        answers = list(method.predict(asked)) if asked else []
+    if len(answers) != len(asked):
+        raise InputError(f"{type(method).__name__}.predict gave {len(answers)} forecasts for {len(asked)} windows.")
+    remaining = iter(answers)
+    too_short = f"fewer than {method.rows_needed} values, so their average is used"
+    return [
+        _finish(window, next(remaining) if long_enough else average(window, too_short), options)
+        for window, long_enough in zip(windows, enough, strict=True)
+    ]
+
+
+def is_floored(window: Window, options: PredictionOptions) -> bool:
+    return options.floor == "auto" and not (window.values < 0).any()
+
+
+def _finish(window: Window, answer: Forecast | Sequence[float], options: PredictionOptions) -> Forecast:
+    forecast = answer if isinstance(answer, Forecast) else Forecast(np.asarray(answer))
+    point, quantiles = np.asarray(forecast.mean, dtype=float), forecast.quantiles
+    if point.shape != (window.horizon,):
+        raise InputError(f"A forecast for {window.id!r} has shape {point.shape}, not ({window.horizon},).")
+    if not np.isfinite(point).all() or (quantiles is not None and not np.isfinite(quantiles).all()):
+        last = np.full(window.horizon, window.filled[-1])
+        return _finish(window, Forecast(last, fallback="the forecast was not finite"), options)
+    quantiles = plain_quantiles(window, point) if quantiles is None else np.sort(quantiles, axis=0)
+    if options.point == "median":
+        point = quantiles[MEDIAN]
+    if is_floored(window, options):
+        point, quantiles = np.maximum(point, 0), np.maximum(quantiles, 0)
+    return replace(forecast, mean=point, quantiles=quantiles)

@@ -1,0 +1,52 @@
+"""Opens what `--dataset` names: one of our datasets, or the user's own file or frame."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from agentsf.core.errors import InputError, unknown_name
+from agentsf.core.options.reading import ReadOptions
+from agentsf.core.series import Panel
+from agentsf.core.storage import digest
+from agentsf.data.read import read_panel
+from agentsf.evals.datasets import DATASETS, dataset_name, load_dataset
+
+log = logging.getLogger(__name__)
+
+Source = str | Path | pd.DataFrame
+
+
+def split_sources(datasets: Source | Sequence[Source]) -> list[Source]:
+    """Check each name before anything is loaded. A file's name may itself hold a comma."""
+    if isinstance(datasets, str) and not Path(datasets).exists():
+        datasets = [part.strip() for part in datasets.split(",") if part.strip()]
+    sources = [datasets] if isinstance(datasets, Source) else list(datasets)
+    if not sources:
+        raise InputError(f"Give --dataset a file, or one of: {', '.join(DATASETS)}.")
+    for source in sources:
+        if isinstance(source, str) and source != "-" and not named(source):
+            path = Path(source)
+            if not (path.exists() or path.suffix or len(path.parts) > 1):
+                raise InputError(f"{unknown_name('dataset', source, DATASETS)} Or give the path of a file.")
+    return sources
+
+
+def named(source: Source) -> str | None:
+    return dataset_name(source) if isinstance(source, str) else None
+
+
+def open_source(source: Source, reading: ReadOptions, horizon: int, *, keep_sentinels: bool = False) -> Panel:
+    name = named(source)
+    if name and reading != ReadOptions():
+        log.warning("%s is read as published, so the options for reading a file do not apply to it.", name)
+    panel = load_dataset(name, keep_sentinels=keep_sentinels) if name else read_panel(source, reading, horizon)
+    for repair in panel.repairs:
+        log.info("%s", repair)
+    return panel
+
+
+def data_hash(panel: Panel) -> str:
+    parts = ((s.id, str(s.times[0]), s.values, *s.past.values(), *s.known.values()) for s in panel.series)
+    return digest(*(part for series in parts for part in series))

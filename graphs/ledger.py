@@ -1,0 +1,74 @@
+"""The record of one search for a better prompt, and the steps that a lesson policy may take."""
+
+from collections.abc import Generator, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+import numpy as np
+
+from agentsf.agents.evidence import Evidence
+from agentsf.agents.refiner import Advice
+from agentsf.agents.task import Attempt, Case, Lessons
+from agentsf.core.arrays import Array
+
+MOST_LESSONS = 10
+
+Trial = tuple[Lessons, Case]
+StopReason = Literal["converged", "refiner done", "round limit", "budget"]
+Steps = Generator[Sequence[Trial] | Evidence, Advice, StopReason]
+
+
+@dataclass(frozen=True)
+class Round:
+    """One point of the learning curve. Both errors come from windows that the search used."""
+
+    calls: int
+    lessons: Lessons
+    practice_error: float
+    check_error: float | None = None
+
+
+@dataclass(eq=False)
+class Ledger:
+    """The refiner may be shown `practice` cases. `check` cases only choose between prompts."""
+
+    practice: Sequence[Case]
+    check: Sequence[Case] = ()
+    start: Lessons = ()
+    most_calls: float = float("inf")
+    calls: int = 0  # cached ones too, so that a resumed search takes the same path
+    attempts: dict[Trial, Attempt] = field(default_factory=dict)
+    rounds: list[Round] = field(default_factory=list)
+    kept: Lessons = field(init=False)
+    stop: StopReason | None = None
+
+    def __post_init__(self) -> None:
+        self.kept = self.start
+
+    def errors(self, lessons: Lessons, cases: Sequence[Case]) -> Array:
+        return np.array([self.attempts[lessons, case].error for case in cases])
+
+    def evidence(self, lessons: Lessons) -> Evidence:
+        tried = [self.attempts[lessons, case] for case in self.practice if (lessons, case) in self.attempts]
+        return Evidence(lessons, tried)
+
+
+class LessonPolicy(Protocol):
+    def search(self, ledger: Ledger) -> Steps:
+        """Yield trials to have them run and entered in the ledger, or Evidence to be sent Advice.
+
+        Keep `ledger.kept` up to date, since the budget may end the search at any step.
+        """
+
+
+def with_lessons(lessons: Lessons, new: Iterable[str]) -> Lessons:
+    """Append, up to the size limit, each lesson that is not blank or a repeat."""
+    by_wording = {_wording(lesson): lesson for lesson in lessons}
+    for lesson in new:
+        if _wording(lesson) and len(by_wording) < MOST_LESSONS:
+            by_wording.setdefault(_wording(lesson), " ".join(lesson.split()))
+    return tuple(by_wording.values())
+
+
+def _wording(lesson: str) -> str:
+    return " ".join(lesson.casefold().split()).strip(" .!")

@@ -1,0 +1,67 @@
+"""Cuts a window's past into segments, and names each by its content."""
+
+import hashlib
+import math
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from agentsf.core.arrays import Array, carry_forward, centre_and_scale, unit_vectors
+from agentsf.core.series import Window, numeric
+
+MOST_SEGMENTS = 30_000  # Chroma takes at most 32,766 ids in one query
+
+
+def variables(window: Window, multivariate: bool) -> Array:
+    """(variable, row): the target first, then for a multivariate memory every other numeric column."""
+    others = numeric({**window.past, **window.known}) if multivariate else {}
+    return np.stack([window.filled, *(carry_forward(others[name][: len(window)]) for name in sorted(others))])
+
+
+def similarity_vectors(contexts: Array) -> Array:
+    """(..., variable, row) to vectors whose dot product is half the target's r and half the others' mean r."""
+    vectors = unit_vectors(contexts)
+    others = contexts.shape[-2] - 1
+    if others:
+        vectors *= np.sqrt([0.5, *[0.5 / others] * others])[:, None]
+    return vectors.reshape(*contexts.shape[:-2], -1)
+
+
+def spread_starts(rows: int, span: int, most: int | None) -> range:
+    """Where segments start. The stride changes rarely as rows are added, so descriptions are reused."""
+    possible = max(0, rows - span + 1)
+    if most is None:
+        return range(max(0, possible - MOST_SEGMENTS), possible)
+    return range(0, possible, max(1, math.ceil(possible / most)))
+
+
+class Segments:
+    """The segments of one series' variables. A name depends on nothing but the segment and its future."""
+
+    def __init__(self, values: Array, context: int, horizon: int) -> None:
+        self.values, self._context, self._span = values, context, context + horizon
+        self._ids: dict[int, str] = {}
+
+    def grow(self, values: Array) -> bool:
+        """Take in another cut of the same rows. False if they differ, and need Segments of their own."""
+        shared = min(values.shape[1], self.values.shape[1])
+        if not np.array_equal(values[:, :shared], self.values[:, :shared]):
+            return False
+        self.values = max(self.values, values, key=np.size)
+        return True
+
+    def id(self, start: int) -> str:
+        if start not in self._ids:
+            content = self.values[:, start : start + self._span].tobytes()
+            self._ids[start] = hashlib.sha256(content).hexdigest()[:32]
+        return self._ids[start]
+
+    def vectors(self, starts: list[int]) -> Array:
+        return similarity_vectors(sliding_window_view(self.values, self._context, axis=1)[:, starts].swapaxes(0, 1))
+
+    def z_scored(self, starts: list[int]) -> tuple[Array, Array]:
+        """The target's segments and their futures, each by the segment's own mean and deviation."""
+        stretches = sliding_window_view(self.values[0], self._span)[starts]
+        centre, scale = centre_and_scale(stretches[:, : self._context])
+        scored = (stretches - centre) / scale
+        return scored[:, : self._context], scored[:, self._context :]

@@ -1,0 +1,107 @@
+"""Past segments in an embedded Chroma store, under our own vectors."""
+
+import json
+import logging
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from agentsf.core.arrays import Array
+from agentsf.core.errors import SetupError
+from agentsf.core.storage import home
+
+if TYPE_CHECKING:
+    from chromadb import Collection
+
+log = logging.getLogger(__name__)
+
+FORMAT = 1
+BATCH = 4096  # Chroma refuses more than 5,461 records at once
+
+
+@dataclass(frozen=True)
+class Hit:
+    id: str
+    score: float
+    future: Array
+    descriptions: Mapping[str, Any]  # by who wrote them
+
+
+class SegmentStore:
+    """Two processes in one Chroma folder damage it without an error, so an open store holds a lock."""
+
+    def __init__(self, name: str) -> None:
+        self._folder = home("memory", f"v{FORMAT}", name)
+        self._open = ExitStack()
+        self._collection: Collection | None = None
+
+    def missing(self, ids: Sequence[str]) -> set[str]:
+        absent = set(ids)
+        for first in range(0, len(ids), BATCH):
+            absent -= set(self._segments.get(ids=list(ids[first : first + BATCH]), include=[])["ids"])
+        return absent
+
+    def add(self, ids: Sequence[str], vectors: Array, futures: Array) -> None:
+        """At most BATCH at a time."""
+        documents = [json.dumps(future) for future in futures.tolist()]
+        self._segments.add(ids=list(ids), embeddings=vectors.astype(np.float32), documents=documents)
+
+    def nearest(self, vector: Array, among: Sequence[str], count: int) -> list[Hit]:
+        """The segments with the largest dot product. No segment outside `among` can be returned."""
+        found: Any = self._segments.query(
+            query_embeddings=vector[None].astype(np.float32), ids=list(among), n_results=count
+        )
+        rows = zip(*(found[key][0] for key in ("ids", "distances", "documents", "metadatas")), strict=True)
+        return [
+            Hit(id, 1 - distance, np.array(json.loads(future)), descriptions or {})
+            for id, distance, future, descriptions in rows
+        ]
+
+    def describe(self, writer: str, descriptions: Mapping[str, str]) -> None:
+        ids = list(descriptions)
+        for first in range(0, len(ids), BATCH):
+            batch = ids[first : first + BATCH]
+            self._segments.update(ids=batch, metadatas=[{writer: descriptions[id]} for id in batch])
+
+    def close(self) -> None:
+        """Let other runs in. The store opens again when it is next used."""
+        self._collection = None
+        self._open.close()
+
+    @property
+    def _segments(self) -> "Collection":
+        if self._collection is None:
+            self._take_lock()
+            self._collection = self._connect()
+        return self._collection
+
+    def _take_lock(self) -> None:
+        lock = FileLock(self._folder / "lock", thread_local=False)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            log.info("Another run is using this data's memory store. Waiting for it.")
+            lock.acquire()
+        self._open.callback(lock.release)
+
+    def _connect(self) -> "Collection":
+        import chromadb
+        from chromadb.errors import ChromaError
+
+        # Chroma's settings would otherwise take a server address from the environment or ./.env.
+        settings = chromadb.Settings(anonymized_telemetry=False, chroma_api_impl="chromadb.api.rust.RustBindingsAPI")
+        try:
+            client: Any = chromadb.PersistentClient(self._folder / "chroma", settings)
+            self._open.callback(client.close)
+            return client.get_or_create_collection(
+                "segments", embedding_function=None, configuration={"hnsw": {"space": "ip", "ef_search": 400}}
+            )
+        except ChromaError as error:
+            self.close()
+            raise SetupError(
+                f"The memory store {self._folder} cannot be opened ({error}). Delete it; it is built again."
+            ) from None
