@@ -1,0 +1,190 @@
+"""Lays tidy rows out as series, with a row for every date of their calendar."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from agentsf.core.arrays import Array
+from agentsf.core.calendar import DAY, Grid, Integers, Steps
+from agentsf.core.errors import InputError, listing
+from agentsf.core.series import Series
+from agentsf.data import limits
+from agentsf.data.covariates import Covariate
+from agentsf.data.future import Ahead
+from agentsf.data.placing import time_text
+from agentsf.data.rows import Rows
+from agentsf.data.table import counted
+
+_LAST_TICK = np.datetime64("9999-01-01", "us").astype(np.int64)
+
+
+@dataclass
+class Span:
+    """Where one series lies among the tidy rows, and on its calendar."""
+
+    id: str
+    group: int
+    target: str
+    entries: slice  # from its first value to its last
+    first: int
+    last: int
+
+
+def find_spans(rows: Rows, names: Sequence[str], place: str, repairs: list[str]) -> list[Span]:
+    """A span for each series that has a value, sorted by id."""
+    limits.check_limit(len(names) * len(rows.targets), limits.MAX_SERIES, "series", place)
+    spans, empty, launched = [], [], []
+    for target, cells in rows.targets.items():
+        valued, sold = np.flatnonzero(~np.isnan(cells)), np.flatnonzero(~np.isnan(cells) & (cells != 0))
+        edges, sales = np.searchsorted(valued, rows.bounds), np.searchsorted(sold, rows.bounds)
+        for group, name in enumerate(names):
+            id = name if name and len(rows.targets) == 1 else f"{name}/{target}" if name else target
+            if edges[group] == edges[group + 1]:
+                empty.append(id)
+                continue
+            start, stop = valued[edges[group]], valued[edges[group + 1] - 1]
+            launch = sold[sales[group]] if sales[group] < sales[group + 1] else start
+            if _is_a_launch(launch - start, rows.slots[stop] - rows.slots[launch], rows.calendars[group]):
+                launched.append(f"{id} ({launch - start:,})")
+                start = launch
+            spans.append(
+                Span(id, group, target, slice(start, stop + 1), int(rows.slots[start]), int(rows.slots[stop]))
+            )
+    if not spans:
+        raise InputError(f"{place} has no values in {listing(map(repr, rows.targets))}. Check --target.")
+    if rows.transactions:
+        ends = {rows.calendars[span.group]: span.last for span in sorted(spans, key=lambda span: span.last)}
+        for span in spans:
+            span.last = ends[rows.calendars[span.group]]
+    if empty:
+        repairs.append(f"Left out {counted(len(empty), 'series')} with no values: {listing(empty)}.")
+    if launched:
+        repairs.append(
+            f"Dropped the leading zeros before a launch, in {counted(len(launched), 'series')}: {listing(launched)}."
+        )
+    return sorted(spans, key=lambda span: span.id)
+
+
+def _is_a_launch(zeros: int, rows_after: int, calendar: Grid) -> bool:
+    """No value after the first sale has a say, so that a backtest learns nothing from the answer."""
+    long_enough = (
+        zeros >= 12 if isinstance(calendar, Steps) else zeros >= 4 and zeros * calendar.spacing >= 28 * DAY
+    )
+    return bool(long_enough and rows_after >= 2)
+
+
+def filled_ahead(rows: Rows, spans: Sequence[Span]) -> set[str]:
+    """The columns with values in rows at the end that have no target.
+
+    A series that stopped early has such rows too, so they count only past the end of all, or if all have them.
+    """
+    stops = np.zeros(len(rows.calendars), np.int64)
+    ends: dict[Grid, int] = {}
+    for span in spans:
+        stops[span.group] = max(stops[span.group], span.entries.stop)
+        ends[rows.calendars[span.group]] = max(ends.get(rows.calendars[span.group], span.last), span.last)
+    tails = [(group, np.arange(stops[group], rows.bounds[group + 1])) for group in np.flatnonzero(stops)]
+    if not all(len(tail) for _, tail in tails):
+        tails = [(group, tail[rows.slots[tail] > ends[rows.calendars[group]]]) for group, tail in tails]
+    entries = np.concatenate([tail for _, tail in tails])
+    return {one.name for one in rows.covariates if not np.isnan(one.cells[entries]).all()}
+
+
+def build_series(
+    rows: Rows,
+    spans: Sequence[Span],
+    past: Sequence[Covariate],
+    known: Sequence[Covariate],
+    future: Sequence[Ahead] | None,
+    horizon: int,
+    place: str,
+) -> list[Series]:
+    _check_size(rows, spans, 1 + len(past) + len(known), horizon, place)
+
+    @cache
+    def times(calendar: Grid, first: int, last: int) -> pd.Index:
+        return calendar.at(np.arange(first, last + 1))
+
+    found = []
+    for span in spans:
+        length, calendar = span.last - span.first + 1, rows.calendars[span.group]
+        onward = slice(span.entries.start, rows.bounds[span.group + 1])
+        places = rows.slots[onward] - span.first
+        ahead = {}
+        for one in known:
+            cells = ahead[one.name] = _spread(places, one.cells[onward], length + horizon)
+            if future and one.name in (given := future[span.group]).cells:
+                more = _spread(given.slots - span.first, given.cells[one.name], length + horizon)
+                np.copyto(
+                    cells, more, where=~np.isnan(more) & (np.isnan(cells) | (np.arange(len(cells)) >= length))
+                )
+        found.append(
+            Series(
+                id=span.id,
+                values=_spread(
+                    places, rows.targets[span.target][onward], length, 0.0 if rows.transactions else np.nan
+                ),
+                times=times(calendar, span.first, span.last),
+                calendar=calendar,
+                past={one.name: one.shown(_spread(places, one.cells[onward], length)) for one in past},
+                known={one.name: one.shown(ahead[one.name]) for one in known},
+            )
+        )
+    return found
+
+
+def _spread(places: Integers, cells: Array, length: int, absent: float = np.nan) -> Array:
+    spread = np.full(length, absent)
+    start, stop = np.searchsorted(places, (0, length))
+    spread[places[start:stop]] = cells[start:stop]
+    return spread
+
+
+def _check_size(rows: Rows, spans: Sequence[Span], columns: int, horizon: int, place: str) -> None:
+    total = sum(span.last - span.first + 1 for span in spans)
+    longest = max(spans, key=lambda span: span.last - span.first)
+    calendar = rows.calendars[longest.group]
+    ends = calendar.at(np.array([longest.first, longest.last]))
+    way_out = (
+        f"It runs from {time_text(ends, 0)} to {time_text(ends, 1)}, {calendar.label}. Check those dates, use a "
+        "longer interval with --every, or split the file."
+    )
+    limits.check_limit(total, limits.MAX_ROWS, "rows once its gaps are filled", place, way_out)
+    limits.check_limit(total * columns, limits.MAX_CELLS, "cells once its gaps are filled", place, way_out)
+    limits.check_limit(
+        len(spans) * horizon, limits.MAX_ROWS, "rows to forecast", place, "Shorten the horizon."
+    )
+    for calendar, last in {rows.calendars[span.group]: span.last for span in spans}.items():
+        room = (_LAST_TICK - calendar.ticks_at(np.array([last]))[0]) // calendar.spacing
+        if horizon > room and not isinstance(calendar, Steps):
+            raise InputError(
+                f"A horizon of {horizon:,} rows, {calendar.label}, runs past the year 9999. Shorten it."
+            )
+
+
+def describe(series: Sequence[Series], transactions: bool) -> list[str]:
+    """A line for the calendars, and one for the gaps."""
+    labels = Counter(one.calendar.label for one in series)
+    shown = [
+        label if len(labels) == 1 else f"{label} ({count:,} series)" for label, count in labels.most_common(5)
+    ]
+    lines = [f"Calendar: {'; '.join(shown)}."]
+    if transactions:
+        lines.append("A date with no rows to total counts as 0.")
+    gaps = [(one, rows) for one in series if len(rows := np.flatnonzero(np.isnan(one.values)))]
+    if gaps:
+        total = sum(len(rows) for _, rows in gaps)
+        dates = [
+            time_text(one.times, row) + (f" in {one.id}" if len(series) > 1 else "")
+            for one, rows in gaps[:5]
+            for row in rows[:5]
+        ][:5]
+        more = f" and {total - len(dates):,} more" if total > len(dates) else ""
+        lines.append(
+            f"Gaps: {counted(total, 'value')} missing, and taken as unknown, not 0: {', '.join(dates)}{more}."
+        )
+    return lines

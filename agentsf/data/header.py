@@ -1,0 +1,78 @@
+"""Finds the header among a sheet's first rows, by how it differs from the rows of data."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+
+from agentsf.data import words
+from agentsf.data.date_text import looks_like_date
+from agentsf.data.numbers import looks_like_number
+
+TOP_ROWS = 80
+_WIDTH = 30  # columns that are enough to tell
+
+Rows = Sequence[Sequence[str]]
+
+
+def find_header(rows: Rows) -> int | None:
+    kinds, usual = _kinds(rows)
+    filled = [place for place, row in enumerate(kinds) if any(row)]
+    valued = [column for column, kind in enumerate(usual) if kind in ("number", "date")]
+    if not valued:
+        return max(filled, key=lambda place: sum(map(bool, kinds[place])), default=None)
+
+    def is_data(place: int) -> bool:
+        row = kinds[place]
+        alike = sum(row[column] == usual[column] for column in valued)
+        unlike = sum(row[column] not in ("", usual[column]) for column in valued)
+        named = any(words.key(cell) in words.DATES for cell in rows[place][:_WIDTH])
+        enough = sum(map(bool, row)) >= min(2, sum(map(bool, usual)))
+        return enough and alike > 0 and not unlike and not named and not _runs_of_years(rows[place])
+
+    def merit(place: int) -> tuple[int, bool, int]:
+        names = sum(
+            kind == "word" or kind not in ("", body)
+            for kind, body in zip(kinds[place], usual, strict=True)
+            if body
+        )
+        dated = any(words.key(cell) in words.TIMES for cell in rows[place][:_WIDTH])
+        width = sum(map(bool, kinds[place]))
+        return width + dated + (names == width) + _runs_of_years(rows[place]), dated, place
+
+    above = filled[: next((count for count, place in enumerate(filled) if is_data(place)), len(filled))]
+    titles = [place for place in above if any(kinds[place][1:]) or not any(usual[1:])]
+    return max(titles, key=merit, default=None)
+
+
+def holds_series(rows: Rows) -> bool:
+    """Whether the rows have numbers beside something that could be their times."""
+    usual = _kinds(rows)[1]
+    header = find_header(rows)
+    names = [] if header is None else rows[header][:_WIDTH]
+    timed = "date" in usual or any(words.key(name) in words.TIMES or looks_like_date(name) for name in names)
+    return "number" in usual and len(rows) > 2 and (timed or _runs_of_years(names))
+
+
+def _kinds(rows: Rows) -> tuple[list[list[str]], list[str]]:
+    """What each cell is, and what each column mostly holds lower down."""
+    width = min(max(map(len, rows)), _WIDTH)
+    kinds = [[_kind(cell.strip()) for cell in [*row, *[""] * width][:width]] for row in rows]
+    filled = [row for row in kinds if any(row)]
+    wide = [row for row in filled if sum(map(bool, row)) > 1] or filled
+    body = wide[max(len(wide) // 3, min(len(wide) - 1, 1)) :]
+    counts = [Counter(row[column] for row in body if row[column]) for column in range(width)]
+    return kinds, [max(count, key=lambda kind: (count[kind], kind != "word"), default="") for count in counts]
+
+
+def _kind(cell: str) -> str:
+    if cell.casefold() in words.MISSING:
+        return ""
+    if looks_like_number(cell):
+        return "number"
+    return "date" if looks_like_date(cell) else "word"
+
+
+def _runs_of_years(row: Sequence[str]) -> bool:
+    years = [int(cell) for cell in row if cell.strip().isdecimal() and len(cell.strip()) == 4]
+    steps = {later - earlier for earlier, later in pairwise(years)}
+    return len(years) > 2 and steps in ({1}, {-1}) and 1700 < years[0] < 2200

@@ -1,0 +1,21 @@
+"""The most that the reader takes. Each limit is checked before the memory that it guards is spent."""
+
+from agentsf.core.errors import InputError
+
+MAX_BYTES = 2_000_000_000  # of a file, once unpacked
+MAX_ROWS = 50_000_000  # in a file, and again once its gaps are filled
+MAX_COLUMNS = 20_000
+MAX_CELLS = 500_000_000  # rows times columns, once gaps are filled
+MAX_SERIES = 200_000
+MAX_HORIZON = 10_000
+MAX_NOTES = 100_000
+
+
+def check_limit(count: int, limit: int, what: str, place: str, way_out: str = "Split it into parts.") -> None:
+    if count > limit:
+        raise InputError(f"{place} has more than {limit:,} {what}, which is the limit. {way_out}")
+
+
+def check_horizon(horizon: int) -> None:
+    if not 1 <= horizon <= MAX_HORIZON:
+        raise InputError(f"The horizon must be from 1 to {MAX_HORIZON:,} rows, not {horizon:,}.")

@@ -1,0 +1,176 @@
+"""Gives each series its calendar, and each row its slot on it."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from agentsf.core.calendar import DAY, WEEK, Cycle, Grid, Integers, Monthly, Steps, to_ticks
+from agentsf.core.errors import InputError
+from agentsf.core.options.reading import ReadOptions
+from agentsf.data.calendars import Fit, best_fit, fit_to, named_calendar
+from agentsf.data.table import Mask, Table, counted
+from agentsf.data.write import iso_times
+
+
+@dataclass(frozen=True)
+class Placed:
+    calendars: list[Grid]  # one for each group of rows
+    slots: Integers  # one for each row
+    kept: Mask  # false for a row that is off its calendar
+    pooled: bool = False  # whether times were rounded down to the start of their period
+
+
+def time_text(times: pd.Index, place: int | np.integer = 0) -> str:
+    return iso_times(times[[place]])[0]
+
+
+def place_rows(
+    table: Table, codes: Integers, times: pd.Index, group: Integers, options: ReadOptions, repairs: list[str]
+) -> Placed:
+    """`times` are distinct and rising. `codes` gives each row's place among them, and `group` its series."""
+    count = int(group.max()) + 1
+    dated = isinstance(times, pd.DatetimeIndex)
+    if options.every and not dated:
+        raise InputError(
+            f"{table.name} has step numbers, not dates, so --every has nothing to go by. Leave it out."
+        )
+    if len(times) < 2 and dated and not options.every:
+        raise InputError(
+            f"{table.name} has only one date, so its interval is unknown. Name it, as in --every month."
+        )
+    _refuse_a_stray_date(table, codes, times)
+    fit = best_fit(times) if len(times) > 1 else None
+    if options.every:
+        wanted = named_calendar(options.every, getattr(times, "tz", None))
+        same = (
+            fit and fit.exact.all() and fit.calendar.spacing == wanted.spacing and _is_unbroken(fit.calendar)
+        )
+        if not same:
+            return _pooled(wanted, codes, times, count, options, repairs)
+    if fit is None:
+        return Placed([Steps()] * count, to_ticks(times)[codes], np.ones(len(codes), bool))
+    steady = fit.exact.all() and fit.adjacent >= (0.25 if fit.calendar.spacing >= DAY or not dated else 0.9)
+    if options.aggregate and dated and not steady:
+        repairs.append(
+            "The times are uneven, so the rows were combined by day; --every sets another interval."
+        )
+        return _pooled(
+            named_calendar("day", getattr(times, "tz", None)), codes, times, count, options, repairs
+        )
+
+    calendars, slots = [fit.calendar] * count, fit.slots[codes]
+    exact, kept = fit.exact[codes], fit.placed[codes]
+    sound = np.full(count, fit.convincing)
+    if count > 1:
+        for rows, own in _own_fits(fit, codes, times, group):
+            places = np.unique(codes[rows], return_inverse=True)[1]
+            slots[rows], exact[rows], kept[rows] = own.slots[places], own.exact[places], own.placed[places]
+            calendars[group[rows[0]]], sound[group[rows[0]]] = own.calendar, own.placed.mean() >= 0.9
+    if not sound.all():
+        rows = np.flatnonzero(group == sound.argmin())
+        raise _uneven(table, rows, codes, times, kept)
+    for rows, what in (
+        (kept & ~exact, "Moved {} to the nearest date of the calendar"),
+        (~kept, "Left out {} off the calendar"),
+    ):
+        if rows.any():
+            first = time_text(times, codes[rows].min())
+            repairs.append(
+                f"{what.format(counted(rows.sum(), 'row'))} (first: {first}); --every sets another calendar."
+            )
+    return Placed(calendars, slots, kept)
+
+
+def _is_unbroken(calendar: Grid) -> bool:
+    return not isinstance(calendar, Cycle) or len(calendar.offsets) == 1
+
+
+def _refuse_a_stray_date(table: Table, codes: Integers, times: pd.Index) -> None:
+    """One mistyped year would bury the series in empty rows, or move its end."""
+    ticks = to_ticks(times)
+    if len(ticks) < 8:
+        return
+    gaps = np.diff(ticks)
+    widest = int(gaps.argmax())
+    rest = ticks[-1] - ticks[0] - gaps[widest]
+    before, after = widest + 1, len(gaps) - widest
+    if min(before, after) <= 2 and gaps[widest] > max(rest, 20 * np.median(gaps)):
+        stray = widest if before < after else widest + 1
+        raise InputError(
+            f"{table.place((codes == stray).argmax())}: {time_text(times, stray)} lies far from all the other "
+            f"times (the nearest is {time_text(times, 2 * widest + 1 - stray)}). Correct it, or remove the row."
+        )
+
+
+def _uneven(table: Table, rows: Integers, codes: Integers, times: pd.Index, kept: Mask) -> InputError:
+    odd = rows[~kept[rows]] if not kept[rows].all() else rows[1:] if len(rows) > 1 else rows
+    return InputError(
+        f"The times in {table.name} follow no even calendar (see {time_text(times, codes[odd[0]])} in row "
+        f"{table.row_numbers[odd[0]]}). Name an interval, as in --every day, with --aggregate sum or "
+        "--aggregate mean if several rows share one."
+    )
+
+
+def _pooled(
+    calendar: Grid, codes: Integers, times: pd.Index, count: int, options: ReadOptions, repairs: list[str]
+) -> Placed:
+    ticks = calendar.ticks(times)
+    slots = calendar.floor(ticks)
+    kept = np.ones(len(ticks), bool)
+    if options.aggregate == "sum" and slots[-1] - slots[0] > 2:
+        # The total of half a month would pass for a bad month.
+        pause = np.quantile(np.diff(ticks), 0.99, method="higher")
+        starts = calendar.ticks_at(np.array([slots[0], slots[-1] + 1]))
+        for slot, unseen in ((slots[0], ticks[0] - starts[0] + 1), (slots[-1], starts[1] - ticks[-1])):
+            if unseen > pause:
+                kept &= slots != slot
+                start = time_text(calendar.at(np.array([slot])))
+                repairs.append(
+                    f"Left out the period that starts on {start}, which the rows cover only in part."
+                )
+    return Placed([calendar] * count, slots[codes], kept[codes], pooled=True)
+
+
+def _own_fits(shared: Fit, codes: Integers, times: pd.Index, group: Integers) -> list[tuple[Integers, Fit]]:
+    """The rows of each series that keeps a calendar of its own: weekly among daily, or shut on Sundays."""
+    sizes = np.bincount(group)
+    if shared.score == 1 and (sizes == len(times)).all():
+        return []
+    calendar = shared.calendar
+    cycle = 12 if isinstance(calendar, Monthly) else min(max(WEEK // calendar.spacing, 2), 10_080)
+    if isinstance(calendar, Cycle) and len(calendar.offsets) > 1:
+        cycle = len(calendar.offsets)
+    order = np.argsort(group, kind="stable")
+    found, short, memo = [], [], {}
+    for rows in np.split(order, np.cumsum(sizes)[:-1]):
+        own = np.unique(codes[rows])
+        slots = shared.slots[own]
+        on_it = shared.convincing and shared.exact[own].all()
+        steps = np.diff(slots)
+        if on_it and (
+            (steps == 1).all() or (steps.min() == 1 and np.bincount(slots % cycle, minlength=cycle).all())
+        ):
+            if len(own) < 4:
+                short.append((rows, own))
+            continue
+        key = own.tobytes()
+        if key not in memo:
+            memo[key] = best_fit(times[own]) if len(own) > 1 else None
+        fit = memo[key]
+        if fit and fit.score > 0.8 and fit.coverage > 0.8 and (len(own) >= 5 or not on_it):
+            found.append((rows, fit))
+        elif len(own) < 5:
+            short.append((rows, own))
+        elif not on_it and shared.convincing:
+            found.append((rows, fit_to(calendar, times[own])))
+    # A series too short to show its calendar follows the commonest that has its dates.
+    tally = Counter(fit.calendar for _, fit in found)
+    tally[calendar] += (len(sizes) - len(found) - len(short)) if shared.convincing else 0
+    ranked = [one for one, _ in tally.most_common(5)]
+    for rows, own in short:
+        if ranked != [calendar] or not shared.exact[own].all():
+            fits = [fit_to(one, times[own]) for one in ranked]
+            found.append((rows, max(fits, key=lambda fit: (fit.exact.all(), fit.placed.all()))))
+    return found

@@ -1,0 +1,107 @@
+"""Reads a user's table into a panel of series. Every command and the Python API come through here."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from agentsf.core.errors import InputError, listing
+from agentsf.core.options.reading import ReadOptions
+from agentsf.core.series import Panel
+from agentsf.data import limits, words
+from agentsf.data.assembly import Span, build_series, describe, filled_ahead, find_spans
+from agentsf.data.calendars import infer_calendar
+from agentsf.data.covariates import Covariate
+from agentsf.data.dates import parse_time
+from agentsf.data.files import Source, open_table
+from agentsf.data.future import read_future
+from agentsf.data.layout import find_times
+from agentsf.data.numbers import Numbers
+from agentsf.data.placing import time_text
+from agentsf.data.roles import Identity, assign_roles, identify
+from agentsf.data.rows import Rows, tidy_rows
+
+__all__ = ["infer_calendar", "parse_time", "read_panel", "require_future"]
+
+
+def read_panel(source: Source, options: ReadOptions, horizon: int) -> Panel:
+    """Read a file, a frame or standard input ("-"). Known columns run `horizon` rows past the values."""
+    limits.check_horizon(horizon)
+    repairs: list[str] = []
+    table = open_table(source, repairs, encoding=options.encoding, sheet=options.sheet)
+    dated = find_times(table, options, repairs)
+    future = None
+    if options.future is not None:
+        opened = open_table(options.future, repairs, encoding=options.encoding, name="The future frame")
+        future = find_times(opened, options, repairs, like=dated)
+    future_names = (
+        {words.key(one.name) for one in future.table.columns if not one.blank.all()} if future else set()
+    )
+
+    numbers = Numbers(dated.table, options.decimal, repairs)
+    roles = assign_roles(dated, numbers, options, future_names)
+    identity = identify(dated.table, roles.ids, repairs)
+    rows = tidy_rows(dated, roles, identity, numbers, options, repairs)
+    ahead = read_future(future, numbers, roles, identity, rows, options, repairs) if future else None
+    spans = find_spans(rows, identity.names, table.name, repairs)
+
+    declared = {one.name for one in roles.known} | set(ahead[0].cells if ahead else ())
+    usable = [one for one in rows.covariates if one.name in declared or _varies(one, rows)]
+    known_names = declared | filled_ahead(rows, spans)
+    known = [one for one in usable if one.name in known_names]
+    past = [one for one in usable if one.name not in known_names]
+    series = build_series(rows, spans, past, known, ahead, horizon, table.name)
+
+    used = {one.name for one in usable}
+    names_by_role = {
+        "time": [dated.time_name],
+        "id": [one.name for one in roles.ids],
+        "target": list(rows.targets),
+        "known in advance": [one.name for one in known],
+        "known only for the past": [one.name for one in past],
+        "not used (constant, empty or free text)": [one.name for one in roles.others if one.name not in used],
+    }
+    columns = "; ".join(f"{role}: {listing(names, 30)}" for role, names in names_by_role.items() if names)
+    return Panel(
+        name="data"
+        if not isinstance(source, str | Path) or source == "-"
+        else table.name.partition(".")[0] or table.name,
+        series=series,
+        target=roles.targets[0].name if len(roles.targets) == 1 else "y",
+        id_columns=_id_columns(identity, spans, len(roles.targets) > 1),
+        repairs=[
+            *repairs,
+            f"Columns. {columns[0].upper()}{columns[1:]}.",
+            *describe(series, rows.transactions),
+        ],
+    )
+
+
+def require_future(panel: Panel, horizon: int) -> None:
+    """Stop unless every known column has a value for each row to forecast."""
+    for one in panel.series:
+        for name, column in one.known.items():
+            ahead = column[len(one) : len(one) + horizon]
+            unknown = np.append(np.isnan(ahead) if ahead.dtype.kind == "f" else ahead == "", True)
+            if (given := int(unknown.argmax())) < horizon:
+                time = time_text(one.calendar.after(one.times[-1], given + 1), given)
+                where = f" in {one.id!r}" if len(panel.series) > 1 else ""
+                shorter = f", use --horizon {given}" if given else ""
+                raise InputError(
+                    f"{name!r} is known in advance, but has no value for {time}{where}. Give it for all "
+                    f"{horizon} rows, in --future or in rows at the end with an empty target{shorter}, or leave "
+                    "its future out altogether."
+                )
+
+
+def _varies(covariate: Covariate, rows: Rows) -> bool:
+    starts = rows.bounds[:-1][np.diff(rows.bounds) > 0]
+    return bool((np.fmax.reduceat(covariate.cells, starts) > np.fmin.reduceat(covariate.cells, starts)).any())
+
+
+def _id_columns(identity: Identity, spans: Sequence[Span], several_targets: bool) -> pd.DataFrame | None:
+    if identity.columns is None:
+        return None
+    columns = identity.columns.iloc[[span.group for span in spans]].reset_index(drop=True)
+    return columns.assign(target=[span.target for span in spans]) if several_targets else columns

@@ -1,0 +1,102 @@
+"""A table as tidy arrays: one entry for each series and slot that has a row, sorted by both."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from agentsf.core.arrays import Array
+from agentsf.core.calendar import Grid, Integers
+from agentsf.core.errors import InputError, listing
+from agentsf.core.options.reading import ReadOptions
+from agentsf.data.covariates import Covariate, read_covariate
+from agentsf.data.layout import Dated
+from agentsf.data.merging import Runs
+from agentsf.data.numbers import Numbers
+from agentsf.data.placing import place_rows, time_text
+from agentsf.data.roles import Identity, Roles
+from agentsf.data.table import Column, Table, counted
+from agentsf.data.zones import in_one_zone, named_zone, repeated_by_a_clock_change
+
+
+@dataclass(frozen=True)
+class Rows:
+    calendars: list[Grid]  # one for each group
+    bounds: Integers  # where each group's entries start, and where the last ends
+    slots: Integers
+    targets: dict[str, Array]
+    covariates: list[Covariate]
+    transactions: bool  # whether the targets are totals of a list of sales, so that no row means none
+
+
+def tidy_rows(
+    dated: Dated, roles: Roles, identity: Identity, numbers: Numbers, options: ReadOptions, repairs: list[str]
+) -> Rows:
+    table, group = dated.table, identity.of_row
+    codes, times = in_one_zone(table, dated.stamps, group, named_zone(options.timezone), repairs)
+    targets = {column: numbers.read(column) for column in roles.targets}
+    placed = place_rows(table, codes, times, group, options, repairs)
+    runs = Runs.of(group, placed.slots, placed.kept)
+
+    if runs.has_repeats and options.aggregate:
+        repairs.append(
+            f"Took the {options.aggregate} of the rows that share a date: {len(runs.order):,} became {len(runs.starts):,}."
+        )
+    elif runs.has_repeats:
+        clash = np.logical_or.reduce([runs.differ(cells) for cells in targets.values()])
+        if placed.pooled:
+            clash |= runs.differ(codes.astype(float))
+        clashing = times[codes[runs.first[clash]]]
+        dated_pairs = (
+            clash.any() and isinstance(clashing, pd.DatetimeIndex) and (runs.sizes[clash] == 2).all()
+        )
+        if dated_pairs and (zone := repeated_by_a_clock_change(clashing)):
+            repairs.append(
+                f"Averaged the two rows for {time_text(clashing)} and its like, when clocks went back. "
+                f"A --timezone such as {zone} keeps both."
+            )
+        elif clash.any():
+            rows = runs.rows(clash.argmax())
+            raise _clash(
+                table, rows, time_text(times, codes[rows[0]]), identity.names[group[rows[0]]], roles, targets
+            )
+        if repeats := (runs.sizes[~clash] - 1).sum():
+            first = time_text(times, codes[runs.first[(runs.sizes > 1) & ~clash]].min())
+            repairs.append(f"Dropped {counted(repeats, 'repeated row')} (first: {first}).")
+
+    covariates = []
+    for column in (*roles.known, *roles.others):
+        if covariate := read_covariate(column, numbers, strict=column in roles.known):
+            how = "mean" if covariate.labels is None else "max"
+            covariates.append(replace(covariate, cells=runs.combine(covariate.cells, how)))
+    return Rows(
+        calendars=placed.calendars,
+        bounds=np.searchsorted(group[runs.first], np.arange(len(identity.names) + 1)),
+        slots=placed.slots[runs.first],
+        targets={
+            one.name: runs.combine(cells, options.aggregate or "mean") for one, cells in targets.items()
+        },
+        covariates=covariates,
+        transactions=options.aggregate == "sum" and bool(0.1 < (runs.sizes > 1).mean() or placed.pooled),
+    )
+
+
+def _clash(
+    table: Table, rows: Integers, time: str, series: str, roles: Roles, targets: dict[Column, Array]
+) -> InputError:
+    column = max(targets, key=lambda one: len(set(targets[one][rows])))
+    marked = np.isin(np.arange(len(table)), rows)
+    apart = [
+        one.name for one in (*roles.known, *roles.others) if len({one.text(row) for row in rows[:50]}) > 1
+    ]
+    ids = ",".join([*(one.name for one in roles.ids), *apart[:1]])
+    by_id = (
+        f"They differ in {listing(map(repr, apart))}: if they are different series, use --id {ids}. "
+        if apart
+        else ""
+    )
+    return InputError(
+        f"{table.name} has different values of {column.name!r} for {time}{f' in {series!r}' if series else ''}: "
+        f"{listing(column.text(row) for row in rows[:1_000])} ({table.rows_named(marked)}). {by_id}"
+        "To combine them, use --aggregate sum or --aggregate mean; otherwise keep one."
+    )

@@ -1,0 +1,127 @@
+"""Writes a table for the user: whole or not at all, and never over an input."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from agentsf.core.errors import InputError
+from agentsf.core.storage import atomic
+
+SUFFIXES = (".csv", ".parquet", ".xlsx")
+_SHEET_ROWS, _SHEET_COLUMNS = 1_048_576, 16_384
+# A spreadsheet runs a CSV cell that starts like this. A plain signed number is harmless.
+_FORMULA = r"\s*(?:[=@]|[+-](?!\d*\.?\d*$))"
+
+
+def check_output(path: str | Path, inputs: Iterable[object] = (), suffixes: Iterable[str] = SUFFIXES) -> None:
+    """Refuse, before any work, a file that could not be written or that is one of `inputs`.
+
+    Inputs that are not paths (None, frames) are passed over, and "-" is standard input.
+    """
+    path, suffixes = Path(path).expanduser(), list(suffixes)
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"Cannot tell what to write as {path}. End its name with {' or '.join(suffixes)}.")
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name a file to write.")
+    folder = path.resolve().parent
+    if not folder.is_dir():
+        raise InputError(f"Cannot write {path}: the folder {folder} does not exist. Make it first.")
+    if not os.access(folder, os.W_OK | os.X_OK) or (path.exists() and not os.access(path, os.W_OK)):
+        raise InputError(f"Cannot write {path}: permission denied. Choose another place.")
+    if path.exists() and any(_is_file(source, path) for source in inputs):
+        raise InputError(f"{path} is an input, and is never overwritten. Choose another name.")
+
+
+def write_table(frame: pd.DataFrame, path: str | Path) -> None:
+    """Write CSV, Parquet or xlsx, by the suffix."""
+    check_output(path)
+    path = Path(path).expanduser()
+    suffix = path.suffix.lower()
+    try:
+        with atomic(path.resolve()) as draft:
+            if suffix == ".parquet":
+                frame.to_parquet(draft, index=False)
+            elif suffix == ".xlsx":
+                _write_workbook(frame, draft)
+            else:
+                _for_csv(frame).to_csv(draft, index=False, lineterminator="\n")
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}. Choose another place.") from None
+
+
+def table_as_csv(frame: pd.DataFrame) -> str:
+    return _for_csv(frame).to_csv(index=False, lineterminator="\n")
+
+
+def iso_times(times: pd.Index | pd.Series) -> list[str]:
+    """ISO text: dates alone if all are at midnight and have no zone, and with their offset if they do."""
+    codes, distinct = pd.factorize(pd.Index(times))
+    if not isinstance(distinct, pd.DatetimeIndex):
+        texts = [str(time) for time in distinct]
+    elif distinct.tz is None and distinct.is_normalized:
+        texts = [day.isoformat() for day in distinct.date]
+    else:
+        texts = [time.isoformat() for time in distinct]
+    return np.array([*texts, ""], dtype=object)[codes].tolist()
+
+
+def _is_file(source: object, path: Path) -> bool:
+    if not isinstance(source, str | Path):
+        return False
+    try:
+        return os.path.samestat(
+            os.fstat(0) if source == "-" else Path(source).expanduser().stat(), path.stat()
+        )
+    except OSError:
+        return False
+
+
+def _for_csv(frame: pd.DataFrame) -> pd.DataFrame:
+    written = frame.copy(deep=False)
+    for name, column in frame.items():
+        if column.dtype.kind == "M":
+            written[name] = iso_times(column)
+        elif column.dtype.kind == "O":
+            written[name] = _as_text(column)
+    return written.set_axis(_as_text(frame.columns.to_series()), axis="columns")
+
+
+def _as_text(cells: pd.Series) -> np.ndarray:
+    """An apostrophe in front of each cell that a spreadsheet would run."""
+    codes, distinct = pd.factorize(cells)
+    texts = pd.Series(
+        [cell.isoformat() if isinstance(cell, pd.Timestamp) else str(cell) for cell in distinct], dtype=object
+    )
+    return np.append(texts.mask(texts.str.match(_FORMULA), "'" + texts).to_numpy(), "")[codes]
+
+
+def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
+    if len(frame) >= _SHEET_ROWS or frame.shape[1] > _SHEET_COLUMNS:
+        raise InputError(f"{len(frame):,} rows do not fit on a sheet. Write .csv or .parquet instead.")
+    import xlsxwriter
+
+    with path.open("wb") as file, xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
+        sheet = book.add_worksheet()
+        sheet.freeze_panes(1, 0)
+        columns = []
+        for place, (name, column) in enumerate(frame.items()):
+            style = None
+            if column.dtype.kind == "M" and (column.dt.tz is not None or column.dt.year.min() <= 1900):
+                column = pd.Series(iso_times(column))  # a sheet's dates hold no offset, and start in 1900
+            elif column.dtype.kind == "M":
+                clock = "" if pd.DatetimeIndex(column).is_normalized else " hh:mm:ss"
+                style = book.add_format({"num_format": "yyyy-mm-dd" + clock})
+            sheet.set_column(place, place, 20, style)
+            sheet.write_string(0, place, str(name))
+            columns.append(
+                column.replace([np.inf, -np.inf], np.nan).astype(object).where(column.notna(), None)
+            )
+        for row, cells in enumerate(zip(*columns, strict=True), start=1):
+            for place, cell in enumerate(cells):
+                if isinstance(cell, str):  # `write` would take "=1" and "{=1}" for formulas
+                    sheet.write_string(row, place, cell)
+                elif not pd.isna(cell):
+                    sheet.write(row, place, cell)
