@@ -1,0 +1,1 @@
+"""ICTSP, the in-context forecaster: each token is a whole forecasting task."""

@@ -1,0 +1,292 @@
+"""What ICTSP and TimeFK share as methods: train or load, refuse a leak, scale, and forecast in batches."""
+
+import logging
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any, ClassVar, Generic, TypeVar, cast
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from agentsf.core.arrays import Array
+from agentsf.core.devices import bf16_is_native, pick_device
+from agentsf.core.errors import InputError, SetupError
+from agentsf.core.method import Findings, Forecast, History, Method
+from agentsf.core.options.compute import ComputeOptions
+from agentsf.core.options.neural import NeuralOptions
+from agentsf.core.options.neural_settings import TOOLS, Settings, changes_for
+from agentsf.core.series import Series, Window
+from agentsf.core.storage import digest, home
+from agentsf.neural.checkpoints import CARD, FORMAT, Checkpoint, read_card
+from agentsf.neural.examples import Examples, Scaler, TrainingData, columns_of, latest_rows
+from agentsf.neural.layers import Network
+from agentsf.neural.learned import Learned, LearnedRows, ticks
+from agentsf.neural.training import Job, Trainer, Weights
+
+log = logging.getLogger(__name__)
+
+S = TypeVar("S", bound=Settings)
+
+_RECIPE = 1  # raise it when the same settings would train other weights, to retire the cached ones
+_QUICK_STEPS = 1000
+_PASSES_WITHOUT_VALIDATION = 30
+_WINDOWS_AT_ONCE = 512
+
+
+class TrainedTool(Method, Generic[S]):
+    name: ClassVar[str]
+    long_steps: ClassVar[int]  # the default step limit when every channel is scored
+
+    def __init__(self, options: NeuralOptions | None = None, compute: ComputeOptions | None = None) -> None:
+        self.options, self.compute = options or NeuralOptions(), compute or ComputeOptions()
+        self.device = pick_device(self.compute.device)
+        self._changes = changes_for(self.name, self.options.set)
+        self._folders = self._own_checkpoints()
+
+    @abstractmethod
+    def _settle(self, asked: S, data: TrainingData) -> S:
+        """Work out the sizes that were left open."""
+
+    @abstractmethod
+    def _job(self, settings: S, data: TrainingData) -> Job: ...
+
+    @abstractmethod
+    def _rebuild(self, settings: S, horizon: int, weights: Weights) -> Network:
+        """A network that these weights fit."""
+
+    def _other_influences(self, settings: S, data: TrainingData) -> Any:
+        """What shapes the weights besides the settings and the values."""
+        return None
+
+    def _side_inputs(self, settings: S, values: Tensor, places: Sequence[tuple[Series, int]]) -> tuple[Tensor, ...]:
+        """The network's further inputs for these scaled (window, channel, row) values."""
+        return ()
+
+    def _phase(self) -> str:
+        return self.checkpoint.record.best_phase
+
+    @property
+    def is_pretrained(self) -> bool:
+        return bool(self._folders)
+
+    def fit(self, history: History) -> None:
+        data = TrainingData(history, self.options.train_fraction)
+        self._all_channels = history.all_channels
+        with self._enough_memory():
+            self.checkpoint = self._load(history.horizon) if self.is_pretrained else self._trained(data)
+            self.settings = cast(S, replace(self.checkpoint.settings, **self._forecasting_changes()))
+            weights = self.checkpoint.weights[self._phase()]
+            self.network = self._rebuild(self.settings, self.checkpoint.horizon, weights)
+            self.network.load_state_dict(weights)
+            self.network.to(self.device).eval().phase = self._phase()
+        self.rows_seen = self.network.input_rows
+        self._learned = {one.id: one for one in self.checkpoint.learned}
+        self._scalers = {part.series.id: self._saved_scaler(part.series) or part.scaler for part in data.parts}
+        if self.is_pretrained:
+            self._recogniser = LearnedRows(self.checkpoint.learned)
+            self._refuse_leak(history.series)
+
+    def learned_rows(self, series: Series) -> int:
+        """How many of the series' first rows training or early stopping saw. Origins below it are in-sample."""
+        match = self._match(series) if self.is_pretrained else self._learned.get(series.id)
+        return int(np.searchsorted(ticks(series.times), match.last_tick, "right")) if match else 0
+
+    def predict(self, windows: Sequence[Window]) -> list[Forecast]:
+        forecasts = []
+        for window, channels in zip(windows, self.predict_channels(windows), strict=True):
+            if np.isnan(window.values).all():
+                forecasts.append(Forecast(np.zeros(window.horizon), fallback="no known value"))
+            elif np.isfinite(channels[0]).all():
+                forecasts.append(Forecast(channels[0].copy()))
+            else:
+                repeated = np.full(window.horizon, window.filled[-1])
+                forecasts.append(Forecast(repeated, fallback=f"{self.name} gave no number"))
+        return forecasts
+
+    def predict_channels(self, windows: Sequence[Window]) -> list[Array]:
+        """A (channel, step) forecast for each window: the target, then the numeric `past` columns."""
+        self._check_horizon(max((window.horizon for window in windows), default=0), self.checkpoint.horizon)
+        if self.is_pretrained:
+            self._refuse_leak(windows)
+        alike: dict[int, list[int]] = {}
+        for index, window in enumerate(windows):
+            alike.setdefault(len(columns_of(window, self._all_channels)), []).append(index)
+        answers: dict[int, Array] = {}
+        with self._enough_memory():
+            for indices in alike.values():
+                for start in range(0, len(indices), _WINDOWS_AT_ONCE):
+                    chosen = indices[start : start + _WINDOWS_AT_ONCE]
+                    answers.update(zip(chosen, self._forecast([windows[i] for i in chosen]), strict=True))
+        return [answers[index][:, : window.horizon] for index, window in enumerate(windows)]
+
+    def findings(self) -> Findings:
+        record, conditions = self.checkpoint.record, self.checkpoint.conditions
+        scores = ", ".join(f"{phase} {score:.4f}" for phase, score in record.validation_mse.items())
+        lines = [
+            f"Trained on {conditions['data'] or 'the data'} for {record.steps:,} of {conditions['step_limit']:,} "
+            f"steps in {record.seconds:.0f} s ({conditions['device']}, {conditions['precision']}); "
+            f"stopped by {record.stopped_by}.",
+            f"Uses the {self._phase()} weights of step {record.best_step[self._phase()]:,}. "
+            + (f"Validation MSE: {scores}." if scores else "Too few rows to hold any out for validation."),
+        ]
+        details = {"phase": self._phase(), "settings": asdict(self.settings), **conditions, **asdict(record)}
+        return Findings(lines, details)
+
+    def _uses_bf16(self, settings: S) -> bool:
+        return settings.precision == "auto" and bf16_is_native(self.device)
+
+    def _step_limit(self, data: TrainingData, training: Examples, validation: Examples, batch_size: int) -> int:
+        if self.options.max_steps:
+            return self.options.max_steps
+        limit = self.long_steps if data.history.all_channels else _QUICK_STEPS
+        if len(validation):
+            return limit
+        return min(limit, max(_PASSES_WITHOUT_VALIDATION * len(training) // batch_size, 100))
+
+    def _trained(self, data: TrainingData) -> Checkpoint:
+        settings = self._settle(cast(S, TOOLS[self.name](**self._changes)), data)
+        parts = [part for part in data.parts if part.training_rows]
+        key = digest(
+            [_RECIPE, FORMAT, settings.for_training(), self._other_influences(settings, data)],
+            [data.horizon, data.history.all_channels, data.has_own_validation, self.options.max_steps],
+            [self.compute.seed, self.device.type, self._uses_bf16(settings)],
+            [(part.series.id, part.training_rows) for part in parts],
+            *(part.table for part in parts),
+            *(ticks(part.series.times[: part.table.shape[1]]) for part in parts),
+        )
+        folder = home("trained") / f"{self.name}-{key}"
+        if (folder / CARD).exists():
+            try:
+                return Checkpoint.load(folder)
+            except InputError:
+                log.warning("The cached %s model is damaged. Training it again.", self.name)
+        job, bf16 = self._job(settings, data), self._uses_bf16(settings)
+        state_file = folder.with_suffix(".unfinished.safetensors")
+        trainer = Trainer(job, device=self.device, bf16=bf16, seed=self.compute.seed, state_file=state_file)
+        trainer.run()
+        conditions = {
+            "data": data.history.name,
+            "train_fraction": data.fraction,
+            "training_windows": len(job.training),
+            "validation_windows": len(job.validation),
+            "step_limit": int(sum(phase.steps for phase in job.phases)),
+            "seed": int(self.compute.seed),
+            "device": self.device.type,
+            "precision": "bf16" if bf16 else "float32",
+        }
+        checkpoint = Checkpoint(
+            tool=self.name,
+            horizon=int(data.horizon),
+            settings=replace(job.settings, **self._forecasting_defaults()),
+            conditions=conditions,
+            record=trainer.record,
+            learned=[Learned.of(part) for part in parts],
+            weights=trainer.best,
+        )
+        checkpoint.save(folder)
+        state_file.unlink(missing_ok=True)
+        return checkpoint
+
+    def _forecasting_defaults(self) -> dict[str, Any]:
+        defaults = TOOLS[self.name]()
+        return {name: value for name, value in asdict(defaults).items() if name not in defaults.for_training()}
+
+    def _forecasting_changes(self) -> dict[str, Any]:
+        return {name: self._changes[name] for name in self._forecasting_defaults() if name in self._changes}
+
+    def _own_checkpoints(self) -> dict[int, Path]:
+        """By horizon."""
+        folders: dict[int, Path] = {}
+        for folder in (Path(text).expanduser() for text in self.options.checkpoint):
+            card = read_card(folder)
+            if card["tool"] == self.name and folders.setdefault(card["horizon"], folder) != folder:
+                raise InputError(
+                    f"--checkpoint names two {self.name} models for a horizon of {card['horizon']}. Keep one."
+                )
+        if self.options.checkpoint and not folders:
+            log.warning("--checkpoint names no %s model, so one is trained.", self.name)
+        return folders
+
+    def _load(self, horizon: int) -> Checkpoint:
+        self._check_horizon(horizon, max(self._folders))
+        self._folder = self._folders[min(trained for trained in self._folders if trained >= horizon)]
+        checkpoint = Checkpoint.load(self._folder)
+        for name, value in checkpoint.settings.for_training().items():
+            if self._changes.get(name, value) != value:
+                raise InputError(
+                    f"--set {name} cannot change the checkpoint in {self._folder}, which was trained with "
+                    f"{name}={value}. Leave it out, or train again."
+                )
+        return checkpoint
+
+    def _check_horizon(self, wanted: int, trained: int) -> None:
+        if wanted > trained:
+            raise InputError(
+                f"This {self.name} model was trained for a horizon of {trained:,} and cannot forecast "
+                f"{wanted:,} rows. Train one with --horizon {wanted}, or ask for {trained:,} or fewer."
+            )
+
+    def _match(self, series: Series) -> Learned | None:
+        return self._recogniser.latest_match(columns_of(series, self._all_channels), series.times)
+
+    def _refuse_leak(self, windows: Sequence[Window]) -> None:
+        """A series' longest window is the best evidence of what it is, and its shortest the most at risk."""
+        last_learned = max(one.last_tick for one in self.checkpoint.learned)
+        by_series: dict[str, list[Window]] = {}
+        for window in sorted(filter(len, windows), key=len):
+            by_series.setdefault(window.id, []).append(window)
+        for same in by_series.values():
+            end = ticks(same[0].times[-1:])[0]
+            if end < last_learned and (match := self._match(same[-1])) and end < match.last_tick:
+                raise InputError(
+                    f"The checkpoint in {self._folder} learned from this data up to {match.last_time}, so it "
+                    f"has seen the rows after {same[0].times[-1]} that it would forecast in series "
+                    f"{same[0].id!r}. Train it with the same --protocol, or leave out --checkpoint to train "
+                    "on the permitted rows."
+                )
+
+    def _saved_scaler(self, series: Series) -> Scaler | None:
+        """Data that the model was trained on keeps the scale that it had then."""
+        if not self.is_pretrained or (saved := self._learned.get(series.id)) is None:
+            return None
+        table = np.stack([column[: saved.training_rows] for column in columns_of(series, self._all_channels)])
+        return saved.scaler if digest(table) == saved.training_digest else None
+
+    def _forecast(self, windows: Sequence[Window]) -> Array:
+        rows, scalers = [], []
+        for window in windows:
+            table = latest_rows(columns_of(window, self._all_channels), self.network.input_rows)
+            scaler = self._scalers.get(window.id)
+            if scaler is None or len(scaler.centre) != len(table):
+                scaler = Scaler.of(table)
+            rows.append(table)
+            scalers.append(scaler.completed_from(table))
+        scaler = Scaler(np.stack([s.centre for s in scalers]), np.stack([s.spread for s in scalers]))
+        tables = np.stack(rows)
+        values = torch.from_numpy(scaler.scale(tables))
+        inputs = [values, *self._side_inputs(self.settings, values, [(window, window.origin) for window in windows])]
+        with torch.no_grad():
+            batches = zip(*(part.split(self.settings.batch_size) for part in inputs), strict=True)
+            scaled = torch.cat([self.network(*(p.to(self.device) for p in batch)).cpu() for batch in batches])
+        last = tables[..., -1:]
+        never_moved = (tables == last).all(-1, keepdims=True)
+        return np.where(never_moved, last, scaled.numpy() * scaler.spread + scaler.centre)
+
+    @contextmanager
+    def _enough_memory(self) -> Iterator[None]:
+        try:
+            yield
+        except torch.OutOfMemoryError:
+            raise SetupError(
+                f"The GPU ran out of memory while running {self.name}. Free some, use a smaller batch "
+                "(--set batch_size=8), or use --device cpu."
+            ) from None
+
+
+def with_defaults(settings: S, **defaults: Any) -> S:
+    """Fill in the settings that were left open."""
+    return replace(settings, **{k: value for k, value in defaults.items() if getattr(settings, k) is None})
