@@ -25,10 +25,6 @@ _MOST_HELPERS = 23  # columns that are read but not scored; a step's cost grows 
 _FLAT = 1e-12
 
 
-class TooFewRows(InputError):
-    """The permitted rows cannot hold a training window."""
-
-
 def columns_of(series: Series, all_channels: bool) -> list[Array]:
     """The target, then the numeric `past` columns."""
     helpers = list(numeric(series.past).values())
@@ -146,12 +142,13 @@ class TrainingData:
         lengths = [rows for rows in self.lengths if rows >= least] or self.lengths[-1:] or [0]
         return lengths[len(lengths) // 2]
 
-    def too_few(self, tool: str, needed: int) -> TooFewRows:
+    def too_few(self, tool: str, needed: int) -> InputError:
         longest = max(self.lengths, default=0)
         which = "the longest series has" if len(self.parts) > 1 else "there are"
         remedy = "a larger --train-fraction" if self.fraction < 1 else "more history"
-        return TooFewRows(
-            f"{tool} needs at least {needed:,} training rows for a horizon of {self.horizon:,}, and {which} "
+        verdict = "Not applicable: " if self.fraction < 1 else ""
+        return InputError(
+            f"{verdict}{tool} needs at least {needed:,} training rows for a horizon of {self.horizon:,}, and {which} "
             f"{longest:,}. Give it {remedy} or a shorter horizon, or use a method that needs no training."
         )
 
@@ -173,7 +170,7 @@ class TrainingData:
                 split.extend((offset + origin, part.series, origin) for origin in origins)
             offset += scaled.shape[1]
         if not splits[0]:
-            raise TooFewRows(
+            raise InputError(
                 f"{tool} found no known value to learn from after the first {input_rows:,} training rows. "
                 "Give it more history, or use a method that needs no training."
             )

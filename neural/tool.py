@@ -38,6 +38,7 @@ _WINDOWS_AT_ONCE = 512
 
 
 class TrainedTool(Method, Generic[S]):
+    rows_needed = 4
     name: ClassVar[str]
     long_steps: ClassVar[int]  # the default step limit when every channel is scored
 
