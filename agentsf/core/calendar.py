@@ -93,7 +93,9 @@ class Grid(ABC):
         return from_ticks(self.ticks_at(slots), self.zone, elapsed=self.elapsed)
 
     def after(self, last: Any, rows: int) -> pd.Index:
-        return self.at(self.floor(self.ticks(pd.Index([last]))) + np.arange(1, rows + 1))
+        moment = pd.Timestamp(last) if self.elapsed else pd.Timestamp(last).tz_localize(None)
+        tick = np.array([moment.to_datetime64()], "M8[us]").view(np.int64)
+        return self.at(self.floor(tick) + np.arange(1, rows + 1))
 
 
 @dataclass(frozen=True)

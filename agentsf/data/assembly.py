@@ -51,9 +51,7 @@ def find_spans(rows: Rows, names: Sequence[str], place: str, repairs: list[str])
             if _is_a_launch(launch - start, rows.slots[stop] - rows.slots[launch], rows.calendars[group]):
                 launched.append(f"{id} ({launch - start:,})")
                 start = launch
-            spans.append(
-                Span(id, group, target, slice(start, stop + 1), int(rows.slots[start]), int(rows.slots[stop]))
-            )
+            spans.append(Span(id, group, target, slice(start, stop + 1), int(rows.slots[start]), int(rows.slots[stop])))
     if not spans:
         raise InputError(f"{place} has no values in {listing(map(repr, rows.targets))}. Check --target.")
     if rows.transactions:
@@ -71,9 +69,7 @@ def find_spans(rows: Rows, names: Sequence[str], place: str, repairs: list[str])
 
 def _is_a_launch(zeros: int, rows_after: int, calendar: Grid) -> bool:
     """No value after the first sale has a say, so that a backtest learns nothing from the answer."""
-    long_enough = (
-        zeros >= 12 if isinstance(calendar, Steps) else zeros >= 4 and zeros * calendar.spacing >= 28 * DAY
-    )
+    long_enough = zeros >= 12 if isinstance(calendar, Steps) else zeros >= 4 and zeros * calendar.spacing >= 28 * DAY
     return bool(long_enough and rows_after >= 2)
 
 
@@ -119,15 +115,11 @@ def build_series(
             cells = ahead[one.name] = _spread(places, one.cells[onward], length + horizon)
             if future and one.name in (given := future[span.group]).cells:
                 more = _spread(given.slots - span.first, given.cells[one.name], length + horizon)
-                np.copyto(
-                    cells, more, where=~np.isnan(more) & (np.isnan(cells) | (np.arange(len(cells)) >= length))
-                )
+                np.copyto(cells, more, where=~np.isnan(more) & (np.isnan(cells) | (np.arange(len(cells)) >= length)))
         found.append(
             Series(
                 id=span.id,
-                values=_spread(
-                    places, rows.targets[span.target][onward], length, 0.0 if rows.transactions else np.nan
-                ),
+                values=_spread(places, rows.targets[span.target][onward], length, 0.0 if rows.transactions else np.nan),
                 times=times(calendar, span.first, span.last),
                 calendar=calendar,
                 past={one.name: one.shown(_spread(places, one.cells[onward], length)) for one in past},
@@ -155,26 +147,25 @@ def _check_size(rows: Rows, spans: Sequence[Span], columns: int, horizon: int, p
     )
     limits.check_limit(total, limits.MAX_ROWS, "rows once its gaps are filled", place, way_out)
     limits.check_limit(total * columns, limits.MAX_CELLS, "cells once its gaps are filled", place, way_out)
-    limits.check_limit(
-        len(spans) * horizon, limits.MAX_ROWS, "rows to forecast", place, "Shorten the horizon."
-    )
+    limits.check_limit(len(spans) * horizon, limits.MAX_ROWS, "rows to forecast", place, "Shorten the horizon.")
     for calendar, last in {rows.calendars[span.group]: span.last for span in spans}.items():
         room = (_LAST_TICK - calendar.ticks_at(np.array([last]))[0]) // calendar.spacing
         if horizon > room and not isinstance(calendar, Steps):
-            raise InputError(
-                f"A horizon of {horizon:,} rows, {calendar.label}, runs past the year 9999. Shorten it."
-            )
+            raise InputError(f"A horizon of {horizon:,} rows, {calendar.label}, runs past the year 9999. Shorten it.")
 
 
 def describe(series: Sequence[Series], transactions: bool) -> list[str]:
     """A line for the calendars, and one for the gaps."""
     labels = Counter(one.calendar.label for one in series)
-    shown = [
-        label if len(labels) == 1 else f"{label} ({count:,} series)" for label, count in labels.most_common(5)
-    ]
+    shown = [label if len(labels) == 1 else f"{label} ({count:,} series)" for label, count in labels.most_common(5)]
     lines = [f"Calendar: {'; '.join(shown)}."]
     if transactions:
         lines.append("A date with no rows to total counts as 0.")
+    ends = [one.times[-1] for one in series]
+    latest = {one.calendar: end for one, end in sorted(zip(series, ends, strict=True), key=lambda pair: pair[1])}
+    if early := [one for one, end in zip(series, ends, strict=True) if end < latest[one.calendar]]:
+        names = listing([f"{one.id} ({time_text(one.times, -1)})" for one in early[:5]] + early[5:])
+        lines.append(f"Some series end before the others, and are forecast from their own last date: {names}.")
     gaps = [(one, rows) for one in series if len(rows := np.flatnonzero(np.isnan(one.values)))]
     if gaps:
         total = sum(len(rows) for _, rows in gaps)
@@ -184,7 +175,5 @@ def describe(series: Sequence[Series], transactions: bool) -> list[str]:
             for row in rows[:5]
         ][:5]
         more = f" and {total - len(dates):,} more" if total > len(dates) else ""
-        lines.append(
-            f"Gaps: {counted(total, 'value')} missing, and taken as unknown, not 0: {', '.join(dates)}{more}."
-        )
+        lines.append(f"Gaps: {counted(total, 'value')} missing, and taken as unknown, not 0: {', '.join(dates)}{more}.")
     return lines

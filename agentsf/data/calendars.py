@@ -72,9 +72,7 @@ def fit_to(calendar: Grid, times: pd.Index) -> Fit:
     exact = before == 0
     shared = np.diff(slots) == 0
     alone = ~(np.append(shared, False) | np.append(False, shared))
-    return Fit(
-        calendar, slots, exact, exact | (alone & (np.minimum(before, after) <= _NEAR * calendar.spacing))
-    )
+    return Fit(calendar, slots, exact, exact | (alone & (np.minimum(before, after) <= _NEAR * calendar.spacing)))
 
 
 def best_fit(times: pd.Index) -> Fit:
@@ -100,9 +98,7 @@ def infer_calendar(times: pd.Index) -> Grid:
 
 def named_calendar(interval: str, zone: tzinfo | None) -> Grid:
     """The calendar of period starts for "day", "monthly", "15min" or "4 weeks"."""
-    found = re.fullmatch(
-        r"([1-9]\d{0,3})?\s*([a-z]+?)(?:ly|s)?", interval.strip().lower().replace("dai", "day")
-    )
+    found = re.fullmatch(r"([1-9]\d{0,3})?\s*([a-z]+?)(?:ly|s)?", interval.strip().lower().replace("dai", "day"))
     units = [unit for unit in (*_UNITS, *_MONTHS) if found and unit.startswith(found[2])]
     if not found or not units or found[2] == "m":
         raise InputError(
@@ -205,15 +201,11 @@ def _opening_times(ticks: Integers, zone: tzinfo | None) -> Iterator[Cycle]:
     closed = _closed(on_days, chances, np.isin(np.arange(7), weekday[-14:][busy[-14:]]))
     if not on_days[5:].any() and chances[5:].all() and busy[weekday < 5].mean() > 0.75:
         closed[5:] = True  # one missing weekend is evidence enough
-    open_ = np.outer(
-        ~closed, ~_closed(seen.sum(axis=0), np.full(len(hours), busy.sum()), seen[-2:].any(axis=0))
-    )
+    open_ = np.outer(~closed, ~_closed(seen.sum(axis=0), np.full(len(hours), busy.sum()), seen[-2:].any(axis=0)))
     if len(hours) > 1:
         counts = np.array([seen[weekday == day].sum(axis=0) for day in range(7)])
         lately = np.array([seen[weekday == day][-1:].any(axis=0) for day in range(7)])
-        open_[open_] = ~_closed(
-            counts[open_], np.broadcast_to(on_days[:, None], open_.shape)[open_], lately[open_]
-        )
+        open_[open_] = ~_closed(counts[open_], np.broadcast_to(on_days[:, None], open_.shape)[open_], lately[open_])
 
     open_days, open_hours = np.nonzero(open_)
     offsets = np.sort((MONDAY + open_days * DAY + hours[open_hours]) % WEEK)

@@ -36,9 +36,7 @@ def read_covariate(
     """None for free text. `like` is the same column in the main file, whose labels this one adds to."""
     if like.kind == "number" if like else numbers.is_numeric(column):
         cells = numbers.read(column, strict=strict)
-        only_ones = (
-            like.blank_is_none if like else column.blank.mean() > 0.5 and (cells[~column.blank] == 1).all()
-        )
+        only_ones = like.blank_is_none if like else column.blank.mean() > 0.5 and (cells[~column.blank] == 1).all()
         return Covariate(
             column.name, np.where(column.blank, 0.0, cells) if only_ones else cells, blank_is_none=only_ones
         )

@@ -145,7 +145,11 @@ def offset_ticks(text: str) -> int | None:
 
 def looks_like_date(text: str) -> bool:
     """For text that says so by itself, which a bare number does not."""
-    found = re.fullmatch(CLOCK, text) if len(text) < 80 and re.search(r"\d", text) else None
+    found = (
+        re.fullmatch(CLOCK, re.sub(r"(?<=^\d{8})T\d{4,6}.*", " 00:00", text))
+        if len(text) < 80 and re.search(r"\d", text)
+        else None
+    )
     if not found or re.fullmatch(r"[-+]?\d*[.,]?\d*", text):
         return False
     days = readings(found["day"] + (found["year"] or "")).values()

@@ -20,6 +20,7 @@ from agentsf.data.table import Column, Mask, Table, cell_text
 
 NONE = np.iinfo(np.int64).min
 STEP_LABEL = r"(?i)^(?:week|wk|day|d|month|period|step|t|year)[ _#-]*(\d{1,9})$"
+_PACKED_CLOCK = r"^(\d{8})[T ]?(\d\d)(\d\d)?(\d\d)?(Z|[-+]\d{4})?$"
 _EPOCH = date(1970, 1, 1).toordinal()
 _SERIAL_EPOCH = 25_569  # 1970-01-01 in a spreadsheet
 _SERIALS = (10_000, 80_000)  # 1927 to 2119
@@ -58,9 +59,7 @@ def read_stamps(
         times = pd.DatetimeIndex(cells.to_pandas())
         wall = to_ticks(times)
         zone = column.typed.dt.tz if column.typed is not None else times.tz
-        return Stamps(
-            codes, wall, no_offsets if zone is None else wall - to_ticks(times, elapsed=True), zone=zone
-        )
+        return Stamps(codes, wall, no_offsets if zone is None else wall - to_ticks(times, elapsed=True), zone=zone)
     cells = cells if column.is_text else pa.array(column.texts, pa.large_string())
     sample = column.sample()
     if sum(bool(re.fullmatch(STEP_LABEL, text)) for text in sample) > len(sample) / 2:
@@ -74,17 +73,13 @@ def read_stamps(
         re.fullmatch(r"\d\d\.\d{4}|\d{4}\.(0\d|1[0-2])|\D*", text) for text in sample
     ):
         numbers = _as_numbers(cells)
-        if counted := _of_numbers(numbers, column.name):
-            return Stamps(
-                codes, counted[0], no_offsets, dated=counted[1] != "step numbers", remark=counted[1]
-            )
-        packed = r"^(\d{8})(\d\d)(\d\d)?(\d\d)?$"
-        cells = pc.replace_substring_regex(cells, packed, r"\1 \2:\3:\4")
-        cells = pc.replace_substring_regex(pc.replace_substring_regex(cells, "::$", ":00"), ":$", "")
+        if counted := _of_numbers(numbers, sample, column.name):
+            return Stamps(codes, counted[0], no_offsets, dated=counted[1] != "step numbers", remark=counted[1])
+    if any(re.match(_PACKED_CLOCK, text) for text in sample):
+        cells = pc.replace_substring_regex(cells, _PACKED_CLOCK, r"\1 \2:\3:\4\5")
+        cells = pc.replace_substring_regex(pc.replace_substring_regex(cells, "::", ":00"), r":($|\D)", r"\1")
     try:
-        return Stamps(
-            codes, to_ticks(pd.DatetimeIndex(pc.cast(cells, pa.timestamp("us")).to_pandas())), no_offsets
-        )
+        return Stamps(codes, to_ticks(pd.DatetimeIndex(pc.cast(cells, pa.timestamp("us")).to_pandas())), no_offsets)
     except pa.ArrowInvalid:
         return _Written(table, column, cells).read(order, usual, even)
 
@@ -118,16 +113,12 @@ def _whole(numbers: Array) -> Integers:
     return np.where(usable, numbers, NONE).astype(np.int64)
 
 
-def _of_numbers(numbers: Array, name: str) -> tuple[Integers, str] | None:
+def _of_numbers(numbers: Array, sample: list[str], name: str) -> tuple[Integers, str] | None:
     """Ticks and what the numbers were taken for, or None if they are digits of dates, such as 20240131."""
     known = numbers[~np.isnan(numbers)]
     low, high = known.min(), known.max()
     counts = words.key(name) in words.STEPS - {"time", "period"}
-    if (
-        not counts
-        and 1_000 <= low <= high <= 2_300
-        and (low >= 1_700 or words.key(name) in words.PARTS["year"])
-    ):
+    if not counts and 1_000 <= low <= high <= 2_300 and (low >= 1_700 or words.key(name) in words.PARTS["year"]):
         months = _whole(np.round((numbers - 1970) * 12))
         starts = np.where(months == NONE, NONE, months.astype("M8[M]").astype("M8[us]").view(np.int64))
         return (
@@ -137,9 +128,9 @@ def _of_numbers(numbers: Array, name: str) -> tuple[Integers, str] | None:
         )
     if not counts and _SERIALS[0] <= low <= high <= _SERIALS[1]:
         return _whole(np.round((numbers - _SERIAL_EPOCH) * 86_400) * SECOND), "spreadsheet dates"
-    digits = [str(int(number)) for number in known[:: len(known) // 200 + 1]]
+    digits = [text for text in sample if text.isdecimal()]
     dated = [any(day.resolve(day.year) for day in readings(text[:8]).values()) for text in digits]
-    if not counts and np.mean(dated) > 0.9 and {len(text) for text in digits} in ({6}, {8}, {10}, {12}, {14}):
+    if not counts and {len(text) for text in digits} in ({6}, {8}, {10}, {12}, {14}) and np.mean(dated) > 0.9:
         return None
     for per_second in (1, 1e3, 1e6, 1e9):
         if 1e8 <= low / per_second <= high / per_second < 5e9:
@@ -168,9 +159,7 @@ class _Written:
             forms = [form for form in forms if form == order or form not in _ORDERS]
         days = {form: _day_ticks([one.get(form, one.get("")) for one in options]) for form in forms}
         most = max((ticks != NONE).sum() for ticks in days.values())
-        distinct = {
-            ticks.tobytes(): form for form, ticks in reversed(days.items()) if (ticks != NONE).sum() == most
-        }
+        distinct = {ticks.tobytes(): form for form, ticks in reversed(days.items()) if (ticks != NONE).sum() == most}
         rivals = {form: days[form] for form in reversed(distinct.values())}
         form = next(iter(rivals))
         if form in _ORDERS and len(rivals) > 1:
@@ -184,16 +173,13 @@ class _Written:
             remark = f"dates with the {_ORDERS[form]}"
         settled = (
             form
-            if form in _ORDERS
-            and (len(rivals) > 1 or sum((t != NONE).sum() == most for t in days.values()) == 1)
+            if form in _ORDERS and (len(rivals) > 1 or sum((t != NONE).sum() == most for t in days.values()) == 1)
             else None
         )
         return Stamps(self.column.distinct[0], ticks, self.offsets, order=settled, remark=remark)
 
     def _readings(self, text: str) -> dict[str, Day]:
-        if (
-            re.fullmatch(r"\d{5}", text) and _SERIALS[0] <= int(text) <= _SERIALS[1]
-        ):  # a cell that lost its format
+        if re.fullmatch(r"\d{5}", text) and _SERIALS[0] <= int(text) <= _SERIALS[1]:  # a cell that lost its format
             return {"": Day(*date.fromordinal(_EPOCH + int(text) - _SERIAL_EPOCH).timetuple()[:3])}
         if re.fullmatch(r"\d{4}", text) and any(map(looks_like_date, self.days[:3])):
             return {}  # a year's heading or subtotal among full dates
@@ -213,8 +199,7 @@ class _Written:
         place = int((first != second).argmax())
         row = int((self.day_codes[self.column.distinct[0]] == place).argmax())
         one, other = (
-            from_ticks(ticks[place : place + 1])[0].strftime("%d %B %Y").lstrip("0")
-            for ticks in (first, second)
+            from_ticks(ticks[place : place + 1])[0].strftime("%d %B %Y").lstrip("0") for ticks in (first, second)
         )
         raise InputError(
             f"{self.table.place(row)}: {self.days[place]!r} could be {one} or {other}, and the other dates do "
@@ -236,9 +221,7 @@ class _Written:
 def _each(cells: pa.Array, read: Any) -> Integers:
     encoded = cells.dictionary_encode()
     values = (read(text) for text in encoded.dictionary.to_pylist())
-    return np.array([NONE if value is None else value for value in values], np.int64)[
-        encoded.indices.to_numpy()
-    ]
+    return np.array([NONE if value is None else value for value in values], np.int64)[encoded.indices.to_numpy()]
 
 
 def _day_ticks(days: list[Day | None]) -> Integers:

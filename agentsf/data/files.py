@@ -33,19 +33,27 @@ def open_table(
     encoding: str | None,
     sheet: str | None = None,
     name: str = "The frame",
+    may_be_empty: bool = False,
 ) -> Table:
     """`name` is for a frame, which has none of its own."""
     if isinstance(source, pd.DataFrame | pd.Series):
-        return _tidy(_from_frame(pd.DataFrame(source), name), repairs)
-    if not isinstance(source, str | Path):
+        table = _from_frame(pd.DataFrame(source), name)
+    elif isinstance(source, str | Path):
+        name = "Standard input" if source == "-" else Path(source).name
+        data = _bytes(source, name)
+        if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            table = _from_workbook(data, name, sheet, repairs)
+        elif data.startswith(b"PAR1"):
+            table = _from_parquet(data, name)
+        else:
+            data = _as_utf8(data, name, encoding)
+            table = _from_text(data, name, repairs)
+    else:
         raise InputError(f"Cannot read a {type(source).__name__}. Give a pandas frame or the path of a file.")
-    name = "Standard input" if source == "-" else Path(source).name
-    data = _bytes(source, name)
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return _tidy(_from_workbook(data, name, sheet, repairs), repairs)
-    if data.startswith(b"PAR1"):
-        return _tidy(_from_parquet(data, name), repairs)
-    return _tidy(_from_text(_as_utf8(data, name, encoding), name, repairs), repairs)
+    table = _tidy(table, repairs)
+    if not len(table) and not may_be_empty:
+        raise InputError(f"{name} has no rows of data.")
+    return table
 
 
 def _bytes(source: str | Path, name: str) -> bytes:
@@ -59,9 +67,7 @@ def _bytes(source: str | Path, name: str) -> bytes:
                 data = file.read(limits.MAX_BYTES + 1)
         if data.startswith(b"\x1f\x8b"):
             with gzip.open(io.BytesIO(data)) as packed:
-                limits.check_limit(
-                    packed.seek(limits.MAX_BYTES + 1), limits.MAX_BYTES, "bytes unpacked", name
-                )
+                limits.check_limit(packed.seek(limits.MAX_BYTES + 1), limits.MAX_BYTES, "bytes unpacked", name)
             data = gzip.decompress(data)
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise InputError(f"{name} is a damaged gzip file. Fetch or pack it again.") from None
@@ -79,19 +85,17 @@ def _as_utf8(data: bytes, name: str, encoding: str | None) -> bytes:
             text = data.decode(encoding)
         else:
             usual = ["utf_8", "utf_16", "cp1252"]
-            text = str(from_bytes(data, cp_isolation=usual, threshold=1, preemptive_behaviour=False)[0])
+            matches = from_bytes(data, cp_isolation=usual, threshold=np.inf, preemptive_behaviour=False)
+            # Its own ranking turns "12 €" in sound UTF-8 into Windows-1252.
+            text = str(sorted(matches, key=lambda match: usual.index(match.encoding))[0])
     except LookupError as error:  # an unknown encoding, or no match
-        fault = (
-            f"--encoding {encoding!r} is unknown" if encoding else "it is not UTF-8, UTF-16 or Windows-1252"
-        )
-        raise InputError(
-            f"Cannot read {name}: {fault}. Name its encoding, as in --encoding cp1250."
-        ) from error
+        fault = f"--encoding {encoding!r} is unknown" if encoding else "it is not UTF-8, UTF-16 or Windows-1252"
+        raise InputError(f"Cannot read {name}: {fault}. Name its encoding, as in --encoding cp1250.") from error
     except UnicodeError:
         raise InputError(f"{name} is not {encoding} text. Give --encoding the right name.") from None
-    if "\0" in text[:10_000]:
+    if text.count("\0", 0, 1_000) > 10:
         raise InputError(f"{name} is not CSV, xlsx or Parquet. Save it as one, or name its --encoding.")
-    return text.lstrip("\ufeff").rstrip("\x1a").encode()
+    return text.lstrip("\ufeff").rstrip("\x1a").replace("\0", "").encode()
 
 
 def _separator(lines: list[str]) -> str:
@@ -186,42 +190,31 @@ def _from_workbook(data: bytes, name: str, sheet: str | None, repairs: list[str]
             names = [one.name for one in sheets if one.visible == SheetVisibleEnum.Visible]
         else:
             names = [one.name for one in sheets if one.name.strip().casefold() == sheet.strip().casefold()]
-        grids = {one: book.get_sheet_by_name(one).to_python(skip_empty_area=False) for one in names}
+        grids = {
+            one: book.get_sheet_by_name(one, load_merged_cells=False).to_python(skip_empty_area=False) for one in names
+        }
     except (CalamineError, zipfile.BadZipFile) as error:
-        raise InputError(
-            f"Cannot open {name} as a workbook ({error}). Save it again as xlsx or CSV."
-        ) from None
+        raise InputError(f"Cannot open {name} as a workbook ({error}). Save it again as xlsx or CSV.") from None
     if not names:
-        raise InputError(
-            f"{name} has no sheet {sheet!r}. Give --sheet one of: {listing(book.sheet_names, 20)}."
-        )
-    tops = {
-        one: [list(map(cell_text, row)) for row in grid[:TOP_ROWS]] for one, grid in grids.items() if grid
-    }
+        raise InputError(f"{name} has no sheet {sheet!r}. Give --sheet one of: {listing(book.sheet_names, 20)}.")
+    tops = {one: [list(map(cell_text, row)) for row in grid[:TOP_ROWS]] for one, grid in grids.items() if grid}
     if not tops:
         raise InputError(f"{name} is empty.")
     chosen = [one for one, top in tops.items() if holds_series(top)] or list(tops)
     if len(chosen) > 1:
-        raise InputError(
-            f"{name} has data on several sheets: {listing(chosen, 20)}. Choose one with --sheet."
-        )
+        raise InputError(f"{name} has data on several sheets: {listing(chosen, 20)}. Choose one with --sheet.")
     if len(sheets) > 1:
         repairs.append(f"Read the sheet {chosen[0]!r} of {name}.")
     grid = grids[chosen[0]]
     columns = [_sheet_column(cells) for cells in zip(*grid, strict=True)]
-    return _under_header(
-        Table(name, columns, np.arange(len(grid)) + 1), find_header(tops[chosen[0]]), repairs
-    )
+    return _under_header(Table(name, columns, np.arange(len(grid)) + 1), find_header(tops[chosen[0]]), repairs)
 
 
 def _sheet_column(cells: Sequence[Any]) -> Column:
     typed = [
-        int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15 else cell
-        for cell in cells
+        int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15 else cell for cell in cells
     ]
-    return Column.of_text(
-        "", pa.array(map(cell_text, typed), pa.large_string()), pd.Series(typed, dtype=object)
-    )
+    return Column.of_text("", pa.array(map(cell_text, typed), pa.large_string()), pd.Series(typed, dtype=object))
 
 
 def _from_parquet(data: bytes, name: str) -> Table:
@@ -230,9 +223,7 @@ def _from_parquet(data: bytes, name: str) -> Table:
     try:
         file = ParquetFile(pa.BufferReader(data))
         limits.check_limit(file.metadata.num_rows, limits.MAX_ROWS, "rows", name)
-        limits.check_limit(
-            file.metadata.num_rows * file.metadata.num_columns, limits.MAX_CELLS, "cells", name
-        )
+        limits.check_limit(file.metadata.num_rows * file.metadata.num_columns, limits.MAX_CELLS, "cells", name)
         return _from_frame(file.read().to_pandas(), name, first_row=1)
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"Cannot open {name} as Parquet ({error}). Save it again.") from None
@@ -248,9 +239,7 @@ def _from_frame(frame: pd.DataFrame, name: str, first_row: int = 0) -> Table:
             columns.append(Column.of_series(str(title or ""), pd.Series(labels)))
     for title, cells in frame.items():
         parts = title if isinstance(title, tuple) else (title,)
-        columns.append(
-            Column.of_series(" ".join(cell_text(part, exact=True) for part in parts).strip(), cells)
-        )
+        columns.append(Column.of_series(" ".join(cell_text(part, exact=True) for part in parts).strip(), cells))
     return Table(name, columns, np.arange(len(frame)) + first_row)
 
 
@@ -277,7 +266,9 @@ def _tidy(table: Table, repairs: list[str]) -> Table:
         elif not column.blank.all():
             columns.append(Column(f"column {number}", column.cells, column.typed))
     if empty.all():
-        raise InputError(f"{table.name} has no rows of data.")
+        return Table(table.name, columns, table.row_numbers).without(empty)
+    if len(columns) == 1:  # with no dates, an empty row is a missing value
+        empty[empty.argmin() : len(empty) - empty[::-1].argmin()] = False
     if inside := empty[empty.argmin() : len(empty) - empty[::-1].argmin()].sum():
         repairs.append(f"Skipped {counted(inside, 'empty row')} in {table.name}.")
     return Table(table.name, columns, table.row_numbers, table.separator).without(empty)

@@ -50,9 +50,7 @@ def read_future(
     if spare := [column.name for column in table.columns if column not in used]:
         repairs.append(f"Not used from {table.name}: {listing(spare)}.")
     cells = {
-        like.name: read.cells
-        for like, one in pairs
-        if (read := read_covariate(one, numbers, strict=True, like=like))
+        like.name: read.cells for like, one in pairs if (read := read_covariate(one, numbers, strict=True, like=like))
     }
 
     theirs = identify(table, list(ids.values()), repairs)
@@ -60,13 +58,9 @@ def read_future(
     wanted = np.empty(len(identity.names), np.int64)
     wanted[identity.of_row] = ours.of_row
     if strangers := sorted(set(theirs.names) - set(ours.names)):
-        repairs.append(
-            f"{table.name} has rows for series that {main.table.name} lacks: {listing(strangers)}."
-        )
+        repairs.append(f"{table.name} has rows for series that {main.table.name} lacks: {listing(strangers)}.")
     order = np.argsort(theirs.of_row, kind="stable")
-    by_name = dict(
-        zip(theirs.names, np.split(order, np.cumsum(np.bincount(theirs.of_row))[:-1]), strict=True)
-    )
+    by_name = dict(zip(theirs.names, np.split(order, np.cumsum(np.bincount(theirs.of_row))[:-1]), strict=True))
 
     zone = rows.calendars[0].zone
     if future.stamps.dated != hasattr(rows.calendars[0].at(rows.slots[:1]), "tz"):

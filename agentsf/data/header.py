@@ -31,9 +31,7 @@ def find_header(rows: Rows) -> int | None:
 
     def merit(place: int) -> tuple[int, bool, int]:
         names = sum(
-            kind == "word" or kind not in ("", body)
-            for kind, body in zip(kinds[place], usual, strict=True)
-            if body
+            kind == "word" or kind not in ("", body) for kind, body in zip(kinds[place], usual, strict=True) if body
         )
         dated = any(words.key(cell) in words.TIMES for cell in rows[place][:_WIDTH])
         width = sum(map(bool, kinds[place]))

@@ -1,18 +1,20 @@
 """Finds a table's times, wherever they are: in one column, in several, or across the header."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from agentsf.core.calendar import DAY
 from agentsf.core.errors import InputError, listing
 from agentsf.core.options.reading import ReadOptions
 from agentsf.data import limits, words
 from agentsf.data.date_text import looks_like_clock, looks_like_date
-from agentsf.data.dates import STEP_LABEL, Stamps, read_stamps
+from agentsf.data.dates import NONE, STEP_LABEL, Stamps, read_stamps
+from agentsf.data.labels import with_one_spelling
 from agentsf.data.numbers import Numbers, looks_like_number
 from agentsf.data.table import Column, Table, groups
 
@@ -46,7 +48,8 @@ def find_times(table: Table, options: ReadOptions, repairs: list[str], *, like: 
     rest = replace(table, columns=[one for one in table.columns if one not in parts]).without(skipped)
     if stamps.remark:
         repairs.append(f"Read {column.name!r} as {stamps.remark}.")
-    return Dated(rest, stamps.take(~skipped) if skipped.any() else stamps, column.name)
+    stamps = stamps.take(~skipped) if skipped.any() else stamps
+    return Dated(with_one_spelling(rest, stamps.codes.astype(np.int64), repairs), stamps, column.name)
 
 
 def filled_down(column: Column) -> Column:
@@ -55,8 +58,7 @@ def filled_down(column: Column) -> Column:
     return column.take(above)
 
 
-def _mostly(sample: Sequence[str], test: object) -> bool:
-    assert callable(test)
+def _mostly(sample: Sequence[str], test: Callable[[str], object]) -> bool:
     return sum(bool(test(text)) for text in sample) > len(sample) / 2
 
 
@@ -64,11 +66,7 @@ def _holds_dates(column: Column) -> bool:
     if pa.types.is_timestamp(column.cells.type):
         return not column.blank.all()
     # A first look at a few cells keeps a file of thousands of columns quick.
-    return (
-        column.is_text
-        and any(map(looks_like_date, column.sample(5)))
-        and _mostly(column.sample(), looks_like_date)
-    )
+    return column.is_text and any(map(looks_like_date, column.sample(5))) and _mostly(column.sample(), looks_like_date)
 
 
 def _part(column: Column) -> str | None:
@@ -83,29 +81,19 @@ def _time_columns(table: Table, options: ReadOptions) -> list[Column]:
     dated += [column for column in free if words.key(column.name) in words.DATES and column not in dated]
     if dated and dated != [parts.get("year")]:
         day = _only_dates(table, dated)
-        if any(re.search(r"\d:\d\d(?<!00:00)", text) for text in day.sample()):
-            return [day]
         clocks = [column for column in free if column.is_text and _mostly(column.sample(9), looks_like_clock)]
         hours = [parts[part] for part in ("hour", "minute") if part in parts and "hour" in parts]
-        return [day, *(clocks[:1] or hours)]
+        return [day] if not (clocks or hours) or _has_clock_times(table, day) else [day, *(clocks[:1] or hours)]
     if "year" in parts:
         finer = next(
-            (
-                kind
-                for kind in (("month", "day"), ("week",), ("month",), ("quarter",))
-                if set(kind) <= set(parts)
-            ),
+            (kind for kind in (("month", "day"), ("week",), ("month",), ("quarter",)) if set(kind) <= set(parts)),
             (),
         )
         if "day" in finer and not _mostly(parts["day"].sample(), str.isdecimal):
             finer = ("month",)
         clock = ("hour", "minute") if "day" in finer and "hour" in parts else ()
         return [parts[part] for part in ("year", *finer, *clock) if part in parts]
-    named = [
-        one
-        for one in free
-        if words.key(one.name) in words.TIMES or set(words.words_in(one.name)) & words.DATES
-    ]
+    named = [one for one in free if words.key(one.name) in words.TIMES or set(words.words_in(one.name)) & words.DATES]
     if len(named) > 1:
         named = [column for column in named if words.key(column.name) in words.STEPS] or named
     if named:
@@ -118,6 +106,11 @@ def _time_columns(table: Table, options: ReadOptions) -> list[Column]:
         f"Found no column of dates in {table.name}. Name it with --time; the columns are: "
         f"{listing((column.name for column in table.columns), 20)}."
     )
+
+
+def _has_clock_times(table: Table, column: Column) -> bool:
+    ticks = read_stamps(table, column, "dmy", even=False).ticks
+    return bool((ticks[ticks != NONE] % DAY).any())
 
 
 def _counts_up(column: Column) -> bool:
@@ -137,10 +130,7 @@ def _only_dates(table: Table, columns: list[Column]) -> Column:
     finest = max(columns, key=lambda column: len(column.distinct[1]))
     count = len(finest.distinct[1])
     others = [column for column in columns if column is not finest]
-    if all(
-        len(one.distinct[1]) < count / 2 and len(groups([finest, one], len(table))[1]) == count
-        for one in others
-    ):
+    if all(len(one.distinct[1]) < count / 2 and len(groups([finest, one], len(table))[1]) == count for one in others):
         return finest
     raise InputError(
         f"{table.name} has several columns of dates: {listing(one.name for one in columns)}. Choose one with --time."
@@ -155,10 +145,7 @@ def _joined(table: Table, parts: list[Column]) -> Column:
     codes, first = groups(parts, len(table))
     kinds = [_part(column) for column in parts]
     if kinds[0] is None and _mostly(parts[0].sample(), re.compile(r"\d{4}").fullmatch):
-        kinds = [
-            kind or usual
-            for kind, usual in zip(kinds, ("year", "month", "day", "hour", "minute"), strict=False)
-        ]
+        kinds = [kind or usual for kind, usual in zip(kinds, ("year", "month", "day", "hour", "minute"), strict=False)]
     cells = [_written(column, kind, first) for column, kind in zip(parts, kinds, strict=False)]
     if "year" in kinds and "month" in kinds:
         _refuse_fiscal_years(table, cells[kinds.index("year")], cells[kinds.index("month")])
@@ -171,24 +158,17 @@ def _joined(table: Table, parts: list[Column]) -> Column:
 def _written(column: Column, kind: str | None, rows: np.ndarray) -> list[str]:
     forms = {"quarter": "Q{}", "week": "W{}", "hour": "{}:00", "minute": ":{:02}"}
     texts = [
-        forms[kind].format(int(text))
-        if kind in forms and text.isdecimal()
-        else re.sub(r"[T ]00:00:00$", "", text)
+        forms[kind].format(int(text)) if kind in forms and text.isdecimal() else re.sub(r"[T ]00:00:00$", "", text)
         for text in column.texts
     ]
     if kind == "year":
-        texts = [
-            re.sub(r"^(?i:fy)?\s*(\d\d)$", r"20\1", re.sub(r"^(\d{4})[-/]\d+$", r"\1", text))
-            for text in texts
-        ]
+        texts = [re.sub(r"^(?i:fy)?\s*(\d\d)$", r"20\1", re.sub(r"^(\d{4})[-/]\d+$", r"\1", text)) for text in texts]
     return [texts[code] for code in column.distinct[0][rows]]
 
 
 def _refuse_fiscal_years(table: Table, years: list[str], months: list[str]) -> None:
     """A year that starts in April would put its January before that April."""
-    numbers = np.array(
-        [int(text) if text.isdecimal() else words.month_number(words.key(text)) or 0 for text in months]
-    )
+    numbers = np.array([int(text) if text.isdecimal() else words.month_number(words.key(text)) or 0 for text in months])
     follows = np.diff(numbers) % 12 == 1
     new_year = np.array(years[1:]) != np.array(years[:-1])
     if len(follows) and follows.mean() > 0.8 and (starts := follows & new_year & (numbers[1:] != 1)).any():
@@ -200,7 +180,7 @@ def _refuse_fiscal_years(table: Table, years: list[str], months: list[str]) -> N
 
 def _unpivoted(table: Table, options: ReadOptions, repairs: list[str]) -> Table:
     """A row for each cell, if the headers are dates, months, quarters or years."""
-    kinds = {
+    kinds: dict[str, Callable[[str], object]] = {
         "date": looks_like_date,
         "year": re.compile(r"(?i)(fy\s*)?(1[7-9]|20|21)\d\d").fullmatch,
         "quarter": re.compile(_QUARTER).fullmatch,
@@ -209,7 +189,8 @@ def _unpivoted(table: Table, options: ReadOptions, repairs: list[str]) -> Table:
     }
     if len(table.columns) < 4 or any(_holds_dates(one) and _part(one) != "year" for one in table.columns[:3]):
         return table
-    for kind, test in kinds.items():
+    for kind in kinds:
+        test = kinds[kind]
         across = [column for column in table.columns if test(column.name)]
         labels = [one for one in table.columns if not test(one.name) and not words.TOTAL.search(one.name)]
         timed = any(words.key(one.name) in words.DATES | words.STEPS - {"index"} for one in labels)
@@ -219,9 +200,9 @@ def _unpivoted(table: Table, options: ReadOptions, repairs: list[str]) -> Table:
         return table
     totals = np.zeros(len(table), bool)
     for column in labels:
-        totals |= np.array(
-            [bool(words.TOTAL.fullmatch(re.sub(r"(?i)^grand |:$", "", text))) for text in column.texts]
-        )[column.distinct[0]]
+        totals |= np.array([bool(words.TOTAL.fullmatch(re.sub(r"(?i)^grand |:$", "", text))) for text in column.texts])[
+            column.distinct[0]
+        ]
     if totals.any():
         repairs.append(f"Skipped the totals in {table.name} ({table.rows_named(totals)}).")
     limits.check_limit(len(table) * len(across), limits.MAX_ROWS, "values", table.name)
@@ -237,16 +218,12 @@ def _unpivoted(table: Table, options: ReadOptions, repairs: list[str]) -> Table:
     cells = pa.concat_arrays(values).take(places * len(table) + rows)
     heads = pa.array([column.name for column in across], pa.large_string()).take(places)
     target = options.target[0] if len(options.target) == 1 and not table.find(options.target[0]) else "value"
-    repairs.append(
-        f"Read the columns {across[0].name!r} to {across[-1].name!r} of {table.name} as its times."
-    )
+    repairs.append(f"Read the columns {across[0].name!r} to {across[-1].name!r} of {table.name} as its times.")
     columns = [*(column.take(rows) for column in labels), Column(kind, heads), Column(target, cells)]
     return replace(table, columns=columns, row_numbers=table.row_numbers[rows])
 
 
-def _not_data(
-    table: Table, time: Column, stamps: Stamps, parts: list[Column], repairs: list[str]
-) -> np.ndarray:
+def _not_data(table: Table, time: Column, stamps: Stamps, parts: list[Column], repairs: list[str]) -> np.ndarray:
     """Totals, footers, comments and repeated headers. Any other row without a time stops the reading."""
     undated = stamps.unreadable
     if not undated.any():
@@ -263,11 +240,7 @@ def _not_data(
         prose = written.startswith("#") or (row > last and written and not re.search(r"\d", written))
         heading = words.key(written) == words.key(time.name)
         if last < 0 or not (totals[row] or not numbers or prose or heading):
-            fault = (
-                f"cannot read {written[:60]!r} in {time.name!r} as a time"
-                if written
-                else f"{time.name!r} is empty"
-            )
+            fault = f"cannot read {written[:60]!r} in {time.name!r} as a time" if written else f"{time.name!r} is empty"
             raise InputError(
                 f"{table.place(row)}: {fault}. Write it like 2024-03-31, remove the row, or name another column "
                 "with --time."

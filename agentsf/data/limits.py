@@ -9,6 +9,7 @@ MAX_CELLS = 500_000_000  # rows times columns, once gaps are filled
 MAX_SERIES = 200_000
 MAX_HORIZON = 10_000
 MAX_NOTES = 100_000
+MAX_NOTE_LENGTH = 1_000
 
 
 def check_limit(count: int, limit: int, what: str, place: str, way_out: str = "Split it into parts.") -> None:

@@ -1,6 +1,7 @@
 """Reads numbers as people write them: 1.234,5 and $1,234.50, (12) and 12%."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -20,7 +21,7 @@ _CURRENCY = (
     r"|kr\.?|zł|Kč|Ft|Fr\.|Rs\.?|円|元)"
 )
 _GROUPS = "'\u2019 \xa0\u202f\u2009"
-_MINUS = "-\u2212\u2013"
+_MINUS = r"\-\u2212\u2013"
 _WRITTEN = re.compile(
     rf"'?(?P<before>[(+{_MINUS}\s]*(?P<currency>{_CURRENCY})?[(+{_MINUS}\s]*)"
     rf"(?P<digits>[.,]?\d(?:[\d.,{_GROUPS}]*\d)?[.,]?)(?P<power>[eE][-+]?\d+)?"
@@ -45,11 +46,12 @@ class _Cell(NamedTuple):
 
 
 def _read_cell(text: str) -> _Cell:
+    text = text if text.isascii() else unicodedata.normalize("NFKC", text)
     found = _WRITTEN.fullmatch(text.removeprefix('="').removesuffix('"'))
     if not found:
         return _Cell(0.0, 0.0) if _ACCOUNTING_ZERO.fullmatch(text) else _Cell()
     marks = found["before"] + found["after"]
-    minuses = sum(map(marks.count, _MINUS))
+    minuses = len(re.findall(f"[{_MINUS}]", marks))
     if minuses > 1 or marks.count("(") != marks.count(")"):
         return _Cell()
     sign = "-" if minuses or "(" in marks else ""
@@ -66,6 +68,12 @@ def _read_cell(text: str) -> _Cell:
 @cache
 def _is_currency(unit: str) -> bool:
     return bool(re.fullmatch(_CURRENCY, unit))
+
+
+def read_number(text: str, decimal: str | None) -> float:
+    """One number by itself, or NaN. Unless told, 1,234 is more than a thousand."""
+    by_point, by_comma, _ = _read_cell(text)
+    return by_comma if decimal == "comma" or (np.isnan(by_point) and not decimal) else by_point
 
 
 def looks_like_number(text: str) -> bool:
@@ -143,9 +151,7 @@ class Numbers:
                     f"{self.table.place(row)}: {column.text(row)[:60]!r} in {column.name!r} is not a number like "
                     "the others. Correct it, or empty the cell if the value is unknown."
                 )
-            self.repairs.append(
-                f"Took text in {column.name!r} as unknown ({self.table.rows_named(unreadable)})."
-            )
+            self.repairs.append(f"Took text in {column.name!r} as unknown ({self.table.rows_named(unreadable)}).")
         spelled = [repr(text) for text, absent in zip(texts, missing, strict=True) if absent and text]
         how = [
             *["with decimal commas"] * (mark == "comma" and any("," in text for text in texts)),
@@ -157,9 +163,7 @@ class Numbers:
             self.repairs.append(f"Read {column.name!r} {' and '.join(how)}.")
         return values[codes]
 
-    def _settle(
-        self, column: Column, by_point: Array, by_comma: Array, either: Mask, conflicted: bool
-    ) -> str:
+    def _settle(self, column: Column, by_point: Array, by_comma: Array, either: Mask, conflicted: bool) -> str:
         """The decimal mark of a column whose marks all have three digits after them."""
         example = column.texts[either.argmax()]
         written, other = ("comma", "point") if "," in example else ("point", "comma")
@@ -199,11 +203,7 @@ class Numbers:
     def _shared_mark(self) -> str | None:
         marks = set()
         for sample in self._samples:
-            if (
-                sample
-                and all(map(looks_like_number, sample))
-                and not re.fullmatch(r"\d\d?\.\d{4}", sample[0])
-            ):
+            if sample and all(map(looks_like_number, sample)) and not re.fullmatch(r"\d\d?\.\d{4}", sample[0]):
                 marks.add(_own_mark(*np.array([_read_cell(text)[:2] for text in sample]).T))
         marks.discard(None)
         return marks.pop() if marks in ({"point"}, {"comma"}) else None

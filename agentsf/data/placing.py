@@ -33,32 +33,22 @@ def place_rows(
     count = int(group.max()) + 1
     dated = isinstance(times, pd.DatetimeIndex)
     if options.every and not dated:
-        raise InputError(
-            f"{table.name} has step numbers, not dates, so --every has nothing to go by. Leave it out."
-        )
+        raise InputError(f"{table.name} has step numbers, not dates, so --every has nothing to go by. Leave it out.")
     if len(times) < 2 and dated and not options.every:
-        raise InputError(
-            f"{table.name} has only one date, so its interval is unknown. Name it, as in --every month."
-        )
+        raise InputError(f"{table.name} has only one date, so its interval is unknown. Name it, as in --every month.")
     _refuse_a_stray_date(table, codes, times)
     fit = best_fit(times) if len(times) > 1 else None
     if options.every:
         wanted = named_calendar(options.every, getattr(times, "tz", None))
-        same = (
-            fit and fit.exact.all() and fit.calendar.spacing == wanted.spacing and _is_unbroken(fit.calendar)
-        )
+        same = fit and fit.exact.all() and fit.calendar.spacing == wanted.spacing and _is_unbroken(fit.calendar)
         if not same:
             return _pooled(wanted, codes, times, count, options, repairs)
     if fit is None:
         return Placed([Steps()] * count, to_ticks(times)[codes], np.ones(len(codes), bool))
     steady = fit.exact.all() and fit.adjacent >= (0.25 if fit.calendar.spacing >= DAY or not dated else 0.9)
     if options.aggregate and dated and not steady:
-        repairs.append(
-            "The times are uneven, so the rows were combined by day; --every sets another interval."
-        )
-        return _pooled(
-            named_calendar("day", getattr(times, "tz", None)), codes, times, count, options, repairs
-        )
+        repairs.append("The times are uneven, so the rows were combined by day; --every sets another interval.")
+        return _pooled(named_calendar("day", getattr(times, "tz", None)), codes, times, count, options, repairs)
 
     calendars, slots = [fit.calendar] * count, fit.slots[codes]
     exact, kept = fit.exact[codes], fit.placed[codes]
@@ -127,9 +117,7 @@ def _pooled(
             if unseen > pause:
                 kept &= slots != slot
                 start = time_text(calendar.at(np.array([slot])))
-                repairs.append(
-                    f"Left out the period that starts on {start}, which the rows cover only in part."
-                )
+                repairs.append(f"Left out the period that starts on {start}, which the rows cover only in part.")
     return Placed([calendar] * count, slots[codes], kept[codes], pooled=True)
 
 
@@ -149,9 +137,7 @@ def _own_fits(shared: Fit, codes: Integers, times: pd.Index, group: Integers) ->
         slots = shared.slots[own]
         on_it = shared.convincing and shared.exact[own].all()
         steps = np.diff(slots)
-        if on_it and (
-            (steps == 1).all() or (steps.min() == 1 and np.bincount(slots % cycle, minlength=cycle).all())
-        ):
+        if on_it and ((steps == 1).all() or (steps.min() == 1 and np.bincount(slots % cycle, minlength=cycle).all())):
             if len(own) < 4:
                 short.append((rows, own))
             continue

@@ -14,6 +14,7 @@ from agentsf.data.assembly import Span, build_series, describe, filled_ahead, fi
 from agentsf.data.calendars import infer_calendar
 from agentsf.data.covariates import Covariate
 from agentsf.data.dates import parse_time
+from agentsf.data.events import with_events
 from agentsf.data.files import Source, open_table
 from agentsf.data.future import read_future
 from agentsf.data.layout import find_times
@@ -35,9 +36,7 @@ def read_panel(source: Source, options: ReadOptions, horizon: int) -> Panel:
     if options.future is not None:
         opened = open_table(options.future, repairs, encoding=options.encoding, name="The future frame")
         future = find_times(opened, options, repairs, like=dated)
-    future_names = (
-        {words.key(one.name) for one in future.table.columns if not one.blank.all()} if future else set()
-    )
+    future_names = {words.key(one.name) for one in future.table.columns if not one.blank.all()} if future else set()
 
     numbers = Numbers(dated.table, options.decimal, repairs)
     roles = assign_roles(dated, numbers, options, future_names)
@@ -63,7 +62,7 @@ def read_panel(source: Source, options: ReadOptions, horizon: int) -> Panel:
         "not used (constant, empty or free text)": [one.name for one in roles.others if one.name not in used],
     }
     columns = "; ".join(f"{role}: {listing(names, 30)}" for role, names in names_by_role.items() if names)
-    return Panel(
+    panel = Panel(
         name="data"
         if not isinstance(source, str | Path) or source == "-"
         else table.name.partition(".")[0] or table.name,
@@ -76,6 +75,7 @@ def read_panel(source: Source, options: ReadOptions, horizon: int) -> Panel:
             *describe(series, rows.transactions),
         ],
     )
+    return with_events(panel, options, dated.stamps, horizon)
 
 
 def require_future(panel: Panel, horizon: int) -> None:

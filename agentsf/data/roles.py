@@ -36,9 +36,7 @@ class Identity:
     columns: pd.DataFrame | None
 
 
-def assign_roles(
-    dated: Dated, numbers: Numbers, options: ReadOptions, future_names: Collection[str]
-) -> Roles:
+def assign_roles(dated: Dated, numbers: Numbers, options: ReadOptions, future_names: Collection[str]) -> Roles:
     table = dated.table
     every_column = options.target == ("all",) and not table.find("all")
     no_id = options.id == ("none",) and not table.find("none")
@@ -52,9 +50,7 @@ def assign_roles(
     taken = set(named)
     free = [column for column in table.columns if column not in taken and not _is_row_number(column)]
     if not options.id:
-        ids = _find_ids(
-            dated, [one for one in free if words.key(one.name) not in words.TARGETS], numbers, options
-        )
+        ids = _find_ids(dated, [one for one in free if words.key(one.name) not in words.TARGETS], numbers, options)
         free = [column for column in free if column not in ids]
     if not targets:
         candidates = [one for one in free if words.key(one.name) not in future_names or _is_conventional(one)]
@@ -71,13 +67,11 @@ def identify(table: Table, ids: Sequence[Column], repairs: list[str]) -> Identit
     limits.check_limit(len(first), limits.MAX_SERIES, "series", table.name, "Check --id, or split the file.")
     parts = [[column.texts[code] for code in column.distinct[0][first]] for column in ids]
     if len(ids) > 1:
-        parts = [[text.replace("/", "//") for text in texts] for texts in parts]
+        parts = [[re.sub(r"[\\/]", r"\\\g<0>", text) for text in texts] for texts in parts]
     names = ["/".join(row) for row in zip(*parts, strict=True)]
     order = np.array(sorted(range(len(names)), key=names.__getitem__))
     as_read = {
-        column.name: texts
-        if column.typed is None
-        else column.typed.iloc[first].reset_index(drop=True).infer_objects()
+        column.name: texts if column.typed is None else column.typed.iloc[first].reset_index(drop=True).infer_objects()
         for column in ids
         for texts in [[column.texts[code] for code in column.distinct[0][first]]]
     }
@@ -113,42 +107,38 @@ def _is_conventional(column: Column) -> bool:
     return words.key(column.name) in words.TARGETS
 
 
-def _is_id_name(name: str) -> bool:
-    parts = words.words_in(name)
-    numbered = len(parts) > 1 and parts[-1] in ("no", "nr", "nbr", "num", "number") and parts[-2] in words.IDS
-    return bool(parts) and (
-        parts[-1] in words.IDS or numbered or words.key(name).removesuffix("id") in words.IDS
-    )
-
-
 def _find_ids(dated: Dated, free: list[Column], numbers: Numbers, options: ReadOptions) -> list[Column]:
     table, times = dated.table, dated.stamps.codes.astype(np.int64)
     if conventional := [column for column in free if words.key(column.name) == "uniqueid"]:
         return conventional[:1]
     time_count = len(dated.stamps.ticks)
     repeats = len(table) >= 1.3 * time_count
-    labels = [one for one in free if _is_id_name(one.name) or (repeats and not numbers.is_numeric(one))]
+    overlap = repeats or len(table) >= time_count + 3
+    labels = [one for one in free if words.names_an_id(one.name) or (overlap and not numbers.is_numeric(one))]
     # A column that gives nearly every row its own name is an order number, not a series.
     labels = [one for one in labels if len(one.distinct[1]) <= max(len(table) / 2, 1) and not one.blank.all()]
     by_name = [
-        one for one in labels if _is_id_name(one.name) and not set(words.words_in(one.name)) & _SERIAL_NAMES
+        one for one in labels if words.names_an_id(one.name) and not set(words.words_in(one.name)) & _SERIAL_NAMES
     ]
     if options.aggregate:
         return by_name
     if not repeats:
-        return [column for column in by_name if _in_blocks(column, dated)][:1]
+        labels = [one for one in labels if _in_blocks(one, dated) and (one in by_name or not one.blank.any())]
+        if not overlap:
+            return [column for column in by_name if column in labels][:1]
 
     def rows_told_apart(columns: Sequence[Column]) -> int:
         codes = groups([_as_meant(column) for column in columns], len(table))[0]
         return _count_distinct(codes * time_count + times)
 
+    def tells_apart(count: int) -> bool:
+        """Whether it separates most of the rows that share a date, exact copies aside."""
+        rows = len(table) if count == len(table) else rows_told_apart(table.columns)
+        return count > time_count and count - time_count >= 0.8 * (rows - time_count)
+
     labels = sorted(labels, key=lambda column: column not in by_name)[:8]
     if len(labels) <= 1:
-        return (
-            labels
-            if labels == by_name or rows_told_apart(labels) >= 0.9 * len(table) or _copies(dated, labels)
-            else []
-        )
+        return labels if set(labels) <= set(by_name) or tells_apart(rows_told_apart(labels)) else []
     most = rows_told_apart(labels)
     for size in range(1, len(labels) + 1):
         # A stray repeated date should be reported as one, not make a comment column part of the id.
@@ -168,14 +158,7 @@ def _find_ids(dated: Dated, free: list[Column], numbers: Numbers, options: ReadO
         raise InputError(
             f"{table.name} has several rows for each date, and more than one way to group them. Use {choices}."
         )
-    return list(fewest[0]) if most >= 0.9 * len(table) or set(fewest[0]) <= set(by_name) else []
-
-
-def _copies(dated: Dated, labels: list[Column]) -> bool:
-    """Whether the rows that `labels` leave together are only exact repeats."""
-    time = Column("", dated.table.columns[0].cells.from_pandas(dated.stamps.codes))
-    rows = len(dated.table)
-    return len(groups([time, *labels], rows)[1]) == len(groups([time, *dated.table.columns], rows)[1])
+    return list(fewest[0]) if tells_apart(most) or set(fewest[0]) <= set(by_name) else []
 
 
 def _as_meant(column: Column) -> Column:
@@ -219,11 +202,7 @@ def _find_targets(table: Table, free: list[Column], numbers: Numbers, every_colu
 def _is_incidental(column: Column, numbers: Numbers) -> bool:
     """A 0/1 flag, a code, or a part of the date."""
     name = words.key(column.name)
-    if (
-        _is_id_name(column.name)
-        or name in words.TIMES
-        or re.fullmatch(r"(dayof|weekof)\w+|weekday|dow", name)
-    ):
+    if words.names_an_id(column.name) or name in words.TIMES or re.fullmatch(r"(dayof|weekof)\w+|weekday|dow", name):
         return True
     values = numbers.plain(column)
     return values is not None and bool(((values == 0) | (values == 1) | np.isnan(values)).all())

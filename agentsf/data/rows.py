@@ -40,16 +40,14 @@ def tidy_rows(
 
     if runs.has_repeats and options.aggregate:
         repairs.append(
-            f"Took the {options.aggregate} of the rows that share a date: {len(runs.order):,} became {len(runs.starts):,}."
+            f"Took the {options.aggregate} for each date: {len(runs.order):,} rows became {len(runs.starts):,}."
         )
     elif runs.has_repeats:
         clash = np.logical_or.reduce([runs.differ(cells) for cells in targets.values()])
         if placed.pooled:
             clash |= runs.differ(codes.astype(float))
         clashing = times[codes[runs.first[clash]]]
-        dated_pairs = (
-            clash.any() and isinstance(clashing, pd.DatetimeIndex) and (runs.sizes[clash] == 2).all()
-        )
+        dated_pairs = clash.any() and isinstance(clashing, pd.DatetimeIndex) and (runs.sizes[clash] == 2).all()
         if dated_pairs and (zone := repeated_by_a_clock_change(clashing)):
             repairs.append(
                 f"Averaged the two rows for {time_text(clashing)} and its like, when clocks went back. "
@@ -57,9 +55,7 @@ def tidy_rows(
             )
         elif clash.any():
             rows = runs.rows(clash.argmax())
-            raise _clash(
-                table, rows, time_text(times, codes[rows[0]]), identity.names[group[rows[0]]], roles, targets
-            )
+            raise _clash(table, rows, time_text(times, codes[rows[0]]), identity.names[group[rows[0]]], roles, targets)
         if repeats := (runs.sizes[~clash] - 1).sum():
             first = time_text(times, codes[runs.first[(runs.sizes > 1) & ~clash]].min())
             repairs.append(f"Dropped {counted(repeats, 'repeated row')} (first: {first}).")
@@ -73,11 +69,9 @@ def tidy_rows(
         calendars=placed.calendars,
         bounds=np.searchsorted(group[runs.first], np.arange(len(identity.names) + 1)),
         slots=placed.slots[runs.first],
-        targets={
-            one.name: runs.combine(cells, options.aggregate or "mean") for one, cells in targets.items()
-        },
+        targets={one.name: runs.combine(cells, options.aggregate or "mean") for one, cells in targets.items()},
         covariates=covariates,
-        transactions=options.aggregate == "sum" and bool(0.1 < (runs.sizes > 1).mean() or placed.pooled),
+        transactions=options.aggregate == "sum" and bool((runs.sizes > 1).mean() > 0.1 or placed.pooled),
     )
 
 
@@ -86,14 +80,10 @@ def _clash(
 ) -> InputError:
     column = max(targets, key=lambda one: len(set(targets[one][rows])))
     marked = np.isin(np.arange(len(table)), rows)
-    apart = [
-        one.name for one in (*roles.known, *roles.others) if len({one.text(row) for row in rows[:50]}) > 1
-    ]
+    apart = [one.name for one in (*roles.known, *roles.others) if len({one.text(row) for row in rows[:50]}) > 1]
     ids = ",".join([*(one.name for one in roles.ids), *apart[:1]])
     by_id = (
-        f"They differ in {listing(map(repr, apart))}: if they are different series, use --id {ids}. "
-        if apart
-        else ""
+        f"They differ in {listing(map(repr, apart))}: if they are different series, use --id {ids}. " if apart else ""
     )
     return InputError(
         f"{table.name} has different values of {column.name!r} for {time}{f' in {series!r}' if series else ''}: "

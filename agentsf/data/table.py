@@ -62,20 +62,16 @@ class Column:
     def texts(self) -> list[str]:
         """The distinct cells as text."""
         cells = self.distinct[1].to_pylist()
-        return (
-            [cell or "" for cell in cells]
-            if self.is_text
-            else [cell_text(cell, exact=True) for cell in cells]
-        )
+        return [cell or "" for cell in cells] if self.is_text else [cell_text(cell, exact=True) for cell in cells]
 
     def text(self, row: int) -> str:
         return cell_text(self.cells[row].as_py(), exact=True)
 
     def sample(self, size: int = 60) -> list[str]:
-        """Distinct cells from all along the column, without those that mean "missing"."""
+        """Cells from all along the column, without those that mean "missing"."""
         cells = self.cells.drop_null()
         spread = cells.take(np.linspace(0, len(cells) - 1, min(len(cells), size)).astype(np.int64))
-        texts = (cell_text(cell, exact=True) for cell in spread.unique().to_pylist())
+        texts = (cell_text(cell, exact=True) for cell in spread.to_pylist())
         return [text for text in texts if text.casefold() not in words.MISSING]
 
     def take(self, rows: Integers) -> Column:
@@ -97,15 +93,11 @@ class Table:
 
     def rows_named(self, rows: Mask) -> str:
         numbers = np.unique(self.row_numbers[rows])
-        shown = ", ".join(map(str, numbers[:5])) + (
-            f" and {len(numbers) - 5:,} more" if len(numbers) > 5 else ""
-        )
+        shown = ", ".join(map(str, numbers[:5])) + (f" and {len(numbers) - 5:,} more" if len(numbers) > 5 else "")
         return f"row{'s' * (len(numbers) > 1)} {shown}"
 
     def take(self, rows: Integers) -> Table:
-        return replace(
-            self, columns=[one.take(rows) for one in self.columns], row_numbers=self.row_numbers[rows]
-        )
+        return replace(self, columns=[one.take(rows) for one in self.columns], row_numbers=self.row_numbers[rows])
 
     def without(self, rows: Mask) -> Table:
         return self.take(np.flatnonzero(~rows)) if rows.any() else self

@@ -56,6 +56,14 @@ def words_in(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", plain(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
 
 
+def names_an_id(header: str) -> bool:
+    """As "Store", "item_id" and "SKU no" do."""
+    parts = words_in(header)
+    if len(parts) > 1 and parts[-1] in ("no", "nr", "nbr", "num", "number"):
+        parts.pop()
+    return bool(parts) and (parts[-1] in IDS or key(header).removesuffix("id") in IDS)
+
+
 def month_number(word: str) -> int | None:
     return _names("en")[0].get(word) or _names(_LANGUAGES)[0].get(word)
 

@@ -72,9 +72,7 @@ def _is_file(source: object, path: Path) -> bool:
     if not isinstance(source, str | Path):
         return False
     try:
-        return os.path.samestat(
-            os.fstat(0) if source == "-" else Path(source).expanduser().stat(), path.stat()
-        )
+        return os.path.samestat(os.fstat(0) if source == "-" else Path(source).expanduser().stat(), path.stat())
     except OSError:
         return False
 
@@ -116,9 +114,7 @@ def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
                 style = book.add_format({"num_format": "yyyy-mm-dd" + clock})
             sheet.set_column(place, place, 20, style)
             sheet.write_string(0, place, str(name))
-            columns.append(
-                column.replace([np.inf, -np.inf], np.nan).astype(object).where(column.notna(), None)
-            )
+            columns.append(column.replace([np.inf, -np.inf], np.nan).astype(object).where(column.notna(), None))
         for row, cells in enumerate(zip(*columns, strict=True), start=1):
             for place, cell in enumerate(cells):
                 if isinstance(cell, str):  # `write` would take "=1" and "{=1}" for formulas

@@ -15,10 +15,7 @@ from agentsf.data.table import Table
 _CHANGING = (
     *(f"Europe/{city}" for city in ("Berlin", "London", "Athens", "Moscow", "Istanbul")),
     *(f"America/{city}" for city in ("New_York", "Chicago", "Denver", "Los_Angeles", "Anchorage", "Halifax")),
-    *(
-        f"America/{city}"
-        for city in ("St_Johns", "Mexico_City", "Santiago", "Sao_Paulo", "Havana", "Asuncion")
-    ),
+    *(f"America/{city}" for city in ("St_Johns", "Mexico_City", "Santiago", "Sao_Paulo", "Havana", "Asuncion")),
     *(f"Australia/{city}" for city in ("Sydney", "Adelaide", "Lord_Howe")),
     *("Pacific/Auckland", "Atlantic/Azores", "Africa/Cairo", "Africa/Casablanca"),
     *("Asia/Jerusalem", "Asia/Beirut", "Asia/Tehran"),
@@ -43,9 +40,7 @@ def in_one_zone(
         return places[codes], pd.Index(distinct)
     if offset.any() and not offset.all():
         row = int((offset != offset[codes[0]])[codes].argmax())
-        raise InputError(
-            f"{table.place(row)}: some times have a UTC offset and some do not. Write them alike."
-        )
+        raise InputError(f"{table.place(row)}: some times have a UTC offset and some do not. Write them alike.")
     if offset.any():
         zone = zone or stamps.zone or _zone_of(ticks, stamps.offsets, repairs)
         ticks = ticks - stamps.offsets if zone else ticks

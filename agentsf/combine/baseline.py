@@ -1,0 +1,94 @@
+"""What a series would have done without its events, and how far off that guess usually is."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agentsf.core.arrays import Array
+from agentsf.core.calendar import DAY, WEEK, Calendar, Cycle
+
+Mask = NDArray[np.bool_]
+_REACH = 5  # cycles on each side that a row is compared with
+
+
+def cycle_of(calendar: Calendar, rows: int) -> int:
+    """Rows between two that are alike: a week where there are several, so that a Monday meets Mondays."""
+    if isinstance(calendar, Cycle) and calendar.spacing < DAY and WEEK % calendar.period == 0:
+        week = WEEK // calendar.period * len(calendar.offsets)
+        if rows >= 3 * week:
+            return week
+    return calendar.season if rows >= 2 * calendar.season else 1
+
+
+class Baseline:
+    """Each row's like rows in nearby cycles, moved to the level of its own neighbours. Only `clean` rows count."""
+
+    def __init__(self, values: Array, clean: Mask, cycle: int) -> None:
+        known = values[~np.isnan(values)]
+        self.positive = bool(len(known) and known.min() >= 0)  # so that an effect can be a share of it
+        self._values, self._cycle = values, cycle
+        self._clean = clean & ~np.isnan(values)
+        self._profile = self._like_rows()
+        self._clean &= ~np.isnan(self._profile)
+        self.usable = bool(self._clean.sum() >= 6)
+        self._inflation: dict[int, float] = {}
+
+    @cached_property
+    def expected(self) -> Array:
+        """NaN where there is no like row."""
+        return self._levelled(0)
+
+    @cached_property
+    def level(self) -> float:
+        return float(np.abs(self._values[self._clean]).mean()) or 1.0
+
+    @cached_property
+    def variance(self) -> Array:
+        """Of each row about what was expected. Counts vary more where they are higher."""
+        size = self.expected + 0.1 * self.level if self.positive else np.full(len(self._values), self.level)
+        squares = ((self._values - self.expected) ** 2)[self._clean]
+        return size * max(squares.sum() / size[self._clean].sum(), 1e-24 * self.level)
+
+    def inflation(self, rows: int) -> float:
+        """How much more the total of a run of rows varies than that of as many separate rows.
+
+        It is measured on runs with no event, each hidden from its own baseline as an event's rows are.
+        """
+        run = min(1 << (rows - 1).bit_length(), self._cycle)
+        if run not in self._inflation:
+            misses = np.where(self._clean, self._values - self._levelled(run - 1), 0)
+            totals = _box(misses, run // 2)[self._clean]
+            separate = _box(np.where(self._clean, self.variance, 0), run // 2)[self._clean]
+            self._inflation[run] = max(float((totals**2).sum() / separate.sum()), 1.0)
+        return self._inflation[run] * max(rows / self._cycle, 1)
+
+    def _like_rows(self) -> Array:
+        rows, cycle = len(self._values), self._cycle
+        sums = np.zeros((2, rows))
+        both = np.stack([np.where(self._clean, self._values, 0), self._clean])
+        for step in range(1, _REACH + 1):
+            if step * cycle < rows:
+                nearness = _REACH + 1 - step
+                sums[:, step * cycle :] += nearness * both[:, : -step * cycle]
+                sums[:, : -step * cycle] += nearness * both[:, step * cycle :]
+        total, weight = sums
+        return np.divide(total, weight, out=np.full(rows, np.nan), where=weight > 0)
+
+    def _levelled(self, hole: int) -> Array:
+        reach = self._cycle if self._cycle not in (1, 52) else 6
+        both = np.where(self._clean, [self._values - self._profile, self._profile if self.positive else self._clean], 0)
+        miss, size = _box(both, hole + reach) - _box(both, hole)
+        # As if a few more neighbours had been exactly as expected.
+        if self.positive:
+            return self._profile * (1 + miss / (size + 0.5 * reach * self.level))
+        return self._profile + miss / (size + 0.5 * reach)
+
+
+def _box(values: Array, reach: int) -> Array:
+    """The total of each entry and the `reach` on each side, along the last axis."""
+    if not reach:
+        return values
+    rows = np.arange(values.shape[-1])
+    totals = np.concatenate([np.zeros((*values.shape[:-1], 1)), np.cumsum(values, axis=-1)], axis=-1)
+    return totals[..., np.minimum(rows + reach + 1, len(rows))] - totals[..., np.maximum(rows - reach, 0)]

@@ -1,0 +1,68 @@
+"""What an event did to the other series of a file, as far as that was known by a given date."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any
+from zlib import crc32
+
+from agentsf.combine.evidence import Shared, shared_across
+from agentsf.combine.kinds import ANY_HOLIDAY, kinds_of
+from agentsf.combine.precedent import Learned, Precedent
+from agentsf.core.series import Series, Window, numeric
+
+_MOST_SERIES = 20  # more would add little, as series share the noise of a date
+
+
+class Pool:
+    def __init__(self, series: Sequence[Series] = ()) -> None:
+        # For each calendar and kind, the series that have it, each with the time when it first showed.
+        self._having: dict[tuple[str, str], list[tuple[Any, Series]]] = defaultdict(list)
+        self._learned: dict[tuple[str, int], dict[str, Learned]] = {}
+        self._shared: dict[tuple[str, str, Any], tuple[Shared | None, list[str]]] = {}
+        for one in sorted(series, key=lambda one: (crc32(one.id.encode()), one.id)) if len(series) > 1 else ():
+            for key, row in _first_seen(one).items():
+                self._having[one.calendar.label, key].append((one.times[row], one))
+
+    def for_window(self, window: Window) -> Callable[[str], Shared | None]:
+        now = window.times[-1]
+
+        def shared(key: str) -> Shared | None:
+            where = (window.calendar.label, key, now)
+            if where not in self._shared:
+                self._shared[where] = self._pooled(*where)
+            found, ids = self._shared[where]
+            return None if ids == [window.id] else found
+
+        return shared
+
+    def _pooled(self, calendar: str, key: str, now: Any) -> tuple[Shared | None, list[str]]:
+        seen = {}
+        for since, one in self._having.get((calendar, key), ()):
+            learned = self._learned_by(one, now).get(key) if since <= now else None
+            if learned and learned.occurrences:
+                seen[one.id] = learned.occurrences
+            if len(seen) == _MOST_SERIES:
+                break
+        return (shared_across(list(seen.values())) if seen else None), list(seen)
+
+    def _learned_by(self, series: Series, now: Any) -> dict[str, Learned]:
+        """From the series as it stood then: a baseline looks both ways, so it is made afresh for each date."""
+        origin = int(series.times.searchsorted(now, side="right"))
+        if (series.id, origin) not in self._learned:
+            window = series.window(origin, 0)
+            self._learned[series.id, origin] = Precedent(window, kinds_of(window)).learned
+        return self._learned[series.id, origin]
+
+
+def _first_seen(series: Series) -> dict[str, int]:
+    """For each kind, the first row by whose end it had both happened and been known."""
+    rows: dict[str, int] = {}
+    for event in series.events:
+        if event.rows:
+            row = max(event.rows[0], event.known_from - 1)
+            for key in (event.kind, ANY_HOLIDAY) if event.source == "holiday" else (event.kind,):
+                rows[key] = min(rows.get(key, row), row)
+    for name, column in numeric(series.known).items():
+        if (on := column == 1).any():
+            rows[f"column {name}"] = int(on.argmax())
+    return {key: row for key, row in rows.items() if row < len(series)}

@@ -1,0 +1,30 @@
+"""Small files for the reader's tests."""
+
+import pandas as pd
+
+from agentsf.core.options.reading import ReadOptions
+from agentsf.data.read import read_panel
+from agentsf.data.write import iso_times
+
+
+def read(source, horizon=3, **options):
+    return read_panel(source, ReadOptions(**options), horizon)
+
+
+def saved(folder, text, name="sales.csv", encoding="utf-8"):
+    path = folder / name
+    path.write_bytes(text.encode(encoding))
+    return path
+
+
+def counting(times, **columns):
+    """A frame whose target counts its rows from 1."""
+    return pd.DataFrame({"ds": times, "y": range(1, len(times) + 1), **columns})
+
+
+def next_times(series, rows=3):
+    return iso_times(series.calendar.after(series.times[-1], rows))
+
+
+def said(panel):
+    return "\n".join(panel.repairs)
