@@ -1,6 +1,7 @@
 """What the refiner is shown of past mistakes."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,11 +17,40 @@ _MOST_VARIABLES = 6
 @dataclass(frozen=True)
 class Evidence:
     lessons: Lessons
-    attempts: Sequence[Attempt]  # made with those lessons
+    attempts: Sequence[Attempt]  # made with those lessons, or with lists close to them
+    effects: Mapping[str, float] | None = None  # each lesson tried, and its change to the error: invites edits
 
     @property
     def worst(self) -> Attempt:
         return max(self.attempts, key=lambda attempt: (not attempt.forecast.fallback, attempt.error))
+
+
+def bias_by_step(attempts: Sequence[Attempt]) -> Array:
+    """The mean of forecast minus truth."""
+    return np.ma.masked_invalid([one.guess - one.truth for one in attempts]).mean(axis=0).filled(np.nan)
+
+
+def shared_faults(attempts: Sequence[Attempt]) -> dict[str, int]:
+    """The kinds of mistake made on most of the windows, and on how many."""
+    counts = Counter(fault for attempt in attempts for fault in _faults(attempt))
+    return {fault: count for fault, count in counts.most_common() if count > max(1, len(attempts) / 2)}
+
+
+def _faults(attempt: Attempt) -> list[str]:
+    if attempt.forecast.fallback:
+        return ["unreadable"]
+    known = ~np.isnan(attempt.truth)
+    truth, guess, last = attempt.truth[known], attempt.guess[known], attempt.case.task.context[-1]
+    bias, size = (guess - truth).mean(), np.abs(guess - truth).mean()
+    found = {
+        "too high": bias > size / 2,
+        "too low": bias < -size / 2,
+        "too smooth": guess.std() < truth.std() / 1.5,
+        "too volatile": guess.std() > truth.std() * 1.5,
+        "heading the wrong way": (guess.mean() - last) * (truth.mean() - last) < 0,
+        "starting with a jump": abs(guess[0] - last) > 2 * abs(truth[0] - last) + 0.25,
+    }
+    return [fault for fault, present in found.items() if present]
 
 
 def text_plot(*, truth: Array, forecast: Array) -> str:

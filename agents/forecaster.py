@@ -1,6 +1,7 @@
 """The forecaster: writes the next values from the context, the memories and its lessons."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -34,7 +35,7 @@ class Forecaster:
     def _request(self, briefing: Briefing) -> Request[Array]:
         task = briefing.task
         tools = [task.z_score(values) for values in task.tools.values()]
-        return self._prompter.request(
+        request = self._prompter.request(
             "forecaster",
             "Forecasting",
             Numbers(task.window.horizon),
@@ -47,6 +48,7 @@ class Forecaster:
             disagreement=np.ptp(tools, axis=0) if len(tools) > 1 else None,
             notes=_notes(task),
         )
+        return replace(request)
 
 
 def _notes(task: Task) -> list[dict[str, int | str]]:

@@ -30,9 +30,9 @@ class MemoryBank:
     """`size` segments of each series' training part, or with None every segment before the origin."""
 
     def __init__(
-        self, prompter: Prompter, history: History, *, size: int | None, top_k: int, multivariate: bool
+        self, prompter: Prompter, history: History, *, size: int | None, top_k: int, multivariate: bool, owner: str = ""
     ) -> None:
-        self._prompter, self._name, self._context = prompter, history.name, history.context
+        self._prompter, self._name, self._context = prompter, history.name + owner, history.context
         self._size, self._top_k, self._multivariate = size, 0 if size == 0 else top_k, multivariate
         self._training_rows = {one.id: history.training_rows or len(one) for one in history.series}
         self._stores: dict[str, SegmentStore] = {}
@@ -48,10 +48,17 @@ class MemoryBank:
                 Memory(m.start, m.hit.score, m.segment, m.hit.future, descriptions[m.hit.id]) for m in matches
             )
             asked = {"series": task.window.id, "origin": task.window.origin, "context": task.context.round(3)}
-            with span("retrieve", "retrieval", asked) as current:
+            with span("retrieve", "retrieval", asked, window=task.place) as current:
                 current.outputs = {"memories": memories}
             recalled.append(memories)
         return recalled
+
+    def distinct_memories(self, tasks: Sequence[Task]) -> int:
+        """How many descriptions these tasks need, stored already or not."""
+        try:
+            return len({match.hit.id for task in tasks for match in self._search(task)[1]})
+        finally:
+            self.close()
 
     def close(self) -> None:
         for store in self._stores.values():

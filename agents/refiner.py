@@ -1,13 +1,13 @@
-"""The refiner: compares forecasts with what happened, and draws lessons."""
+"""The refiner: compares forecasts with what happened, and draws or edits lessons."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import BaseModel, Field
 
-from agentsf.agents.evidence import Evidence, other_variables, text_plot
+from agentsf.agents.evidence import Evidence, bias_by_step, other_variables, shared_faults, text_plot
 from agentsf.agents.prompting import Prompter
 from agentsf.core.method import Demand
 from agentsf.llm.client import Request
@@ -15,16 +15,38 @@ from agentsf.llm.replies import Structured
 
 Lesson = Annotated[str, Field(max_length=240)]
 
+_DISCARDED_SHOWN = 12
+
 
 @dataclass(frozen=True)
 class Advice:
     add: Sequence[str] = ()
     done: bool = False
+    rewrite: Mapping[str, str] = field(default_factory=dict)  # old wording to new
+    drop: Sequence[str] = ()
 
 
 class LessonReply(BaseModel):
     lessons: list[Lesson] = Field(max_length=3)
     done: bool = False
+
+    def advice(self, evidence: Evidence) -> Advice:
+        return Advice(self.lessons, self.done)
+
+
+class Rewrite(BaseModel):
+    number: int
+    text: Lesson
+
+
+class EditReply(LessonReply):
+    rewrite: list[Rewrite] = Field(default=[], max_length=2)
+    drop: list[int] = Field(default=[], max_length=2)
+
+    def advice(self, evidence: Evidence) -> Advice:
+        numbered = dict(enumerate(evidence.lessons, start=1))
+        rewrite = {numbered[one.number]: one.text for one in self.rewrite if one.number in numbered}
+        return Advice(self.lessons, self.done, rewrite, [numbered[n] for n in self.drop if n in numbered])
 
 
 class Refiner:
@@ -34,24 +56,31 @@ class Refiner:
     def advise(self, evidence: Sequence[Evidence]) -> list[Advice]:
         """An unreadable reply is no advice."""
         answers = self._prompter.llm.ask([self._request(one) for one in evidence])
-        return [Advice(answer.value.lessons, answer.value.done) if answer.value else Advice() for answer in answers]
+        return [a.value.advice(one) if a.value else Advice() for one, a in zip(evidence, answers, strict=True)]
 
     def demand(self, evidence: Evidence) -> Demand:
         return self._prompter.demand(self._request(evidence))
 
     def _request(self, evidence: Evidence) -> Request[Any]:
         worst = evidence.worst
-        return self._prompter.request(
-            "refiner",
-            "Refining the prompt",
-            Structured(LessonReply),
-            lessons=evidence.lessons,
-            last_value=worst.case.task.context[-1],
-            truth=worst.truth,
-            forecast=worst.guess,
-            error=np.nanmean(np.abs(worst.guess - worst.truth)),
-            truth_deviation=np.nanstd(worst.truth),
-            forecast_deviation=worst.guess.std(),
-            plot=text_plot(truth=worst.truth, forecast=worst.guess),
-            others=other_variables(worst) if self._multivariate else {},
-        )
+        fields = {
+            "lessons": evidence.lessons,
+            "last_value": worst.case.task.context[-1],
+            "truth": worst.truth,
+            "forecast": worst.guess,
+            "error": np.nanmean(np.abs(worst.guess - worst.truth)),
+            "truth_deviation": np.nanstd(worst.truth),
+            "forecast_deviation": worst.guess.std(),
+            "plot": text_plot(truth=worst.truth, forecast=worst.guess),
+            "others": other_variables(worst) if self._multivariate else {},
+        }
+        if evidence.effects is None:
+            return self._prompter.request("refiner", "Refining the prompt", Structured(LessonReply), **fields)
+        fields |= {
+            "effects": evidence.effects,
+            "discarded": [one for one in evidence.effects if one not in evidence.lessons][-_DISCARDED_SHOWN:],
+            "windows": len(evidence.attempts),
+            "bias": bias_by_step(evidence.attempts),
+            "faults": shared_faults(evidence.attempts),
+        }
+        return self._prompter.request("editor", "Refining the prompt", Structured(EditReply), **fields)

@@ -28,6 +28,11 @@ class Task:
         return self.z_score(self.window.filled[-self.rows :])
 
     @property
+    def place(self) -> tuple[str, int]:
+        """Which window this is, for the trace."""
+        return self.window.id, self.window.origin
+
+    @property
     def default(self) -> Array:
         """What stands in when the LLM gives nothing readable."""
         return np.full(self.window.horizon, self.window.filled[-1]) if self.anchor is None else self.anchor

@@ -4,11 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from agentsf.api import IncompleteRun, evaluate, forecast
-    from agentsf.core.errors import AgentsfError, InputError, SetupError
+    from agentsf.api import evaluate, forecast, optimize
+    from agentsf.core.errors import AgentsfError, IncompleteRun, InputError, SetupError
     from agentsf.core.method import Forecast, History, Method
     from agentsf.core.series import Window
+    from agentsf.evals.train import train
+    from agentsf.graphs.refinement import Parts
 
+_EXPORTS = {
+    "api": ("evaluate", "forecast", "optimize"),
+    "core.errors": ("AgentsfError", "IncompleteRun", "InputError", "SetupError"),
+    "core.method": ("Forecast", "History", "Method"),
+    "core.series": ("Window",),
+    "evals.train": ("train",),
+    "graphs.refinement": ("Parts",),
+}
 __all__ = [
     "AgentsfError",
     "Forecast",
@@ -16,17 +26,23 @@ __all__ = [
     "IncompleteRun",
     "InputError",
     "Method",
+    "Parts",
     "SetupError",
     "Window",
     "evaluate",
     "forecast",
+    "optimize",
+    "train",
 ]
 
 
 def __getattr__(name: str) -> Any:
     """Load a name on first use, so that importing agentsf is quick and changes nothing."""
-    if name in __all__:
-        for module in ("core.errors", "core.method", "api"):
-            if found := getattr(import_module(f"agentsf.{module}"), name, None):
-                return found
+    for module, names in _EXPORTS.items():
+        if name in names:
+            return getattr(import_module(f"agentsf.{module}"), name)
     raise AttributeError(f"module 'agentsf' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,7 +1,10 @@
 """What a run will ask of its LLMs, before it starts."""
 
 import logging
+import math
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -9,33 +12,48 @@ from agentsf.core.method import Demand
 from agentsf.evals.jobs import Entry
 from agentsf.graphs.resources import Resources
 
+if TYPE_CHECKING:
+    from agentsf.llm.client import LLMClient
+
 log = logging.getLogger(__name__)
 
 
-def estimate_table(demands: Sequence[tuple[str, Entry, Demand]], resources: Resources) -> pd.DataFrame:
-    """A row for each dataset and competitor. An unknown cost is NaN."""
-    rows = [
-        {"dataset": dataset, "label": entry.label, "llm": entry.llm, **vars(demand)}
-        | {"cost_usd": _cost(entry, demand, resources)}
-        for dataset, entry, demand in demands
-    ]
-    table = pd.DataFrame(rows).astype({"cost_usd": float}).groupby(["dataset", "label", "llm"], sort=False)
-    return table.sum(min_count=1).reset_index()
+@dataclass(frozen=True)
+class Need:
+    """One task's estimate. An unknown cost is NaN."""
+
+    dataset: str
+    label: str
+    llm: str
+    calls: int
+    tokens_in: int
+    tokens_out: int
+    cost_usd: float
 
 
-def announce_estimate(estimate: pd.DataFrame, resources: Resources) -> None:
-    calls, cost = estimate["calls"].sum(), estimate["cost_usd"].sum(skipna=False)
+def need_of(dataset: str, entry: Entry, demand: Demand, resources: Resources) -> Need:
+    cost = cost_of(demand, resources.llm.with_model(entry.llm)) if demand.calls else 0.0
+    return Need(dataset, entry.label, entry.llm, demand.calls, demand.tokens_in, demand.tokens_out, cost)
+
+
+def cost_of(demand: Demand, llm: "LLMClient") -> float:
+    cost = llm.estimate(1, demand.tokens_in, demand.tokens_out)
+    return math.nan if cost is None else cost + demand.premium_usd
+
+
+def estimate_table(needs: Sequence[Need]) -> pd.DataFrame:
+    return pd.DataFrame(needs).groupby(["dataset", "label", "llm"], sort=False).sum(min_count=1).reset_index()
+
+
+def announce_estimate(needs: Sequence[Need], resources: Resources) -> None:
+    calls, cost = sum(need.calls for need in needs), sum(need.cost_usd for need in needs)
     if not calls:
         return
-    tokens = f"{estimate['tokens_in'].sum() + estimate['tokens_out'].sum():,} tokens"
-    if pd.isna(cost):
+    tokens = sum(need.tokens_in + need.tokens_out for need in needs)
+    if math.isnan(cost):
         price = "The price is unknown; --price IN,OUT sets it."
+    elif cost:
+        price = f"That is about ${max(cost, 0.01):,.2f}, and the cap is ${resources.llm.max_cost:g}."
     else:
-        price = f"That is about ${cost:,.2f}; the cap is ${resources.llm.max_cost:g}." if cost else "They cost nothing."
-    log.info("Estimate: up to about %s LLM calls and %s, less what is cached. %s", f"{calls:,}", tokens, price)
-
-
-def _cost(entry: Entry, demand: Demand, resources: Resources) -> float | None:
-    if not demand.calls:
-        return 0.0
-    return resources.llm.with_model(entry.llm).estimate(1, demand.tokens_in, demand.tokens_out)
+        price = "They cost nothing."
+    log.info(f"Estimate: up to about {calls:,} LLM calls and {tokens:,} tokens, less what is cached. {price}")

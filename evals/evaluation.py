@@ -10,16 +10,15 @@ import pandas as pd
 
 from agentsf.core.errors import InputError
 from agentsf.core.options.settings import Settings
-from agentsf.core.progress import progress
 from agentsf.data.limits import check_horizon
 from agentsf.evals import scoring
 from agentsf.evals.datasets import DATASETS
-from agentsf.evals.estimate import estimate_table
+from agentsf.evals.estimate import Need, need_of
 from agentsf.evals.jobs import Entry, Job, job_demand, run_job
 from agentsf.evals.protocols import Plan, default_horizons, make_plan
 from agentsf.evals.sources import Source, named, open_source
+from agentsf.evals.workers import Workers
 from agentsf.graphs.resources import Resources
-from agentsf.llm.usage import Usage
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,10 +46,6 @@ class Evaluation:
         """In the data's units. `cutoff` is the last date that the window saw."""
         frames = [_predictions(plan, [r for r in self.results if r[0].plan is plan]) for plan in self.plans]
         return pd.concat([frame for frame in frames if len(frame)] or frames[:1], ignore_index=True)
-
-    @property
-    def usage(self) -> Usage:
-        return sum((outcome.usage for _, outcome in self.results), Usage())
 
     @property
     def failures(self) -> list[str]:
@@ -88,17 +83,12 @@ def make_jobs(plans: Sequence[Plan], entries: Sequence[Entry]) -> list[Job]:
     return jobs
 
 
-def estimate_jobs(jobs: Sequence[Job], resources: Resources) -> pd.DataFrame:
-    return estimate_table([(job.plan.panel.name, job.entry, job_demand(job, resources)) for job in jobs], resources)
+def job_needs(jobs: Sequence[Job], resources: Resources) -> list[Need]:
+    return [need_of(job.plan.panel.name, job.entry, job_demand(job, resources), resources) for job in jobs]
 
 
-def run_jobs(jobs: Sequence[Job], resources: Resources) -> Evaluation:
-    outcomes = {}
-    with progress("Evaluating", len(jobs)) as advance:
-        for job in sorted(jobs, key=lambda job: not job.entry.llm):  # so that a refused key shows at once
-            outcomes[job] = run_job(job, resources)
-            advance(1)
-    results = [(job, outcomes[job]) for job in jobs]
+def run_jobs(jobs: Sequence[Job], needs: Sequence[Need], workers: Workers) -> Evaluation:
+    results = list(zip(jobs, workers.map(run_job, jobs, needs), strict=True))
     scoring.keep_common_windows(results)
     return Evaluation(results)
 

@@ -1,6 +1,6 @@
 """Forecasts the rows after the end of the user's data."""
 
-import logging
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,15 +13,13 @@ from agentsf.core.errors import listing
 from agentsf.core.method import Demand, Findings, Forecast, History
 from agentsf.core.quantiles import at_levels, interval_levels
 from agentsf.core.series import Panel, Window
-from agentsf.evals.jobs import Entry
-from agentsf.evals.predicting import is_floored, predict
-from agentsf.evals.protocols import context_for, history_of
-from agentsf.graphs.methods import build_method
+from agentsf.evals.estimate import announce_estimate, need_of
+from agentsf.evals.jobs import Entry, method_of, method_span
+from agentsf.evals.predicting import fit, is_floored, predict
+from agentsf.evals.protocols import whole_history
+from agentsf.evals.workers import Workers
 from agentsf.graphs.resources import Resources
 from agentsf.llm.usage import Usage
-from agentsf.runs.trace import span
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -67,31 +65,45 @@ class Outlook:
         return lines
 
 
-def whole_history(panel: Panel, horizon: int, entry: Entry) -> History:
-    windows = [series.window(len(series), horizon) for series in panel.series]
-    return history_of(panel, windows, context_for([len(window) for window in windows], entry.settings))
+@dataclass(frozen=True, eq=False)
+class _Batch:
+    """Each batch is fitted on the whole history, so that splitting the series changes no number."""
+
+    entry: Entry
+    history: History
+    windows: Sequence[Window]
 
 
-def forecast_demand(history: History, entry: Entry, shared: Resources) -> Demand:
-    return build_method(entry.method, shared.varied(entry.settings, entry.llm)).demand(history, history.series)
-
-
-def forecast_panel(panel: Panel, history: History, entry: Entry, shared: Resources) -> Outlook:
-    method = build_method(entry.method, shared.varied(entry.settings, entry.llm))
-    about = {"dataset": panel.name, "method": entry.label, "seed": entry.seed, "horizons": [history.horizon]}
-    with span(entry.label, "method", about) as current:
-        with span("fit", "node", {"series": len(history.series), "rows": sum(map(len, history.series))}):
-            method.fit(history)
-        forecasts = predict(method, history.series, entry.settings.prediction)
-        current.outputs = [findings := method.findings()]
+def forecast_panel(panel: Panel, horizon: int, entry: Entry, workers: Workers) -> Outlook:
+    history, resources = whole_history(panel, horizon, entry.settings), workers.resources
+    size = math.ceil(len(history.series) / workers.count)
+    batches = [_Batch(entry, history, history.series[at : at + size]) for at in range(0, len(history.series), size)]
+    needs = [need_of(panel.name, entry, _demand(batch, resources), resources) for batch in batches]
+    announce_estimate(needs, resources)
+    results = workers.map(_forecast, batches, needs)
+    lines = dict.fromkeys(line for _, findings in results for line in findings.lines)
     return Outlook(
         panel=panel,
         entry=entry,
         windows=history.series,
-        forecasts=forecasts,
-        findings=findings,
-        usage=shared.usage,
+        forecasts=[forecast for forecasts, _ in results for forecast in forecasts],
+        findings=results[0][1] if len(results) == 1 else Findings(list(lines), results[0][1].details),
+        usage=workers.usage,
     )
+
+
+def _demand(batch: _Batch, shared: Resources) -> Demand:
+    return method_of(batch.entry, shared).demand(batch.history, batch.windows) if batch.entry.llm else Demand()
+
+
+def _forecast(batch: _Batch, shared: Resources) -> tuple[list[Forecast], Findings]:
+    entry, history = batch.entry, batch.history
+    with method_span(entry, history.name, [history.horizon]) as current:
+        method = method_of(entry, shared)
+        fit(method, history)
+        forecasts = predict(method, batch.windows, entry.settings.prediction)
+        current.outputs = [findings := method.findings()]
+    return forecasts, findings
 
 
 def _ids(panel: Panel) -> pd.DataFrame:

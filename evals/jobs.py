@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -14,12 +15,12 @@ from agentsf.core.metrics import Scales, window_losses
 from agentsf.core.options.prediction import PredictionOptions
 from agentsf.core.options.settings import Settings
 from agentsf.core.series import Window
-from agentsf.evals.predicting import predict
+from agentsf.evals.predicting import fit, predict
 from agentsf.evals.protocols import Plan
 from agentsf.graphs.methods import build_method
 from agentsf.graphs.resources import Resources
 from agentsf.llm.usage import Usage
-from agentsf.runs.trace import span
+from agentsf.runs.trace import Span, span
 
 log = logging.getLogger(__name__)
 
@@ -63,20 +64,23 @@ class Outcome:
     capped: bool = False
 
 
+def method_of(entry: Entry, shared: Resources) -> Method:
+    return build_method(entry.method, shared.varied(entry.settings, entry.llm))
+
+
+def method_span(entry: Entry, dataset: str, horizons: Sequence[int]) -> AbstractContextManager[Span]:
+    return span(
+        entry.label, "method", {"dataset": dataset, "method": entry.label, "seed": entry.seed, "horizons": horizons}
+    )
+
+
 def run_job(job: Job, shared: Resources) -> Outcome:
     """A broken set-up ends the whole run. Any other failure is this job's alone."""
     entry, outcome, started = job.entry, Outcome(), time.perf_counter()
-    resources = shared.varied(entry.settings, entry.llm)
-    before = resources.usage
-    about = {
-        "dataset": job.plan.panel.name,
-        "method": entry.label,
-        "seed": entry.seed,
-        "horizons": job.horizons,
-    }
+    before = shared.usage
     try:
-        with span(entry.label, "method", about) as current:
-            _run(job, build_method(entry.method, resources), outcome)
+        with method_span(entry, job.plan.panel.name, job.horizons) as current:
+            _run(job, method_of(entry, shared), outcome)
             current.outputs = outcome.findings
     except SetupError:
         raise
@@ -86,14 +90,14 @@ def run_job(job: Job, shared: Resources) -> Outcome:
         outcome.error = str(error) if isinstance(error, AgentsfError) else f"{type(error).__name__}: {error}"
     if outcome.forecasts and (outcome.capped or not outcome.error):
         outcome.losses = _losses(job, outcome.forecasts)
-    outcome.usage, outcome.seconds = resources.usage - before, time.perf_counter() - started
+    outcome.usage, outcome.seconds = shared.usage - before, time.perf_counter() - started
     return outcome
 
 
 def job_demand(job: Job, shared: Resources) -> Demand:
     if not job.entry.llm:
         return Demand()
-    method = build_method(job.entry.method, shared.varied(job.entry.settings, job.entry.llm))
+    method = method_of(job.entry, shared)
     if job.plan.protocol == "long":
         from agentsf.evals.long import long_demand
 
@@ -112,8 +116,7 @@ def _run(job: Job, method: Method, outcome: Outcome) -> None:
     if job.plan.protocol == "short":  # the paper scores forecasts as they come
         options = replace(options, floor="none")
     for history, windows in job.plan.rounds(max(job.horizons)):
-        with span("fit", "node", {"series": len(history.series), "rows": sum(map(len, history.series))}):
-            method.fit(history)
+        fit(method, history)
         outcome.rows_seen = method.rows_seen
         _predict_until_capped(method, windows, options, outcome.forecasts)
         outcome.findings.append(method.findings())

@@ -6,7 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from agentsf.core.errors import InputError
 from agentsf.core.method import Method
+from agentsf.core.options.base import flag
 from agentsf.evals.jobs import Entry
 from agentsf.graphs.methods import method_name, uses_llm, uses_seed
 from agentsf.graphs.resources import Resources
@@ -48,8 +50,16 @@ def line_up(methods: Competitor | Sequence[Competitor], resources: Resources) ->
     for index, entry in enumerate(entries):
         marks = ", ".join(filter(None, [entry.variant, entry.llm if len(models[entry.name]) > 1 else ""]))
         entries[index] = replace(entry, label=f"{entry.name} ({marks})" if marks else entry.name)
-    announce_stand_in(entries, resources)
+    check_llm_use(entries, resources)
     return entries
+
+
+def sole_entry(method: str | Method, resources: Resources) -> Entry:
+    entry, *others = entries_for(method_name(method), Variant(method), resources)
+    if others:
+        raise InputError("Give one --llm here. Compare several with evaluate.")
+    check_llm_use([entry], resources)
+    return entry
 
 
 def entries_for(name: str, variant: Variant, resources: Resources) -> list[Entry]:
@@ -62,23 +72,29 @@ def entries_for(name: str, variant: Variant, resources: Resources) -> list[Entry
     if not settings.evaluation.dry_run:
         for client in clients:
             client.check()
+        if clients and settings.agents.refiner_llm:
+            resources.llm.with_model(settings.agents.refiner_llm).check()
     return [
         Entry(
             method=variant.method,
             name=name,
             label=name,
-            variant=variant.name,
+            variant=variant.name or settings.baselines.label_of(name),
             settings=settings.changed({"seed": seed}),
             llm=client.model if client else "",
             stand_in=bool(client and client.stand_in),
         )
-        for client in clients or [None]
+        for client in [*clients] or [None]
         for seed in dict.fromkeys(seeds if uses_seed(variant.method) else seeds[:1])
     ]
 
 
-def announce_stand_in(entries: Sequence[Entry], resources: Resources) -> None:
+def check_llm_use(entries: Sequence[Entry], resources: Resources) -> None:
+    """Say when the stand-in is used, and refuse options for an LLM that nothing would call."""
     users = dict.fromkeys(entry.name for entry in entries if entry.llm)
+    for name in ("prompt", "refiner_llm"):
+        if getattr(resources.agents, name) and not users:
+            raise InputError(f"{flag(name)} has no effect, as no method here uses an LLM. Name one with --llm.")
     if users and not resources.llm.named:
         log.info(
             "No LLM is named, so %s will use %s, a small local stand-in. Choose a real one with --llm.",

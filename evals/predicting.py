@@ -7,12 +7,17 @@ import numpy as np
 
 from agentsf.classical.naive import average, plain_quantiles
 from agentsf.core.errors import InputError
-from agentsf.core.method import Forecast, Method
+from agentsf.core.method import Forecast, History, Method
 from agentsf.core.options.prediction import PredictionOptions
 from agentsf.core.quantiles import MEDIAN
 from agentsf.core.series import Window
 from agentsf.graphs.describe import describe_windows
 from agentsf.runs.trace import span
+
+
+def fit(method: Method, history: History) -> None:
+    with span("fit", "node", {"series": len(history.series), "rows": sum(map(len, history.series))}):
+        method.fit(history)
 
 
 def predict(method: Method, windows: Sequence[Window], options: PredictionOptions) -> list[Forecast]:

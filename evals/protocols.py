@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import time
 from functools import cached_property
 
@@ -17,7 +17,7 @@ from agentsf.core.metrics import Scales, seasonal_errors
 from agentsf.core.options.settings import Settings
 from agentsf.core.series import Panel, Series, Window
 from agentsf.data.read import parse_time
-from agentsf.evals.datasets import ProtocolName
+from agentsf.evals.datasets import DATASETS, ProtocolName
 
 log = logging.getLogger(__name__)
 
@@ -121,6 +121,25 @@ def history_of(panel: Panel, series: Sequence[Window], context: int, training_ro
     )
 
 
+def whole_history(panel: Panel, horizon: int, settings: Settings) -> History:
+    windows = [series.window(len(series), horizon) for series in panel.series]
+    return history_of(panel, windows, context_for([len(window) for window in windows], settings))
+
+
+def learning_history(panel: Panel, name: str | None, horizon: int, settings: Settings) -> History:
+    """The rows up to --cutoff. Without it, all of a file, or a named dataset's rows before its scored windows."""
+    cutoff = settings.evaluation.cutoff
+    if name and not cutoff:
+        protocol: ProtocolName = "short" if DATASETS[name].protocol == "short" else "latest"
+        return make_plan(panel, protocol, (horizon,), settings).rounds(horizon)[0][0]
+    if cutoff:
+        cut = [one.window(_cutoff_rows(one, cutoff, settings), horizon) for one in panel.series]
+        panel = replace(panel, series=[one for one in cut if len(one)])
+        if not panel.series:
+            raise InputError(f"{panel.name} has no row up to --cutoff {cutoff}.")
+    return whole_history(panel, horizon, settings)
+
+
 def context_for(lengths: Sequence[int], settings: Settings) -> int:
     """Half of a typical history at most, so that there is a past to compare the context with."""
     return settings.prediction.context or int(np.clip(np.median(lengths) // 2, 4, CONTEXT))
@@ -148,7 +167,7 @@ def make_plan(panel: Panel, protocol: ProtocolName, horizons: tuple[int, ...], s
     else:
         step = options.step or longest
         most = int(np.clip(_LATEST_TOTAL // len(panel.series), _LATEST_FEWEST, _LATEST_WINDOWS))
-        origins = [_latest(one, longest, step, options.max_windows, most, options.cutoff) for one in panel.series]
+        origins = [_latest(one, longest, step, most, settings) for one in panel.series]
 
     skipped = [one.series for one in origins if not one.rows]
     if len(skipped) == len(origins):
@@ -175,10 +194,11 @@ def _short(series: Series, horizon: int, step: int, most: int) -> Origins:
     return Origins(series, range(training + CONTEXT, len(series) - horizon + 1, step)[:most], training)
 
 
-def _latest(series: Series, horizon: int, step: int, asked: int | None, usual: int, cutoff: str | None) -> Origins:
+def _latest(series: Series, horizon: int, step: int, usual: int, settings: Settings) -> Origins:
+    asked, cutoff = settings.evaluation.max_windows, settings.evaluation.cutoff
     last = len(series) - horizon
     if cutoff and not re.fullmatch(r"\d{1,2}:\d\d", cutoff.strip()):
-        first = _cutoff_rows(series, cutoff)
+        first = _cutoff_rows(series, cutoff, settings)
         rows = range(first, last + 1, step)[:asked] if first else range(0)
     else:
         if cutoff:
@@ -191,9 +211,9 @@ def _latest(series: Series, horizon: int, step: int, asked: int | None, usual: i
     return Origins(series, usable, usable[0] if usable else 0)
 
 
-def _cutoff_rows(series: Series, cutoff: str) -> int:
+def _cutoff_rows(series: Series, cutoff: str, settings: Settings) -> int:
     """A date with no time of day includes that whole day."""
-    moment = parse_time(cutoff, series.times)
+    moment = parse_time(cutoff, series.times, order=settings.reading.date_order)
     if isinstance(moment, pd.Timestamp) and ":" not in cutoff:
         return int(series.times.searchsorted(moment + pd.DateOffset(days=1)))
     return _rows_until(series, moment)

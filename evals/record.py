@@ -9,11 +9,10 @@ from urllib.parse import urlsplit
 
 import pandas as pd
 
-from agentsf.core.method import Method
+from agentsf.core.method import Findings, Method
 from agentsf.core.options.base import flag
 from agentsf.core.series import Panel
 from agentsf.evals.evaluation import Evaluation
-from agentsf.evals.forecasting import Outlook
 from agentsf.evals.jobs import Entry
 from agentsf.evals.sources import data_hash
 from agentsf.llm.usage import Usage
@@ -21,51 +20,31 @@ from agentsf.llm.usage import Usage
 _LIBRARIES = ("agentsf", "numpy", "pandas", "torch", "transformers", "langgraph", "chromadb", "statsforecast")
 
 
-def opening_facts(
-    command: str, options: Mapping[str, Any], entries: Sequence[Entry], argument: str | None = None
-) -> dict[str, Any]:
-    """`argument` names the option that the command takes without a flag."""
+def opening_facts(command: Sequence[str], options: Mapping[str, Any], entries: Sequence[Entry]) -> dict[str, Any]:
     shown = {name: _shown(name, value) for name, value in options.items() if value is not None}
-    words = ["agentsf", command]
+    words = ["agentsf", *command]
     for name, value in shown.items():
         text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
-        words += [text] if name == argument else [flag(name)] if value is True else [flag(name), text]
-    versions = {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
-    methods = list(dict.fromkeys(entry.label for entry in entries))
-    llms = list(dict.fromkeys(entry.llm for entry in entries if entry.llm))
+        words += [text] if name == "file" else [flag(name)] if value is True else [flag(name), text]
     return {
-        "methods": methods,
-        "llms": llms,
+        "command": command[0],
+        "methods": list(dict.fromkeys(entry.label for entry in entries)),
+        "llms": list(dict.fromkeys(entry.llm for entry in entries if entry.llm)),
         "options": shown,
         "repeat": shlex.join(words),
-        "versions": versions,
+        "versions": {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
     }
 
 
 def evaluation_facts(evaluation: Evaluation) -> dict[str, Any]:
-    findings = [
-        {"dataset": job.plan.panel.name, "method": job.entry.label, "seed": job.entry.seed, **vars(found)}
-        for job, outcome in evaluation.results
-        for found in outcome.findings
-        if found.lines or found.details
-    ]
-    facts = {
-        "summary": evaluation.summary.to_dict("records"),
-        "findings": findings,
-        **usage_facts(evaluation.usage),
-    }
-    if evaluation.failures:
-        facts |= {"status": "incomplete", "error": "\n".join(evaluation.failures)}
-    return facts
+    found = [findings_facts(job.plan.panel, job.entry, outcome.findings) for job, outcome in evaluation.results]
+    facts = {"summary": evaluation.summary.to_dict("records"), "findings": [one for some in found for one in some]}
+    return facts | ({"status": "incomplete", "error": "\n".join(evaluation.failures)} if evaluation.failures else {})
 
 
-def outlook_facts(outlook: Outlook) -> dict[str, Any]:
-    about = {"dataset": outlook.panel.name, "method": outlook.entry.label, "seed": outlook.entry.seed}
-    return {
-        "findings": [about | vars(outlook.findings)],
-        "remarks": outlook.remarks,
-        **usage_facts(outlook.usage),
-    }
+def findings_facts(panel: Panel, entry: Entry, findings: Sequence[Findings]) -> list[dict[str, Any]]:
+    about = {"dataset": panel.name, "method": entry.label, "seed": entry.seed}
+    return [about | vars(found) for found in findings if found.lines or found.details]
 
 
 def panel_facts(panel: Panel) -> dict[str, Any]:

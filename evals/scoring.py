@@ -32,7 +32,8 @@ def metrics_table(results: Sequence[Result]) -> pd.DataFrame:
     """A row for each dataset, method, horizon, LLM, variant and seed."""
     frames = []
     for job, outcome in results:
-        scores = _scores(outcome.losses, ["horizon"]) if len(outcome.losses) else _no_scores(job)
+        joint = job.plan.protocol == "long"
+        scores = _scores(outcome.losses, ["horizon"], joint=joint) if len(outcome.losses) else _no_scores(job)
         frames.append(_named(scores, job).assign(rows_seen=outcome.rows_seen or "all", error=outcome.error))
     table = pd.concat(frames, ignore_index=True)
     compared = [
@@ -121,8 +122,10 @@ def _fold_losses(plan: Plan, results: Sequence[Result], horizons: Sequence[int])
     return pd.DataFrame({label: pd.concat(parts, axis=1).mean(axis=1) for label, parts in finished.items()}).dropna()
 
 
-def _scores(losses: pd.DataFrame, by: list[str]) -> pd.DataFrame:
-    counts = losses.groupby(by, sort=False)["fallback"].agg(windows="size", fallbacks="sum").reset_index()
+def _scores(losses: pd.DataFrame, by: list[str], *, joint: bool = False) -> pd.DataFrame:
+    # Under the long protocol a window holds every channel.
+    windows = losses.groupby([*by, "origin"], sort=False)["fallback"].any().reset_index() if joint else losses
+    counts = windows.groupby(by, sort=False)["fallback"].agg(windows="size", fallbacks="sum").reset_index()
     return summarise(losses, by).merge(counts, on=by)
 
 

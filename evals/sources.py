@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -15,7 +16,7 @@ from agentsf.evals.datasets import DATASETS, dataset_name, load_dataset
 
 log = logging.getLogger(__name__)
 
-Source = str | Path | pd.DataFrame
+Source: TypeAlias = str | Path | pd.DataFrame
 
 
 def split_sources(datasets: Source | Sequence[Source]) -> list[Source]:

@@ -61,11 +61,11 @@ class LessonPolicy(Protocol):
         """
 
 
-def with_lessons(lessons: Lessons, new: Iterable[str]) -> Lessons:
+def with_lessons(lessons: Lessons, new: Iterable[str], most: float = MOST_LESSONS) -> Lessons:
     """Append, up to the size limit, each lesson that is not blank or a repeat."""
     by_wording = {_wording(lesson): lesson for lesson in lessons}
     for lesson in new:
-        if _wording(lesson) and len(by_wording) < MOST_LESSONS:
+        if _wording(lesson) and len(by_wording) < most:
             by_wording.setdefault(_wording(lesson), " ".join(lesson.split()))
     return tuple(by_wording.values())
 

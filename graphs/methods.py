@@ -2,12 +2,14 @@
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from agentsf.core.errors import InputError, unknown_name
 from agentsf.core.method import Method
+from agentsf.core.options.baselines import BASELINES
 from agentsf.graphs.resources import Resources
 
 
@@ -18,6 +20,10 @@ def _load(path: str) -> Any:
 
 def _hybrid(resources: Resources) -> Method:
     return _load("graphs.hybrid:Hybrid")(resources, lambda name: build_method(name, resources))
+
+
+def _baseline(name: str, resources: Resources) -> Method:
+    return _load("graphs.baselines:build")(name, resources)
 
 
 METHODS: dict[str, Callable[[Resources], Method]] = {
@@ -32,10 +38,11 @@ METHODS: dict[str, Callable[[Resources], Method]] = {
     "ragpot": lambda resources: _load("graphs.ragpot:Ragpot")(resources),
     "ragpot-mv": lambda resources: _load("graphs.ragpot:Ragpot")(resources, multivariate=True),
     "hybrid": _hybrid,
+    **{name: partial(_baseline, name) for name in BASELINES},
 }
 
 
-_NEED_AN_LLM = {"ragpot", "ragpot-mv"}
+_NEED_AN_LLM = {"ragpot", "ragpot-mv", *BASELINES}
 _USE_A_SEED = {"ictsp", "timefk", "hybrid"}
 
 

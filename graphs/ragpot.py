@@ -6,13 +6,13 @@ from agentsf.agents.task import Case
 from agentsf.core.method import Demand, Findings, Forecast, History, Method
 from agentsf.core.past import PastWindow, split_past
 from agentsf.core.series import Window
-from agentsf.graphs.learner import Learner, Parts
+from agentsf.graphs.learner import Learner
 from agentsf.graphs.resources import Resources
 
 
 class Ragpot(Method):
-    def __init__(self, resources: Resources, *, multivariate: bool = False, parts: Parts | None = None) -> None:
-        self._resources, self._multivariate, self._parts = resources, multivariate, parts
+    def __init__(self, resources: Resources, *, multivariate: bool = False) -> None:
+        self._resources, self._multivariate = resources, multivariate
 
     def fit(self, history: History) -> None:
         self.rows_seen = history.context
@@ -22,7 +22,7 @@ class Ragpot(Method):
         self._learner.learn(practice, check)
 
     def predict(self, windows: Sequence[Window]) -> list[Forecast]:
-        latest = [past and self._case(past) for past in map(self._learner.latest_past, windows)]
+        latest = [self._case(past) if past else None for past in map(self._learner.latest_past, windows)]
         return self._learner.forecast([self._learner.task(window) for window in windows], latest)
 
     def findings(self) -> Findings:
@@ -33,7 +33,7 @@ class Ragpot(Method):
         return learner.demand(learner.task(windows[0]), len(windows), len(history.series))
 
     def _learner_for(self, history: History) -> Learner:
-        return Learner(self._resources, history, multivariate=self._multivariate, parts=self._parts)
+        return Learner(self._resources, history, multivariate=self._multivariate)
 
     def _case(self, past: PastWindow) -> Case:
         return Case(self._learner.task(past.window), past)

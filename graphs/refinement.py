@@ -34,6 +34,16 @@ class Refiner(Protocol):
     def advise(self, evidence: Sequence[Evidence]) -> list[Advice]: ...
 
 
+@dataclass(frozen=True, kw_only=True)
+class Parts:
+    """Replacements for the built-in agents and lesson policy."""
+
+    retriever: Retriever | None = None
+    forecaster: Forecaster | None = None
+    refiner: Refiner | None = None
+    policy: LessonPolicy | None = None
+
+
 @dataclass(eq=False)
 class Search:
     """A policy's steps, paused at the one that the graph has yet to take."""
@@ -78,12 +88,20 @@ class RefinementState(TypedDict, total=False):
 
 
 class RefinementGraph:
-    def __init__(self, *, retriever: Retriever, forecaster: Forecaster, refiner: Refiner, policy: LessonPolicy) -> None:
+    def __init__(
+        self,
+        *,
+        retriever: Retriever,
+        forecaster: Forecaster,
+        refiner: Refiner,
+        policy: LessonPolicy,
+        name: str = "ragpot",
+    ) -> None:
         self.retriever, self.forecaster, self.refiner, self.policy = retriever, forecaster, refiner, policy
         builder = StateGraph(RefinementState)
         for node in (self._judge, self._memory_bank, self._forecaster, self._refiner, self._keep_best):
-            name = node.__name__.lstrip("_")
-            builder.add_node(name, traced(name, node, _show))  # type: ignore[call-overload]
+            label = node.__name__.lstrip("_")
+            builder.add_node(label, traced(label, node, _show))  # type: ignore[call-overload]
         builder.add_conditional_edges(START, _phase, {"learn": "judge", "forecast": "memory_bank"})
         stops = dict.fromkeys(get_args(StopReason), "keep_best")
         builder.add_conditional_edges("judge", _next_step, {"try": "memory_bank", "ask": "refiner", **stops})
@@ -92,15 +110,15 @@ class RefinementGraph:
         builder.add_edge("refiner", "judge")
         builder.add_conditional_edges("keep_best", _after_learning, {"forecast": "memory_bank", "finish": END})
         # Each pass round the loop counts a call against the search's limits, and those end it first.
-        self.graph = TracedGraph("ragpot", builder, _show, most_steps=100_000)
+        self.graph = TracedGraph(name, builder, _show, most_steps=100_000)
 
     def learn(self, ledgers: Sequence[Ledger], targets: Sequence[Task] = ()) -> list[Forecast]:
         """Run the searches. `targets`, one for each ledger, are then forecast with the lessons that it kept."""
         searches = [Search(ledger, self.policy.search(ledger)) for ledger in ledgers]
         return self._run({"searches": searches, "targets": targets})
 
-    def forecast(self, targets: Sequence[Task], lessons: Lessons) -> list[Forecast]:
-        return self._run({"searches": [], "targets": targets, "lessons": [lessons] * len(targets)})
+    def forecast(self, targets: Sequence[Task], lessons: Sequence[Lessons]) -> list[Forecast]:
+        return self._run({"searches": [], "targets": targets, "lessons": lessons})
 
     def _run(self, state: RefinementState) -> list[Forecast]:
         try:

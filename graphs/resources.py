@@ -7,13 +7,15 @@ from agentsf.core.options.settings import Settings
 from agentsf.llm.usage import Usage
 
 if TYPE_CHECKING:
+    from agentsf.graphs.refinement import Parts
     from agentsf.llm.client import LLMClient
     from agentsf.prompts.templates import Templates
 
 
 class Resources:
-    def __init__(self, settings: Settings | None = None) -> None:
+    def __init__(self, settings: Settings | None = None, parts: "Parts | None" = None, worker: str = "") -> None:
         self.settings = settings or Settings()
+        self.parts, self.worker = parts, worker
         self.agents = self.settings.agents
         self.hybrid = self.settings.hybrid
         self.neural = self.settings.neural
@@ -29,7 +31,7 @@ class Resources:
     def templates(self) -> "Templates":
         from agentsf.prompts.templates import Templates
 
-        return Templates()
+        return Templates(self.agents.templates)
 
     @property
     def usage(self) -> Usage:
@@ -37,7 +39,7 @@ class Resources:
 
     def varied(self, settings: Settings, model: str = "") -> "Resources":
         """Other settings, and another model if one is given, under the same caps and totals."""
-        other = Resources(settings)
+        other = Resources(settings, self.parts, self.worker)
         if model:
             other.llm = self.llm.with_model(model)
         return other

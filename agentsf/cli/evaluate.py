@@ -11,7 +11,7 @@ from agentsf.core.options.evaluation import DEFAULT_METHODS, EvaluationOptions
 from agentsf.core.options.settings import METHOD_GROUPS
 
 if TYPE_CHECKING:
-    from agentsf.api import Results
+    from agentsf.commands import Results
 
 Dataset = Annotated[
     str,
@@ -36,7 +36,7 @@ def evaluate(
 ) -> None:
     """Score methods on rolling origins."""
     with terminal():
-        from agentsf.api import run_evaluation
+        from agentsf.commands import run_evaluation
 
         show_results(run_evaluation(dataset, methods=methods, out=out, **options), out)
 

@@ -22,15 +22,16 @@ def forecast(
     horizon: Annotated[int, typer.Option(help="Rows to forecast.")],
     method: Annotated[str, typer.Option(help="Any method that evaluate takes.")] = "hybrid",
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="A .csv, .parquet or .xlsx file to write.")] = None,
+    report: Annotated[Path | None, typer.Option(metavar="FILE", help="An .html report to write.")] = None,
     **options: Any,
 ) -> None:
     """Forecast every series in your own file."""
     with terminal():
-        from agentsf.api import run_forecast
+        from agentsf.commands import run_forecast
         from agentsf.data.write import table_as_csv
         from agentsf.report.tables import forecast_table
 
-        outlook = run_forecast(file, horizon, method=method, out=out, **options)
+        outlook = run_forecast(file, horizon, method=method, out=out, report=report, **options)
         if sys.stdout.isatty():
             show_tables([forecast_table(outlook)])
         elif not out:
@@ -41,6 +42,8 @@ def forecast(
             say(line)
         if out:
             say(f"Wrote {len(outlook.frame):,} rows to {out}.")
+        if report:
+            say(f"Wrote the report to {report}.")
 
 
 def _draw(outlook: "Outlook") -> None:

@@ -2,8 +2,13 @@
 
 import typer
 
+from agentsf.cli import runs
+from agentsf.cli.ablate import ablate
 from agentsf.cli.evaluate import evaluate
 from agentsf.cli.forecast import forecast
+from agentsf.cli.optimize import optimize
+from agentsf.cli.train import train
+from agentsf.cli.view import view
 from agentsf.core.switches import set_switches
 
 app = typer.Typer(
@@ -12,8 +17,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (forecast, evaluate):
+for command in (forecast, evaluate, optimize, train, ablate, view):
     app.command()(command)
+app.add_typer(runs.app, name="runs")
 
 
 def main() -> None:

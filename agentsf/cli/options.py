@@ -12,13 +12,14 @@ from agentsf.core.options.base import flag, members
 
 _PANELS = {
     "EvaluationOptions": "Windows and scores",
-    "OptimizeOptions": "The search",
     "ReadOptions": "Your file",
     "PredictionOptions": "The forecast",
     "LLMOptions": "The LLM",
     "AgentOptions": "The agents",
+    "BaselineOptions": "The agents",
     "HybridOptions": "The hybrid",
     "NeuralOptions": "Trained tools",
+    "ClusterOptions": "Where it runs",
     "ComputeOptions": "Where it runs",
 }
 
@@ -47,9 +48,10 @@ def with_options(*groups: type, without: Iterable[str] = ()) -> Callable[[Comman
 
 
 def _parameter(group: type, spec: Field[Any]) -> inspect.Parameter:
-    kind, default, shown = members(spec.type)[0], spec.default, spec.default not in (None, (), False, "")
+    kind, default = members(spec.type)[0], spec.default
+    shown: bool | str = default not in (None, (), False, "")
     if get_origin(kind) is tuple:  # "a,b", or the option given twice
-        kind, default, shown = list[str], None, shown and ",".join(map(str, default))
+        kind, default, shown = list[str], None, ",".join(map(str, spec.default or ())) or False  # type: ignore[arg-type]
     option = typer.Option(
         flag(spec.name),
         help=spec.metadata["help"].replace("[", r"\["),

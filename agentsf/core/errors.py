@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Any
 
 
 class AgentsfError(Exception):
@@ -18,6 +19,14 @@ class SetupError(AgentsfError):
 
 class BudgetError(AgentsfError):
     """The next LLM call could pass a cap. Finished calls are in the cache."""
+
+
+class IncompleteRun(AgentsfError):
+    """Some methods failed or met a cap. `metrics` is a frame with the scores of the rest."""
+
+    def __init__(self, message: str, metrics: Any = None) -> None:
+        super().__init__(message)
+        self.metrics = metrics
 
 
 def unknown_name(kind: str, name: str, choices: Iterable[str]) -> InputError:

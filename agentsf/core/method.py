@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from typing import Any
 
 from agentsf.core.arrays import Array
@@ -51,12 +51,13 @@ class Demand:
     calls: int = 0
     tokens_in: int = 0
     tokens_out: int = 0
+    premium_usd: float = 0.0  # the extra cost of those calls that go to another model; NaN if unknown
 
     def __add__(self, other: "Demand") -> "Demand":
-        return Demand(self.calls + other.calls, self.tokens_in + other.tokens_in, self.tokens_out + other.tokens_out)
+        return Demand(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
 
     def __mul__(self, times: int) -> "Demand":
-        return Demand(self.calls * times, self.tokens_in * times, self.tokens_out * times)
+        return Demand(*(amount * times for amount in astuple(self))) if times else Demand()
 
 
 class Method(ABC):

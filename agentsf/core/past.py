@@ -35,7 +35,8 @@ def split_past(
     parts: list[list[PastWindow]] = []
     back = 0
     for position in reversed(range(len(counts))):
-        count, part = counts[position], []
+        count = counts[position]
+        part: list[PastWindow] = []
         share = max(1, (folds - back) * count // max(1, sum(counts[: position + 1])))
         for left in range(min(share, folds - back), 0, -1):
             if len(part) == count:

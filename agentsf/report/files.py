@@ -1,6 +1,6 @@
 """The files that `evaluate --out` writes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from agentsf.core.errors import InputError
@@ -14,14 +14,16 @@ from agentsf.runs.store import Run
 _TABLES = ("metrics.csv", "series_metrics.csv", "predictions.csv")
 
 
-def prepare_folder(folder: Path, inputs: Iterable[object]) -> None:
+def prepare_folder(out: str | Path, inputs: Sequence[object]) -> Path:
     """Refuse a folder that cannot take the results, before the work is done."""
+    folder = Path(out).expanduser()
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"Cannot make the folder {folder}: {error.strerror}. Give --out another.") from None
     for name in _TABLES:
         check_output(folder / name, inputs)
+    return folder
 
 
 def write_evaluation(evaluation: Evaluation, tables: Sequence[Table], run: Run, folder: Path) -> None:

@@ -1,8 +1,10 @@
 """Results as tables of text, which the terminal, Markdown, LaTeX and the report all draw."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from textwrap import shorten
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -12,7 +14,10 @@ from agentsf.evals.forecasting import Outlook
 from agentsf.evals.protocols import Plan
 from agentsf.evals.scoring import compared_loss
 
-_FORECAST_ROWS = 60
+if TYPE_CHECKING:
+    from agentsf.evals.optimizing import Optimized
+
+_FORECAST_ROWS, _CURVE_ROWS = 60, 15
 _SCALES = {
     "train": "in deviations of the training part",
     "context": "in deviations of each context",
@@ -73,6 +78,31 @@ def forecast_table(outlook: Outlook) -> Table:
     return Table(f"{outlook.panel.name}: {outlook.entry.label}", list(frame), cells.to_numpy().tolist(), notes)
 
 
+def prompt_tables(optimized: "Optimized") -> list[Table]:
+    """The learning curve, where it moved, and the lessons' effects."""
+    rounds, lessons = optimized.ledger.rounds, optimized.prompt.lessons
+    moved = [
+        one for at, one in enumerate(rounds) if at in (0, len(rounds) - 1) or one.lessons != rounds[at - 1].lessons
+    ]
+    moved = moved[:-1][:: math.ceil(len(moved) / _CURVE_ROWS) or 1] + moved[-1:]
+    widest = max((one.practice_error for one in moved), default=0) or 1
+    curve = [
+        [
+            f"{one.calls:,}",
+            str(len(one.lessons)),
+            figure(one.practice_error),
+            ("#" * round(24 * one.practice_error / widest)).ljust(24),
+        ]
+        for one in moved
+    ]
+    note = "Practice error comes from windows that the search used, so it flatters. Trust the held-out error."
+    tables = [Table("Learning curve", ["calls", "lessons", "practice error", ""], curve, [note])]
+    if lessons:
+        rows = [[shorten(one.text, 70), percent(one.effect), str(one.windows or "-")] for one in lessons]
+        tables.append(Table("Each lesson's change to the held-out error", ["lesson", "effect", "windows"], rows))
+    return tables
+
+
 def figure(value: float) -> str:
     if pd.isna(value):
         return "-"
@@ -84,8 +114,8 @@ def figure(value: float) -> str:
     )
 
 
-def percent(value: float) -> str:
-    return "-" if pd.isna(value) else f"{value:+z.1%}"
+def percent(value: float | None) -> str:
+    return "-" if value is None or pd.isna(value) else f"{value:+z.1%}"
 
 
 def dollars(value: float | None) -> str:

@@ -1,5 +1,6 @@
 """Writes a run to AGENTSF_HOME as it happens: `run.json`, and its spans with their inputs and outputs."""
 
+import logging
 import threading
 import time
 import uuid
@@ -13,7 +14,12 @@ from filelock import FileLock
 from agentsf.core.storage import home, to_json, write_json
 from agentsf.runs.trace import Span, recording
 
+log = logging.getLogger(__name__)
+
 FORMAT = 1
+FACTS, OVERVIEW, SPANS, PAYLOADS, LOCK = "run.json", "overview.json", "spans.jsonl", "payloads.jsonl", "live"
+
+_LEFT_OUT_IF_EMPTY = ("error", "tokens_in", "tokens_out", "cached", "retries", "window")
 
 
 class Run:
@@ -26,20 +32,40 @@ class Run:
         self.folder = folder
         self.facts: dict[str, Any] = {"format": FORMAT, "id": folder.name}
         self._spans, self._payloads, self._writing = spans, payloads, threading.Lock()
+        self._payload_bytes = 0
+        self._open: set[int] = set()
 
     def update(self, **facts: Any) -> None:
         self.facts |= facts
-        write_json(self.folder / "run.json", self.facts)
+        write_json(self.folder / FACTS, self.facts)
 
     def record(self, span: Span) -> None:
-        line = {name: value for name, value in vars(span).items() if name not in ("inputs", "outputs")}
-        side = "inputs" if span.end is None else "outputs"
-        payload = to_json(getattr(span, side)) + b"\n"
+        """A span that has ended without being seen to start, as one from a worker may, is stored whole."""
+        line: dict[str, Any] = {"id": span.id, "parent": span.parent, "name": span.name, "kind": span.kind}
+        line["start"] = span.start
+        line |= {name: value for name in _LEFT_OUT_IF_EMPTY if (value := getattr(span, name))}
+        if span.cost_usd is not None:
+            line["cost_usd"] = span.cost_usd
+        sides = {} if span.id in self._open else {"inputs": span.inputs}
+        if span.end is None:
+            self._open.add(span.id)
+        else:
+            self._open.discard(span.id)
+            line["end"], sides["outputs"] = span.end, span.outputs
+        self._append(line, {side: _json_line(value) for side, value in sides.items() if value is not None})
+
+    def _append(self, line: dict[str, Any], payloads: dict[str, bytes]) -> None:
         with self._writing:
-            if not self._spans.closed:
-                line[side] = [self._payloads.tell(), len(payload)]
-                self._payloads.write(payload)
-                self._spans.write(to_json(line) + b"\n")
+            if self._spans.closed:
+                return
+            try:
+                for side, payload in payloads.items():
+                    line[side] = [self._payload_bytes, len(payload)]
+                    self._payload_bytes += self._payloads.write(payload)
+                self._spans.write(_json_line(line))
+            except OSError as error:  # the work, which may be paid for, matters more than its trace
+                self._spans.close()
+                log.warning("The trace in %s stops here: %s.", self.folder, error.strerror)
 
 
 @contextmanager
@@ -47,9 +73,9 @@ def start_run(command: str, **facts: Any) -> Iterator[Run]:
     """The `live` lock is held throughout. A run that says "running" without it was killed."""
     folder = home("runs", f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:6]}")
     with (
-        FileLock(folder / "live"),
-        (folder / "spans.jsonl").open("ab", buffering=0) as spans,
-        (folder / "payloads.jsonl").open("ab", buffering=0) as payloads,
+        FileLock(folder / LOCK),
+        (folder / SPANS).open("ab", buffering=0) as spans,
+        (folder / PAYLOADS).open("ab", buffering=0) as payloads,
     ):
         run = Run(folder, spans, payloads)
         run.update(command=command, status="running", started=time.time(), **facts)
@@ -63,3 +89,22 @@ def start_run(command: str, **facts: Any) -> Iterator[Run]:
         finally:
             status = "finished" if run.facts["status"] == "running" else run.facts["status"]
             run.update(status=status, seconds=time.time() - run.facts["started"])
+
+
+def _json_line(value: Any) -> bytes:
+    try:
+        return to_json(value) + b"\n"
+    except TypeError:  # half of a surrogate pair in a reply, or a number past 64 bits
+        return to_json(_encodable(value)) + b"\n"
+
+
+def _encodable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {_encodable(str(key)): _encodable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_encodable(item) for item in value]
+    try:
+        to_json(value)
+    except TypeError:
+        return str(value).encode(errors="replace").decode()
+    return value

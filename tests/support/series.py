@@ -27,6 +27,12 @@ def seasonal(rows, seed=0, period=7, noise=0.3, level=20.0):
 
 
 def history_of(*series, horizon, origin=None, **fields):
-    return History(
-        series=[one.window(origin or len(one), horizon) for one in series], horizon=horizon, **fields
-    )
+    return History(series=[one.window(origin or len(one), horizon) for one in series], horizon=horizon, **fields)
+
+
+def frame(*columns, start="2020-01-01", freq="D", **others):
+    """A frame with Nixtla's column names, and a series for each column of values."""
+    return pd.concat(
+        pd.DataFrame({"unique_id": f"s{n}", "ds": pd.date_range(start, periods=len(y), freq=freq), "y": y, **others})
+        for n, y in enumerate(columns)
+    ).reset_index(drop=True)

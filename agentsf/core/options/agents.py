@@ -1,6 +1,7 @@
 """How the agents remember and learn."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from agentsf.core.errors import InputError
@@ -9,17 +10,25 @@ from agentsf.core.options.base import Options, option
 
 @dataclass(frozen=True, kw_only=True)
 class AgentOptions(Options):
-    refine: Literal["once", "rolling", "off"] = option(
-        "once", "When the prompt is refined: before the first origin, at every origin, or never."
+    refine: Literal["once", "rolling", "off"] | None = option(
+        None, "Refine the prompt before the first origin (the default), at every origin, or (with --prompt) never."
+    )
+    policy: Literal["append", "race"] | None = option(
+        None, "How lessons are searched: append, as in the paper, or race (the default of optimize)."
     )
     rounds: int = option(5, "Most prompts to try when refining, the starting one included.", least=1)
     memory: str | int = option(40, "Past segments to remember for each series.", metavar="N|all")
     top_k: int = option(3, "Memories shown in each prompt.", least=0)
+    prompt: str | Path | None = option(None, "A prompt file from optimize to start from.", metavar="FILE")
+    refiner_llm: str | None = option(None, "Another LLM for the refiner, so that a strong model teaches a cheap one.")
+    templates: str | Path | None = option(None, "A folder of your own prompt templates.", metavar="DIR")
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.memory != "all" and not str(self.memory).isdecimal():
             raise InputError(f"--memory takes a whole number or 'all', not {self.memory!r}.")
+        if self.policy == "race" and self.refine == "rolling":
+            raise InputError("--policy race needs many windows, and --refine rolling has one. Use --refine once.")
 
     @property
     def memory_size(self) -> int | None:

@@ -26,4 +26,5 @@ class EvaluationOptions(Options):
     per_horizon: bool = option(False, "Ask for each horizon separately, not once for the longest.")
     predictions: bool = option(False, "Keep every prediction under the long protocol too.")
     seeds: tuple[int, ...] = option((), "Repeat each method with these seeds.", least=0, metavar="0,1,2")
+    quote: bool = option(False, "Show the papers' own figures as well, marked as quoted.")
     dry_run: bool = option(False, "Show the LLM calls, tokens and cost that the run needs, and stop.")

@@ -7,6 +7,8 @@ from typing import Any
 
 from agentsf.core.errors import InputError
 from agentsf.core.options.agents import AgentOptions
+from agentsf.core.options.baselines import BaselineOptions
+from agentsf.core.options.cluster import ClusterOptions
 from agentsf.core.options.compute import ComputeOptions
 from agentsf.core.options.evaluation import EvaluationOptions
 from agentsf.core.options.hybrid import HybridOptions
@@ -15,8 +17,7 @@ from agentsf.core.options.neural import NeuralOptions
 from agentsf.core.options.prediction import PredictionOptions
 from agentsf.core.options.reading import ReadOptions
 
-# The groups that shape a forecast, whichever command makes it.
-METHOD_GROUPS = (
+OPTIMIZE_GROUPS = (
     ReadOptions,
     PredictionOptions,
     LLMOptions,
@@ -25,6 +26,7 @@ METHOD_GROUPS = (
     NeuralOptions,
     ComputeOptions,
 )
+METHOD_GROUPS = (*OPTIMIZE_GROUPS, BaselineOptions, ClusterOptions)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +38,8 @@ class Settings:
     agents: AgentOptions = field(default_factory=AgentOptions)
     hybrid: HybridOptions = field(default_factory=HybridOptions)
     neural: NeuralOptions = field(default_factory=NeuralOptions)
+    baselines: BaselineOptions = field(default_factory=BaselineOptions)
+    cluster: ClusterOptions = field(default_factory=ClusterOptions)
     compute: ComputeOptions = field(default_factory=ComputeOptions)
 
     @classmethod

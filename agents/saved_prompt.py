@@ -1,0 +1,103 @@
+"""The prompt file: learned lessons as TOML that a person can read and edit."""
+
+import tomllib
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from agentsf.agents.task import Lessons
+from agentsf.core.errors import InputError
+from agentsf.core.method import History
+from agentsf.core.storage import atomic
+
+_HEADER = """\
+Lessons for agentsf's forecaster. Reuse them with --prompt. You may reword, add or delete a [[lessons]] entry.
+Errors are MAE in deviations of each window's context, on windows that neither taught nor chose the lessons.
+`effect` is the change in that error from including the lesson, so -0.1 is a tenth less than without it."""
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+
+
+class SavedLesson(_Strict):
+    text: str = Field(min_length=1, max_length=2000)
+    effect: float | None = None
+    windows: int | None = None
+
+
+class HeldOut(_Strict):
+    windows: int
+    starting_error: float
+    error: float
+    change_interval: tuple[float, float] | None = None  # 95%, as a share of the starting error
+
+
+class SavedPrompt(_Strict):
+    format: Literal[1] = 1
+    method: str = "ragpot"
+    horizon: int = Field(ge=1)
+    dataset: str = ""
+    llm: str = ""
+    learned_until: int | str | None = None  # the last date, or step number, that taught or chose the lessons
+    held_out: HeldOut | None = None
+    lessons: list[SavedLesson] = Field(default=[], max_length=100)
+
+    @property
+    def texts(self) -> Lessons:
+        return tuple(dict.fromkeys(" ".join(lesson.text.split()) for lesson in self.lessons))
+
+    @classmethod
+    def load(cls, path: str | Path) -> "SavedPrompt":
+        try:
+            content = tomllib.loads(Path(path).expanduser().read_text("utf-8-sig"))
+            if hasattr(content.get("learned_until"), "isoformat"):  # a date typed without quotes
+                content["learned_until"] = content["learned_until"].isoformat()
+            prompt = cls.model_validate(content)
+            if isinstance(prompt.learned_until, str):
+                pd.Timestamp(prompt.learned_until)
+            return prompt
+        except OSError as error:
+            fault = f"cannot be read: {error.strerror}"
+        except ValidationError as error:
+            first = error.errors()[0]
+            place = " ".join(str(part + 1 if isinstance(part, int) else part) for part in first["loc"])
+            fault = f"has a fault at `{place}`: {first['msg']}"
+        except ValueError as error:
+            fault = f"is malformed: {error}"
+        raise InputError(f"The prompt file {path} {fault}. Correct it, or make one with `agentsf optimize`.")
+
+    def save(self, path: Path) -> None:
+        import tomlkit
+
+        header = "".join(f"# {line}\n" for line in _HEADER.splitlines())
+        content = self.model_dump(mode="json", exclude_none=True, exclude=None if self.lessons else {"lessons"})
+        with atomic(path) as draft:
+            draft.write_text(f"{header}\n{tomlkit.dumps(content)}", encoding="utf-8")
+
+    def has_seen(self, time: Any) -> bool:
+        """Whether a row at this time may have shaped the lessons. Dates and step numbers never compare."""
+        if not isinstance(time, pd.Timestamp):
+            return isinstance(self.learned_until, int) and time <= self.learned_until
+        return isinstance(self.learned_until, str) and _seconds_after(time, pd.Timestamp(self.learned_until)) <= 0
+
+    def check_fits(self, history: History, path: str | Path) -> None:
+        if history.horizon != self.horizon:
+            raise InputError(
+                f"The prompt file {path} was made for horizon {self.horizon}, not {history.horizon}. "
+                f"Use that horizon, or run `agentsf optimize --horizon {history.horizon}`."
+            )
+        first_unseen = max(window.future_times[0] for window in history.series)
+        if self.has_seen(first_unseen):
+            raise InputError(
+                f"The prompt file {path} learned from rows up to {self.learned_until}, so it cannot be used from "
+                f"{first_unseen} on {history.name}. Start later, with --cutoff, or optimize with an earlier one."
+            )
+
+
+def _seconds_after(time: pd.Timestamp, other: pd.Timestamp) -> float:
+    if (time.tz is None) != (other.tz is None):
+        time, other = time.tz_localize(None), other.tz_localize(None)
+    return (time - other).total_seconds()

@@ -1,0 +1,177 @@
+"""Each command from its options to a stored run and its files. The CLI and the Python API both call these."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from agentsf.core.errors import IncompleteRun, InputError, unknown_name
+from agentsf.core.method import Method
+from agentsf.core.options.evaluation import DEFAULT_METHODS
+from agentsf.core.options.settings import METHOD_GROUPS, OPTIMIZE_GROUPS, Settings
+from agentsf.core.series import Panel
+from agentsf.core.switches import set_switches
+from agentsf.data.limits import check_horizon
+from agentsf.data.read import require_future
+from agentsf.data.write import check_output, write_table
+from agentsf.evals.estimate import announce_estimate, estimate_table, need_of
+from agentsf.evals.evaluation import Evaluation, job_needs, make_jobs, plan_datasets, run_jobs
+from agentsf.evals.forecasting import Outlook, forecast_panel
+from agentsf.evals.lineup import Competitor, line_up, sole_entry
+from agentsf.evals.protocols import learning_history
+from agentsf.evals.record import evaluation_facts, findings_facts, opening_facts, panel_facts, usage_facts
+from agentsf.evals.sources import Source, named, open_source, split_sources
+from agentsf.evals.workers import Workers, open_workers
+from agentsf.graphs.resources import Resources
+from agentsf.report.files import prepare_folder, write_evaluation
+from agentsf.report.publish import publish_evaluation, publish_forecast
+from agentsf.report.tables import Table, estimate_tables, evaluation_tables
+from agentsf.runs.store import Run, start_run
+
+if TYPE_CHECKING:
+    from agentsf.evals.optimizing import Optimized
+
+File = str | Path | None
+
+
+@dataclass(frozen=True)
+class Results:
+    """What `evaluate` found. A dry run has no evaluation."""
+
+    frame: pd.DataFrame
+    tables: Sequence[Table]
+    evaluation: Evaluation | None = None
+
+    def raise_if_incomplete(self) -> None:
+        if self.evaluation and self.evaluation.failures:
+            raise IncompleteRun("\n".join(self.evaluation.failures), self.frame)
+
+
+def run_forecast(
+    source: Source,
+    horizon: int,
+    *,
+    method: str | Method = "hybrid",
+    out: File = None,
+    report: File = None,
+    **options: Any,
+) -> Outlook:
+    resources = _resources(options, METHOD_GROUPS)
+    chosen = resources.settings.chosen()
+    check_horizon(horizon)
+    entry = sole_entry(method, resources)
+    if out:
+        check_output(out, [source, *chosen.values()])
+    if report:
+        check_output(report, [source, *chosen.values()], [".html", ".htm"])
+    panel = open_source(source, resources.settings.reading, horizon)
+    require_future(panel, horizon)
+
+    asked = {"file": source, "horizon": horizon, "method": method, **chosen}
+    with _running(opening_facts(["forecast"], asked, [entry]), [panel], resources) as (run, workers):
+        outlook = forecast_panel(panel, horizon, entry, workers)
+        if out:
+            write_table(outlook.frame, out)
+        facts = findings_facts(panel, entry, [outlook.findings])
+        run.update(findings=facts, remarks=outlook.remarks, **usage_facts(workers.usage))
+        publish_forecast(outlook, run, Path(report) if report else None)
+    return outlook
+
+
+def run_evaluation(
+    dataset: Source | Sequence[Source],
+    *,
+    methods: Competitor | Sequence[Competitor] = DEFAULT_METHODS,
+    out: File = None,
+    present: Callable[[Evaluation], list[Table]] = evaluation_tables,
+    command: Sequence[str] = ("evaluate",),
+    **options: Any,
+) -> Results:
+    resources = _resources(options)
+    settings = resources.settings
+    sources, entries = split_sources(dataset), line_up(methods, resources)
+    plans = plan_datasets(sources, settings)
+    jobs = make_jobs(plans, entries)
+    needs = job_needs(jobs, resources)
+    if settings.evaluation.dry_run:
+        estimate = estimate_table(needs)
+        return Results(estimate, estimate_tables(estimate))
+    folder = prepare_folder(out, [*sources, *settings.chosen().values()]) if out else None
+    announce_estimate(needs, resources)
+
+    asked = {"dataset": sources, "methods": methods if command[0] == "evaluate" else None, **settings.chosen()}
+    with _running(opening_facts(command, asked, entries), [plan.panel for plan in plans], resources) as (run, workers):
+        evaluation = run_jobs(jobs, needs, workers)
+        run.update(**evaluation_facts(evaluation), **usage_facts(workers.usage))
+        tables = present(evaluation)
+        if settings.evaluation.quote:
+            from agentsf.report.quoted import quoted_tables
+
+            tables += quoted_tables(evaluation)
+        publish_evaluation(evaluation, tables, run, folder and folder / "report.html")
+    if folder:
+        write_evaluation(evaluation, tables, run, folder)
+    return Results(evaluation.metrics, tables, evaluation)
+
+
+def run_optimization(
+    dataset: Source,
+    horizon: int,
+    *,
+    method: str = "ragpot",
+    cutoff: str | None = None,
+    out: File = None,
+    **options: Any,
+) -> "Optimized":
+    resources = _resources({"policy": "race"} | options | {"refine": "once"}, OPTIMIZE_GROUPS)
+    from agentsf.evals.optimizing import METHODS, Optimization
+
+    settings, chosen = resources.settings, resources.settings.chosen()
+    check_horizon(horizon)
+    if method not in METHODS:
+        raise unknown_name("method to optimize", method, METHODS)
+    if method == "hybrid" and not resources.llm.named:
+        raise InputError("The hybrid has a prompt only when it has an LLM. Name one with --llm.")
+    entry = sole_entry(method, resources)
+    source, *others = split_sources(dataset)
+    if others:
+        raise InputError("optimize takes one --dataset.")
+    if out:  # it may replace the prompt file that it continues from
+        inputs = [source, *(value for name, value in chosen.items() if name != "prompt")]
+        check_output(out, inputs, [Path(out).suffix.lower()])
+    panel = open_source(source, settings.reading, horizon)
+    history = learning_history(panel, named(source), horizon, settings.changed({"cutoff": cutoff}))
+    optimization = Optimization(history, method, resources)
+    announce_estimate([need_of(panel.name, entry, optimization.demand, resources)], resources)
+
+    asked = {"dataset": source, "horizon": horizon, "method": method, "cutoff": cutoff, "out": out, **chosen}
+    with _running(opening_facts(["optimize"], asked | {"refine": None}, [entry]), [panel], resources) as (run, _):
+        optimized = optimization.run()
+        if out:
+            optimized.prompt.save(Path(out))
+        run.update(findings=findings_facts(panel, entry, [optimized.findings]), prompt=optimized.prompt.model_dump())
+    return optimized
+
+
+def _resources(options: dict[str, Any], groups: Sequence[type] | None = None) -> Resources:
+    set_switches()
+    parts = options.pop("parts", None)
+    resources = Resources(Settings.of(options, groups), parts)
+    if resources.agents.templates:
+        resources.templates  # noqa: B018 - loading them checks them
+    return resources
+
+
+@contextmanager
+def _running(facts: dict[str, Any], panels: Sequence[Panel], resources: Resources) -> Iterator[tuple[Run, Workers]]:
+    with (
+        start_run(datasets=[panel_facts(panel) for panel in panels], **facts) as run,
+        open_workers(resources, run) as workers,
+    ):
+        try:
+            yield run, workers
+        finally:
+            run.update(**usage_facts(workers.usage))

@@ -1,0 +1,53 @@
+"""Where tasks run: in this process, or with --scheduler or --workers on a Dask cluster."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from importlib.util import find_spec
+from typing import Any, TypeVar
+
+from agentsf.core.errors import SetupError
+from agentsf.core.progress import progress
+from agentsf.evals.estimate import Need
+from agentsf.graphs.resources import Resources
+from agentsf.llm.usage import Usage
+from agentsf.runs.trace import Recorder
+
+T = TypeVar("T")
+
+
+class Workers:
+    """One task after another, under this process's caps."""
+
+    count = 1
+
+    def __init__(self, resources: Resources) -> None:
+        self.resources = resources
+
+    @property
+    def usage(self) -> Usage:
+        return self.resources.usage
+
+    def map(self, work: Callable[[Any, Resources], T], tasks: Sequence[Any], needs: Sequence[Need]) -> list[T]:
+        results = {}
+        with progress("Working", len(tasks)) as advance:
+            # Tasks with an LLM go first, so that a refused key shows at once.
+            for index in sorted(range(len(tasks)), key=lambda index: not needs[index].calls):
+                results[index] = work(tasks[index], self.resources)
+                advance(1)
+        return [results[index] for index in range(len(tasks))]
+
+
+@contextmanager
+def open_workers(resources: Resources, run: Recorder) -> Iterator[Workers]:
+    options = resources.settings.cluster
+    if not (options.scheduler or options.workers):
+        yield Workers(resources)
+        return
+    if not find_spec("distributed"):
+        raise SetupError(
+            "--scheduler and --workers need the dask extra. Install it with: pip install 'dask[distributed]'"
+        )
+    from agentsf.evals.cluster import Cluster, connect
+
+    with connect(options) as client:
+        yield Cluster(resources, client, run)

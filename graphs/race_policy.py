@@ -1,0 +1,150 @@
+"""A lesson policy that adds, rewrites and drops lessons, and races rival lists for its calls."""
+
+import math
+from collections import Counter
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from agentsf.agents.evidence import Evidence
+from agentsf.agents.refiner import Advice
+from agentsf.agents.task import Attempt, Case, Lessons
+from agentsf.core.arrays import Array
+from agentsf.graphs.ledger import MOST_LESSONS, Ledger, Round, Steps, Trial, with_lessons
+from agentsf.graphs.lesson_effects import LessonEffects
+
+_WORTH = 0.01  # the share of the error that a lesson must remove to earn its place
+_SHOWN = 6  # attempts that the refiner sees
+_OPENING = 3  # attempts of the starting prompt before the refiner is first asked
+_MOST_DRY_SPELLS = 3  # visits in a row on which the refiner offers nothing new
+
+
+@dataclass(frozen=True, kw_only=True)
+class RacePolicy:
+    """Search on the practice windows, then hold a final on the check windows, which the refiner never sees."""
+
+    calls: int = 64  # if the ledger sets no limit
+    rivals: int = 4  # lists tried on each window
+    final_share: float = 0.25
+    lost: float = 0.15  # a list with less chance of beating the leader is out
+    proof: float = 0.95  # the chance of beating the starting prompt that a list needs to replace it
+    seed: int = 0
+
+    def search(self, ledger: Ledger) -> Steps:
+        ledger.most_calls = self.calls if math.isinf(ledger.most_calls) else ledger.most_calls
+        race = _Race(self, ledger)
+        reason = yield from race.explore()
+        yield from race.final()
+        return reason
+
+
+class _Race:
+    def __init__(self, policy: RacePolicy, ledger: Ledger) -> None:
+        self._policy, self._ledger = policy, ledger
+        self._rng = np.random.default_rng(policy.seed)
+        self._lessons = list(ledger.start)
+        self._leader: Lessons = ledger.start
+        self._family = {lesson: lesson for lesson in ledger.start}  # a list takes one wording from each
+        final_calls = min(policy.final_share * ledger.most_calls, 3 * len(ledger.check))
+        self._last_call = ledger.most_calls - final_calls
+
+    def explore(self) -> Steps:
+        ledger, policy = self._ledger, self._policy
+        yield [(ledger.start, case) for case in ledger.practice[:_OPENING]]
+        self._update()
+        self._note()
+        dry_spells, done = 0, False
+        while ledger.calls + 1 + policy.rivals <= self._last_call:
+            calls_before, suggested = ledger.calls, []
+            if dry_spells < _MOST_DRY_SPELLS and not done:
+                advice = yield from self._consult()
+                suggested, done = self._take(advice), advice.done and not advice.add
+                dry_spells = 0 if suggested else dry_spells + 1
+                self._update()
+            if len(rivals := self._rivals(suggested)) > 1:
+                yield self._heat(rivals)
+                self._update()
+            self._note()
+            if ledger.calls == calls_before:
+                return "refiner done" if done else "converged"
+        return "budget"
+
+    def final(self) -> Generator[Sequence[Trial], Advice, None]:
+        ledger, start = self._ledger, self._ledger.start
+        surer = tuple(one for one in self._leader if self._effects.chance_better((one,), ()) >= 0.8)
+        finalists = [one for one in dict.fromkeys([self._leader, surer]) if one != start]
+        raced: list[Case] = []
+        for case in ledger.check:
+            if not finalists or ledger.calls + len(finalists) + 1 > ledger.most_calls:
+                break
+            yield [(lessons, case) for lessons in (start, *finalists)]
+            raced.append(case)
+            self._update()
+            best = min([start, *finalists], key=lambda lessons: self._effects.change(lessons, start))
+            finalists = [one for one in finalists if self._effects.chance_better(one, best) >= self._policy.lost]
+        # Lessons may fit only the windows that they were drawn from, so the check windows must agree.
+        proven = [
+            lessons
+            for lessons in (finalists if raced else [])
+            if self._effects.chance_better(lessons, start) >= self._policy.proof
+            and ledger.errors(lessons, raced).mean() < ledger.errors(start, raced).mean()
+        ]
+        ledger.kept = self._leader = min(
+            proven, key=lambda one: self._effects.change(one, start) + _WORTH * len(one), default=start
+        )
+        self._note(float(ledger.errors(ledger.kept, raced).mean()) if raced else None)
+
+    def _consult(self) -> Generator[Sequence[Trial] | Evidence, Advice, Advice]:
+        """Show the refiner the latest attempts of the lists nearest the leader."""
+        ledger, leader = self._ledger, self._leader
+        newest_first = list(ledger.attempts)[::-1]
+        nearest: dict[Case, Attempt] = {}
+        for lessons, case in sorted(newest_first, key=lambda trial: len(set(trial[0]) ^ set(leader))):
+            nearest.setdefault(case, ledger.attempts[lessons, case])
+        effects = dict(zip(self._lessons, np.expm1(self._effects.mean).tolist(), strict=True))
+        return (yield Evidence(leader, list(nearest.values())[:_SHOWN], effects))
+
+    def _take(self, advice: Advice) -> list[Lessons]:
+        """Enter the new lessons, and return the lists that the advice points to."""
+        leader, suggested = self._leader, []
+        for old, text in [*advice.rewrite.items(), *((None, text) for text in advice.add)]:
+            for lesson in with_lessons(tuple(self._lessons), [text], most=math.inf)[len(self._lessons) :]:
+                self._lessons.append(lesson)
+                self._family[lesson] = self._family.get(old or "", lesson)
+                suggested.append((*[one for one in leader if one != old][: MOST_LESSONS - 1], lesson))
+        return suggested + [tuple(one for one in leader if one != old) for old in advice.drop if old in leader]
+
+    def _rivals(self, suggested: Sequence[Lessons]) -> list[Lessons]:
+        """The leader, and the lists that could still be best. One that has clearly lost is not drawn."""
+        rivals = dict.fromkeys([self._leader, *suggested[: self._policy.rivals - 1]])
+        for _ in range(4 * self._policy.rivals):
+            drawn = self._best_under(self._effects.draw(self._rng))
+            if (
+                len(rivals) < self._policy.rivals
+                and self._effects.chance_better(drawn, self._leader) >= self._policy.lost
+            ):
+                rivals[drawn] = None
+        return list(rivals)
+
+    def _heat(self, rivals: Sequence[Lessons]) -> list[Trial]:
+        """The rivals on the least used window that has something new to say."""
+        used, cases = Counter(case for _, case in self._ledger.attempts), self._ledger.practice
+        fresh = [case for case in cases if any((lessons, case) not in self._ledger.attempts for lessons in rivals)]
+        return [(lessons, min(fresh, key=used.__getitem__)) for lessons in rivals] if fresh else []
+
+    def _best_under(self, effects: Array) -> Lessons:
+        chosen: dict[str, int] = {}
+        for index in np.argsort(effects)[: np.count_nonzero(effects < -_WORTH)]:
+            chosen.setdefault(self._family[self._lessons[index]], index)
+        return tuple(self._lessons[index] for index in sorted(list(chosen.values())[:MOST_LESSONS]))
+
+    def _update(self) -> None:
+        self._effects = LessonEffects(self._lessons, self._ledger.attempts, trusted=self._ledger.start)
+        self._leader = self._best_under(self._effects.mean)
+
+    def _note(self, check_error: float | None = None) -> None:
+        ledger = self._ledger
+        start_error = ledger.errors(ledger.start, ledger.practice[:_OPENING]).mean()
+        estimate = start_error * math.exp(self._effects.change(self._leader, ledger.start))
+        ledger.rounds.append(Round(ledger.calls, self._leader, float(estimate), check_error))

@@ -1,0 +1,72 @@
+import json
+import socket
+import threading
+
+import pandas as pd
+import pytest
+
+import agentsf
+from agentsf.evals import cluster, workers
+from tests.support.llm_server import scripted_llm
+from tests.support.ragpot_llm import playing
+from tests.support.series import frame, seasonal
+
+DATA = frame(*(seasonal(150, seed) for seed in range(3)))
+OPTIONS = {"methods": "analog,ragpot,ragpot-mv", "max_windows": 3, "context": 16, "memory": 3, "concurrency": 2}
+
+
+@pytest.fixture
+def dask():
+    from distributed import LocalCluster
+
+    with LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None, host="127.0.0.1") as running:
+        yield running
+
+
+def test_a_cluster_gives_one_processs_numbers_though_a_worker_is_killed(dask, isolated_home, tmp_path, monkeypatch):
+    forecaster, killed = playing({"Aim lower.": -2}), threading.Event()
+
+    def reply(prompt):
+        if len(server.prompts) >= 15 and not killed.is_set():
+            killed.set()
+            for nanny in dask.workers.values():
+                nanny.process.process._process.kill()
+        return forecaster(prompt)
+
+    with scripted_llm(reply) as server:
+        options = OPTIONS | server.options | {"price": (1, 1)}
+        spread = agentsf.evaluate(DATA, 4, scheduler=dask.scheduler_address, **options)
+        sent = len(server.prompts)
+        [run] = isolated_home.glob("runs/*")
+        monkeypatch.setenv("AGENTSF_HOME", str(tmp_path / "alone"))
+        alone = agentsf.evaluate(DATA, 4, **options)
+    assert killed.is_set()
+    pd.testing.assert_frame_equal(spread, alone)
+    spans = [json.loads(line) for line in (run / "spans.jsonl").read_text().splitlines()]
+    assert {s["name"] for s in spans if s["kind"] == "method"} == {"naive", "analog", "ragpot", "ragpot-mv"}
+    assert len({span["id"] for span in spans}) == len(spans)
+    assert json.loads((run / "run.json").read_text())["llm_calls"] >= sent
+
+
+def test_tasks_share_the_cap_and_a_split_forecast_is_the_same(dask):
+    with scripted_llm(playing()) as server, pytest.raises(agentsf.IncompleteRun, match="--max-calls"):
+        agentsf.evaluate(DATA, 4, scheduler=dask.scheduler_address, max_calls=11, **OPTIONS, **server.options)
+    assert 0 < len(server.prompts) <= 11
+    hybrid = {"method": "hybrid", "tools": "analog,seasonal-naive"}
+    split = agentsf.forecast(DATA, 4, scheduler=dask.scheduler_address, **hybrid)
+    pd.testing.assert_frame_equal(split, agentsf.forecast(DATA, 4, **hybrid))
+
+
+def test_workers_starts_a_cluster_of_its_own():
+    pd.testing.assert_frame_equal(*(agentsf.evaluate(DATA, 4, methods="analog", workers=n) for n in (1, None)))
+
+
+def test_an_unreachable_scheduler_and_a_missing_extra_name_the_fix(monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_S", 0.3)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        with pytest.raises(agentsf.SetupError, match="dask scheduler"):
+            agentsf.evaluate(DATA, 4, methods="naive", scheduler=f"tcp://127.0.0.1:{closed.getsockname()[1]}")
+    monkeypatch.setattr(workers, "find_spec", lambda name: None)
+    with pytest.raises(agentsf.SetupError, match="pip install"):
+        agentsf.evaluate(DATA, 4, methods="naive", workers=2)

@@ -1,0 +1,131 @@
+import json
+
+import numpy as np
+import pytest
+
+import agentsf
+from agentsf.commands import run_evaluation
+from tests.support.llm_server import scripted_llm
+from tests.support.ragpot_llm import is_description, is_forecast, is_refinement, playing
+from tests.support.series import frame, seasonal
+
+DATA = frame(seasonal(400, period=50, noise=0.05))
+
+
+def run(reply, data=DATA, **options):
+    """RAGPOT's held-out MAE, what it learned, and the prompts that were sent."""
+    with scripted_llm(reply) as server:
+        given = {"horizons": 4, "methods": "ragpot", "max_windows": 5, "context": 24, **server.options, **options}
+        results = run_evaluation(data, **given)
+    return results.frame.iloc[-1], results.evaluation.results[-1][1].findings[0], server.prompts
+
+
+@pytest.mark.parametrize("options", [{}, {"refine": "rolling"}, {"policy": "race"}])
+def test_the_loop_finds_the_lesson_that_removes_a_bias(options):
+    reply = playing({"Aim lower.": -2})
+    untaught, _, _ = run(reply, refine="off")
+    taught, found, _ = run(reply, **options)
+    assert found.details["lessons"] == ["Aim lower."]
+    assert taught["mae"] < untaught["mae"] / 3
+
+
+@pytest.mark.parametrize("policy", ["append", "race"])
+def test_harmful_lessons_leave_the_empty_prompt(policy):
+    _, found, prompts = run(playing({"Aim higher.": 1, "Higher still.": 1}), policy=policy)
+    assert found.details["lessons"] == []
+    assert "Nothing beat the starting prompt" in found.lines[0]
+    assert any("Aim higher." in prompt for prompt in prompts if is_forecast(prompt))
+    assert not any("Aim higher." in prompt for prompt in prompts[-5:])
+
+
+def test_the_best_prompt_wins_when_it_is_not_the_last():
+    _, found, _ = run(playing({"One.": -1, "Two.": -1, "Three.": 3}), rounds=4)
+    assert found.details["rounds"][-1]["lessons"] == ("One.", "Two.", "Three.")
+    assert found.details["lessons"] == ["One.", "Two."]
+
+
+@pytest.mark.parametrize(
+    ("reply", "stop", "rounds"),
+    [
+        (playing({"Idle.": 0, "Unreached.": -2}), "converged", 2),
+        (playing({"One.": -1, "Unreached.": -1}, done=True), "refiner done", 2),
+        (playing({f"Step {n}.": -0.2 for n in range(9)}), "round limit", 5),
+    ],
+)
+def test_each_stop_reason_is_reached_and_traced(reply, stop, rounds, isolated_home):
+    _, found, _ = run(reply)
+    assert (found.details["stop"], len(found.details["rounds"])) == (stop, rounds)
+    [payloads] = isolated_home.glob("runs/*/payloads.jsonl")
+    assert f'"stop":"{stop}"' in payloads.read_text()
+
+
+def test_a_cap_ends_the_search_at_the_budget(isolated_home):
+    with scripted_llm(playing({"One.": -1, "Two.": -1})) as server, pytest.raises(agentsf.IncompleteRun, match="calls"):
+        agentsf.evaluate(DATA, 4, methods="ragpot", top_k=0, max_calls=30, **server.options)
+    [payloads] = isolated_home.glob("runs/*/payloads.jsonl")
+    assert len(server.prompts) == 30
+    assert '"stop":"budget"' in payloads.read_text()
+    assert '"kept":["One."]' in payloads.read_text()
+
+
+def test_too_little_history_is_said_and_nothing_is_refined():
+    _, found, prompts = run(playing({"Aim lower.": -2}), frame(seasonal(70)))
+    assert "Too little history" in found.lines[0]
+    assert not any(map(is_refinement, prompts))
+
+
+def test_100_origins_and_six_horizons_take_under_300_calls_and_a_second_run_none():
+    data = frame(seasonal(6000, period=24), freq="h")
+    with scripted_llm(playing({f"Step {n}.": -0.2 for n in range(9)})) as server:
+        options = {"methods": "ragpot", "protocol": "short", **server.options}
+        estimate = agentsf.evaluate(data, [1, 2, 4, 8, 16, 32], dry_run=True, **options)
+        assert not server.prompts
+        first = agentsf.evaluate(data, [1, 2, 4, 8, 16, 32], **options)
+        calls = len(server.prompts)
+        second = agentsf.evaluate(data, [1, 2, 4, 8, 16, 32], **options)
+    assert set(first["windows"]) == {100}
+    assert 0.9 * estimate["calls"].sum() <= calls <= estimate["calls"].sum() <= 300
+    assert len(server.prompts) == calls
+    assert second["mse"].equals(first["mse"])
+
+
+def test_an_unreadable_reply_is_retried_once_and_then_counted_as_a_fallback():
+    scores, _, prompts = run(lambda prompt: "It looks flat to me.", refine="off", top_k=0)
+    naive = agentsf.evaluate(DATA, 4, methods="naive", max_windows=5)
+    assert (scores["fallbacks"], len(prompts)) == (5, 10)
+    assert scores["mae"] == naive["mae"][0]
+
+
+def test_per_horizon_asks_for_each_horizon():
+    _, _, prompts = run(playing(), horizons=[2, 4], per_horizon=True, refine="off", top_k=0)
+    assert sorted("next 2 values" in prompt for prompt in prompts) == [False] * 5 + [True] * 5
+
+
+def test_only_the_multivariate_refiner_sees_the_other_variables():
+    data = DATA.assign(price=seasonal(400, seed=3))
+    for method, shown in [("ragpot", False), ("ragpot-mv", True)]:
+        _, _, prompts = run(playing({"Aim lower.": -2}), data, methods=method)
+        assert {'"price"' in prompt for prompt in prompts if is_refinement(prompt)} == {shown}
+
+
+def test_prompts_do_not_grow_with_the_file():
+    def longest(series, rows):
+        data = frame(*(seasonal(rows, seed) for seed in range(series)))
+        with scripted_llm(playing()) as server:
+            agentsf.forecast(data, 4, method="ragpot", memory=2, **server.options)
+        return max(map(len, server.prompts))
+
+    assert longest(60, 1500) < 1.05 * longest(1, 300)
+
+
+def test_the_trace_holds_each_node_retrieval_and_call(isolated_home):
+    _, _, prompts = run(playing({"Aim lower.": -2}), price=(1, 2))
+    [folder] = isolated_home.glob("runs/*")
+    ended = [span for span in map(json.loads, (folder / "spans.jsonl").read_text().splitlines()) if "end" in span]
+    calls = [span for span in ended if span["kind"] == "llm" and not span.get("cached")]
+    facts = json.loads((folder / "run.json").read_text())
+    assert {"memory_bank", "forecaster", "refiner", "judge", "keep_best", "retrieve"} <= {s["name"] for s in ended}
+    assert len(calls) == len(prompts) == facts["llm_calls"]
+    assert np.isclose(sum(span["cost_usd"] for span in calls), facts["cost_usd"])
+    assert facts["cost_usd"] > 0
+    assert any(map(is_description, prompts))
