@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from agentsf.api import evaluate, forecast, optimize
+    from agentsf.api import ablate, evaluate, forecast, optimize
     from agentsf.core.errors import AgentsfError, IncompleteRun, InputError, SetupError
     from agentsf.core.method import Forecast, History, Method
     from agentsf.core.series import Window
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from agentsf.graphs.refinement import Parts
 
 _EXPORTS = {
-    "api": ("evaluate", "forecast", "optimize"),
+    "api": ("ablate", "evaluate", "forecast", "optimize"),
     "core.errors": ("AgentsfError", "IncompleteRun", "InputError", "SetupError"),
     "core.method": ("Forecast", "History", "Method"),
     "core.series": ("Window",),
@@ -29,6 +29,7 @@ __all__ = [
     "Parts",
     "SetupError",
     "Window",
+    "ablate",
     "evaluate",
     "forecast",
     "optimize",

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
-from agentsf.commands import run_evaluation, run_forecast, run_optimization
+from agentsf.commands import run_ablation, run_evaluation, run_forecast, run_optimization
 from agentsf.core.method import Method
 from agentsf.core.options.evaluation import DEFAULT_METHODS
 from agentsf.evals.lineup import Competitor
@@ -92,6 +92,15 @@ def evaluate(
     """
     options |= {"horizons": horizons, "max_windows": max_windows, "llm": llm}
     results = run_evaluation(dataset, methods=methods, out=out, **options)
+    results.raise_if_incomplete()
+    return results.frame
+
+
+def ablate(
+    study: str, dataset: Source | Sequence[Source], *, out: str | Path | None = None, **options: Any
+) -> pd.DataFrame:
+    """Run one of the papers' ablations. It takes, returns and raises what `evaluate` does."""
+    results = run_ablation(study, dataset, out=out, **options)
     results.raise_if_incomplete()
     return results.frame
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -115,6 +116,18 @@ def run_evaluation(
     if folder:
         write_evaluation(evaluation, tables, run, folder)
     return Results(evaluation.metrics, tables, evaluation)
+
+
+def run_ablation(study: str, dataset: Source | Sequence[Source], *, out: File = None, **options: Any) -> Results:
+    from agentsf.evals.ablations import find_study
+    from agentsf.report.ablation import ablation_tables
+
+    chosen = find_study(study)
+    options = chosen.with_defaults(dataset, options)
+    present, command = partial(ablation_tables, chosen), ("ablate", chosen.name)
+    return run_evaluation(
+        dataset, methods=chosen.line_up(options), out=out, present=present, command=command, **options
+    )
 
 
 def run_optimization(

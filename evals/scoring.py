@@ -85,7 +85,7 @@ def compared_loss(plan: Plan, point: str) -> str:
 
 def _compare(plan: Plan, results: Sequence[Result], horizons: Sequence[int]) -> pd.DataFrame:
     """Skill against naive, and each competitor's gap to the best as a share of the best's loss."""
-    by_fold = _fold_losses(plan, results, horizons)
+    by_fold = fold_losses(plan, results, horizons)
     rows = []
     if len(by_fold):
         means, overlap = by_fold.mean(), math.ceil(max(horizons) / plan.step)
@@ -105,7 +105,7 @@ def _compare(plan: Plan, results: Sequence[Result], horizons: Sequence[int]) -> 
     return table.astype(dict.fromkeys(_COMPARISON, float) | {"winner": bool})
 
 
-def _fold_losses(plan: Plan, results: Sequence[Result], horizons: Sequence[int]) -> pd.DataFrame:
+def fold_losses(plan: Plan, results: Sequence[Result], horizons: Sequence[int]) -> pd.DataFrame:
     """(fold, competitor): the loss for each step, pooled over series and averaged over horizons and seeds."""
     columns: dict[str, list[pd.Series]] = {}
     unfinished = set()

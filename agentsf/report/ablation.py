@@ -1,0 +1,88 @@
+"""An ablation's own table and plot: how far each variant's error lies from the reference's."""
+
+import math
+
+import pandas as pd
+import plotext
+
+from agentsf.core.paired import paired_interval
+from agentsf.evals.ablations import Study
+from agentsf.evals.evaluation import Evaluation
+from agentsf.evals.protocols import Plan
+from agentsf.evals.scoring import fold_losses
+from agentsf.report.tables import Table, evaluation_tables, figure, percent
+
+_LEAST_PLOT_COLUMNS = 30
+
+
+def changes(study: Study, evaluation: Evaluation, plan: Plan) -> pd.DataFrame:
+    """The summary's rows for one dataset, with each one's `change` in loss and its interval, `low` to `high`."""
+    summary = evaluation.summary[evaluation.summary["dataset"] == plan.panel.name]
+    method, variant = study.reference
+    reference = summary["label"][(summary["method"] == method) & (summary["variant"] == variant)].iloc[0]
+    losses, overlap = fold_losses(plan, evaluation.results, plan.horizons), math.ceil(max(plan.horizons) / plan.step)
+    found = {}
+    if reference in losses and losses[reference].mean() > 0:
+        shares = losses.sub(losses[reference], axis=0) / losses[reference].mean()
+        found = {label: (own.mean(), *paired_interval(own.to_numpy(), overlap)) for label, own in shares.items()}
+    table = pd.DataFrame.from_dict(found, orient="index", columns=["change", "low", "high"], dtype=float)
+    return summary.join(table, on="label").assign(reference=summary["label"] == reference)
+
+
+def ablation_tables(study: Study, evaluation: Evaluation) -> list[Table]:
+    """The study's own table for each dataset, then those of any evaluation."""
+    own = [_table(study, plan, changes(study, evaluation, plan)) for plan in evaluation.plans]
+    return [*own, *evaluation_tables(evaluation)]
+
+
+def ablation_plots(study: Study, evaluation: Evaluation, width: int) -> list[str]:
+    """In terminal characters, one for each dataset that has something to show."""
+    plots = []
+    for plan in evaluation.plans:
+        rows = changes(study, evaluation, plan)
+        rows = rows[(rows["method"] != "naive") & rows["change"].notna()]  # naive would squeeze the rest into a dot
+        if len(rows) > 1:
+            reference = rows["label"][rows["reference"]].iloc[0]
+            title = f"{plan.panel.name}: change in error against {reference}, in percent"
+            plots.append(f"{title}\n{_plot(rows, width)}")
+    return plots
+
+
+def _table(study: Study, plan: Plan, rows: pd.DataFrame) -> Table:
+    cells = pd.DataFrame(
+        {
+            "variant": rows["label"] + rows["error"].map(lambda error: " [incomplete]" if error else ""),
+            "MSE": rows["mse"].map(figure),
+            "MAE": rows["mae"].map(figure),
+            "change": rows["change"].map(percent).mask(rows["reference"], "reference"),
+            "95% interval": (rows["low"].map(percent) + " to " + rows["high"].map(percent)).mask(
+                rows["low"].isna() | rows["reference"], "-"
+            ),
+        }
+    )
+    notes = ["The change is in the loss behind the standing. An interval that holds 0 shows no real difference."]
+    if rows["low"].isna().all():
+        notes.append("The windows are too few for intervals, so any of these differences may be chance.")
+    if (rows["seeds"] > 1).any():
+        cells["MSE spread"] = rows["mse_spread"].map(figure)
+    if rows["llm"].any():
+        cells["calls"] = (rows["calls"] + rows["cached_calls"]).map("{:,}".format)
+        notes.append("Variants share the cache, so a later one takes less time than it would alone. Calls count both.")
+    elif study.protocol == "long":
+        notes.append("The interval covers the choice of windows, not the luck of training; --seeds 0,1,2 shows that.")
+    cells["time"] = rows["seconds"].map("{:.1f} s".format)
+    return Table(f"{plan.panel.name}: {study.about}", list(cells), cells.to_numpy().tolist(), notes)
+
+
+def _plot(rows: pd.DataFrame, width: int) -> str:
+    places = range(len(rows), 0, -1)
+    plotext.clear_figure()
+    plotext.limit_size(False, False)
+    plotext.plot_size(max(width, rows["label"].str.len().max() + _LEAST_PLOT_COLUMNS), len(rows) + 3)
+    plotext.vertical_line(0)
+    for place, row in zip(places, rows.itertuples(), strict=True):
+        if row.low < row.high:
+            plotext.plot([100 * row.low, 100 * row.high], [place, place], marker="─")
+    plotext.scatter((100 * rows["change"]).tolist(), list(places), marker="●")
+    plotext.yticks(places, rows["label"].tolist())
+    return plotext.uncolorize(plotext.build()).rstrip()
