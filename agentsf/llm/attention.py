@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import pad, scaled_dot_product_attention
+from torch.nn.functional import pad
 from transformers import AttentionInterface
 
 NAME = "agentsf_packed"
@@ -24,28 +24,29 @@ class Past:
     def __init__(self, room: int) -> None:
         self.length = 0
         self._room = round_up(room, _KEY_STEP)
-        self._layers: dict[int, list[Tensor]] = {}  # keys and values, each (head, position, feature)
+        # Keys and values, each (head, feature, position): the layout that multiplies fastest on a CPU.
+        self._layers: dict[int, list[Tensor]] = {}
 
     def copy_from(self, other: "Past", length: int) -> None:
         self.length = length
         self._layers = {
-            layer: [pad(part[:, :length], (0, 0, 0, self._room - length)) for part in parts]
+            layer: [pad(part[..., :length], (0, self._room - length)) for part in parts]
             for layer, parts in other._layers.items()
         }
 
-    def store(self, layer: int, start: int, new: tuple[Tensor, Tensor], span: int) -> list[Tensor]:
-        """Write keys and values from position `start`, and return those of the first `span` positions."""
-        parts = self._layers.get(layer) or [part[:, :0] for part in new]
-        if parts[0].shape[1] < span:
-            parts = [pad(part, (0, 0, 0, max(span, self._room) - part.shape[1])) for part in parts]
-            self._layers[layer] = parts
-        for part, fresh in zip(parts, new, strict=True):
-            part[:, start : start + fresh.shape[1]] = fresh
-        return [part[:, :span] for part in parts]
+    def write(self, layer: int, start: int, keys: Tensor, values: Tensor) -> list[Tensor]:
+        """Store new keys and values from position `start`. Returns them all, with zeros to spare."""
+        end = start + keys.shape[-1]
+        parts = self._layers.get(layer) or [part.new_zeros(*part.shape[:2], 0) for part in (keys, values)]
+        if parts[0].shape[-1] < end:
+            room = max(round_up(end, _KEY_STEP), self._room)
+            parts = self._layers[layer] = [pad(part, (0, room - part.shape[-1])) for part in parts]
+        parts[0][..., start:end], parts[1][..., start:end] = keys, values
+        return parts
 
     @property
     def bytes_per_token(self) -> int:
-        return sum(part[:, 0].nbytes for parts in self._layers.values() for part in parts)
+        return sum(part[..., 0].nbytes for parts in self._layers.values() for part in parts)
 
 
 @dataclass
@@ -87,28 +88,24 @@ def packed_attention(
     if any(extras.get(name) is not None for name in ("softcap", "s_aux", "position_bias")):
         raise NotImplementedError("this model changes its attention scores")
     queries = query[0] * (scaling or query.shape[-1] ** -0.5)
+    new_keys, new_values = key[0].mT, value[0].mT
     output = value.new_zeros(query.shape[2], query.shape[1], value.shape[-1])
     for piece in pieces:
         here = slice(piece.offset, piece.offset + piece.size)
-        keys, values = piece.past.store(
-            id(module), piece.start, (key[0, :, here], value[0, :, here]), piece.span
-        )
+        keys, values = piece.past.write(id(module), piece.start, new_keys[..., here], new_values[..., here])
         mask = piece.mask(sliding_window, query)
         first_hidden = 0 if sliding_window else piece.start
-        output[here] = _attend(queries[:, here], keys, values, mask, first_hidden).transpose(0, 1)
+        seen = keys[..., : piece.span], values[..., : piece.span]
+        output[here] = _attend(queries[:, here], *seen, mask, first_hidden).transpose(0, 1)
     return output[None], None
 
 
 def _attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor, first_hidden: int) -> Tensor:
-    if queries.is_cuda or queries.dtype != torch.bfloat16:
-        return scaled_dot_product_attention(
-            queries[None], keys[None], values[None], mask, scale=1.0, enable_gqa=True
-        )[0]
-    # On a CPU, only plain products use the bfloat16 instructions. Heads that share keys go in one product.
+    """Plain products, which on a CPU are about twice as fast in bfloat16 as torch's fused attention."""
     heads, size, features = queries.shape
-    scores = torch.bmm(queries.reshape(len(keys), -1, features), keys.mT)
+    scores = torch.bmm(queries.reshape(len(keys), -1, features), keys)  # heads that share keys go together
     scores.view(heads, size, -1)[..., first_hidden:].add_(mask[:, first_hidden:])
-    return torch.bmm(scores.softmax(-1), values).view(heads, size, -1)
+    return torch.bmm(torch.softmax(scores, -1, out=scores), values.mT).view(heads, size, -1)
 
 
 AttentionInterface.register(NAME, packed_attention)

@@ -2,8 +2,8 @@
 
 import logging
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from os.path import commonprefix
 from typing import Any, Protocol
 
 import torch
@@ -16,15 +16,16 @@ from agentsf.llm.writing import Writer
 log = logging.getLogger(__name__)
 
 _PASS_TOKENS = 512
-_PIECE_SIZES = (1, 4, 8, 16, 32, 64, 96, 128)
+_PIECE_SIZES = (4, 8, 16, 32, 64, 96, 128)
 _LEAST_GUESS, _MOST_GUESS = 3, 63
 _MOST_ROWS = 32
 _CPU_BYTES = 400e6  # for the keys and values of the replies being written
-_KEPT_PROMPTS = 3
+_KEPT_PROMPTS = 2
 
 
 class Job(Protocol):
-    writer: Writer
+    @property
+    def writer(self) -> Writer: ...
 
     @property
     def ended(self) -> bool:
@@ -32,6 +33,8 @@ class Job(Protocol):
 
     def write(self, logits: Any, guess: list[int]) -> int:
         """Pass on the model's scores. Returns how many guessed tokens were right."""
+
+    def fail(self, error: Exception) -> None: ...
 
 
 @dataclass(eq=False)
@@ -84,10 +87,9 @@ class _Pass:
 class Batcher:
     """For a model whose attention has been switched to `attention.NAME`."""
 
-    def __init__(self, model: Any, bytes_per_token: int) -> None:
+    def __init__(self, model: Any, most_tokens: float) -> None:
         self._model = model
-        on_gpu = model.device.type == "cuda"
-        self._most_tokens = (torch.cuda.mem_get_info()[0] / 2 if on_gpu else _CPU_BYTES) / bytes_per_token
+        self._most_tokens = most_tokens
         self._rows: list[_Row] = []
         self._read: deque[_Row] = deque(maxlen=_KEPT_PROMPTS)
 
@@ -104,9 +106,7 @@ class Batcher:
 
     def add(self, job: Job) -> None:
         past, prompt = Past(job.writer.planned_length), job.writer.ids[:-1]
-        shared = {
-            row: len(commonprefix([prompt, row.job.writer.ids[: row.past.length]])) for row in self._read
-        }
+        shared = {row: _shared_start(prompt, row.job.writer.ids[: row.past.length]) for row in self._read}
         if shared:
             best = max(shared, key=shared.__getitem__)
             past.copy_from(best.past, shared[best])
@@ -183,7 +183,7 @@ class OneAtATime:
 
 
 @torch.inference_mode()
-def runner_for(model: Any, sample: list[int]) -> Batcher | OneAtATime:
+def runners_for(model: Any, sample: list[int], lanes: int) -> Sequence[Batcher | OneAtATime]:
     """Batch a model only if, on `sample` fed in two passes, packed attention gives the model's own scores."""
     own_attention = model.config._attn_implementation
     if model._supports_attention_backend and not getattr(model.config, "attention_chunk_size", None):
@@ -196,23 +196,28 @@ def runner_for(model: Any, sample: list[int]) -> Batcher | OneAtATime:
             first.run(model)
             error = (second.run(model) - expected).std() / expected.std()
             if error < (0.1 if model.dtype == torch.bfloat16 else 1e-3):
-                return Batcher(model, past.bytes_per_token)
+                room = torch.cuda.mem_get_info()[0] / 2 if model.device.type == "cuda" else _CPU_BYTES
+                return [Batcher(model, room / lanes / past.bytes_per_token) for _ in range(lanes)]
         except (NotImplementedError, TypeError, RuntimeError):
             log.debug("Packed attention failed.", exc_info=True)
         model.set_attn_implementation(own_attention)
     log.info("%s cannot be batched, so it writes one reply at a time.", type(model).__name__)
-    return OneAtATime(model)
+    return [OneAtATime(model)]
+
+
+def _shared_start(one: list[int], other: list[int]) -> int:
+    differences = (place for place, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differences, min(len(one), len(other)))
 
 
 def _guess_after(right: int) -> int:
     """The shortest guess that fills a piece and is longer than what was just guessed right."""
-    return min(
-        next(size - 1 for size in _PIECE_SIZES if size - 1 > max(right, _LEAST_GUESS - 1)), _MOST_GUESS
-    )
+    return min(next(size - 1 for size in _PIECE_SIZES if size - 1 > max(right, _LEAST_GUESS - 1)), _MOST_GUESS)
 
 
 def _rounded(count: int) -> int:
-    return count if count <= 1 else round_up(count, 4 if count <= 16 else 32)
+    """Never 1: a lone row goes to a kernel that rounds differently."""
+    return round_up(count, 4 if count <= 16 else 32)
 
 
 def _padded(items: list[int], size: int) -> list[int]:

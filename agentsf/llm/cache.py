@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import weakref
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -34,6 +35,7 @@ class ReplyCache:
                 if self._database is None:
                     self._path = home("llm") / "replies.sqlite"
                     self._database = _open(self._path)
+                    weakref.finalize(self, self._database.close).atexit = False
                 return self._database.execute(statement, values).fetchall()
             except (sqlite3.Error, OSError) as error:
                 raise SetupError(
@@ -48,9 +50,7 @@ def _open(path: Path) -> sqlite3.Connection:
         database = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
         (found,) = database.execute("PRAGMA user_version").fetchone()
         if found > FORMAT:
-            raise SetupError(
-                f"The LLM cache {path} has format {found}, from a newer agentsf. Upgrade agentsf."
-            )
+            raise SetupError(f"The LLM cache {path} has format {found}, from a newer agentsf. Upgrade agentsf.")
         database.execute("PRAGMA synchronous = NORMAL")
         if not found:
             database.execute("PRAGMA journal_mode = WAL")

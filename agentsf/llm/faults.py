@@ -17,12 +17,13 @@ _NEVER_CONNECTED = re.compile(r"Connect(or)?(Error|Timeout)|ConnectionRefused|ga
 
 def explain(error: Exception, model: RemoteModel) -> Exception:
     status = getattr(error, "status_code", None)
-    said = " ".join(redact(str(error)).split())[:300].rstrip(".") or type(error).__name__
+    text = str(error).replace(model.key, "[key]") if model.key else str(error)
+    said = " ".join(redact(text).partition("Traceback (")[0].split())[:300].rstrip(".") or type(error).__name__
     who = model.identity
     if status in (401, 403):
         fault = f"refused the key in {model.key_name}" if model.key else f"needs a key in {model.key_name}"
         return SetupError(f"{who} {fault}. It said: {said}.")
-    if status == 402 or _NO_CREDIT.search(str(error)):
+    if status == 402 or _NO_CREDIT.search(f"{getattr(error, 'code', '')} {error}"):
         return SetupError(f"The account for {who} has no credit left. Add some, or use --llm local.")
     if status == 404:
         address = ", and that --llm-url ends as the server expects, often in /v1" if model.url else ""
@@ -34,23 +35,22 @@ def explain(error: Exception, model: RemoteModel) -> Exception:
         )
     if status and 400 <= status < 500 and status not in (408, 409, 429):
         return SetupError(f"{who} refused the request. It said: {said}.")
-    if _never_connected(error):
+    causes = _cause_types(error)
+    if any(map(_NEVER_CONNECTED.search, causes)):
         return Transient("cannot connect to the server")
-    if status is None:
+    # litellm gives a status of 500 to errors of its own, so look for a real response.
+    if not any(name.endswith("HTTPStatusError") for name in causes):
         return Transient(f"its answer was broken off or is not a chat reply ({said})", maybe_billed=True)
-    return Transient(
-        said, wait=_retry_after(error), rate_limit=status == 429, maybe_billed=status in (408, 504)
-    )
+    return Transient(said, wait=_retry_after(error), rate_limit=status == 429, maybe_billed=status in (408, 504))
 
 
-def _never_connected(error: BaseException | None) -> bool:
-    for _ in range(10):
-        if error is None:
-            break
-        if _NEVER_CONNECTED.search(type(error).__name__):
-            return True
+def _cause_types(error: BaseException | None) -> list[str]:
+    """Type names down the chain of causes. The two libraries use different HTTP clients."""
+    chain: list[BaseException] = []
+    while error and error not in chain:
+        chain.append(error)
         error = error.__cause__ or error.__context__
-    return False
+    return [kind.__name__ for cause in chain for kind in type(cause).__mro__]
 
 
 def _retry_after(error: Exception) -> float | None:

@@ -1,4 +1,4 @@
-"""The in-process transport. One thread runs the model for every caller, so their prompts batch together."""
+"""The in-process transport. Every caller's prompts join one queue, so they batch together."""
 
 import asyncio
 from collections import deque
@@ -13,12 +13,13 @@ from transformers.utils import logging as transformers_logging
 
 from agentsf.core.devices import bf16_is_native, load_pretrained, pick_device
 from agentsf.core.errors import AgentsfError, SetupError
-from agentsf.llm.batching import runner_for
+from agentsf.llm.batching import Batcher, OneAtATime, runners_for
 from agentsf.llm.calls import Call, Completion
 from agentsf.llm.models import LOCAL_REMEDY, LocalModel
 from agentsf.llm.tokens import Tokens, tokens_of
 from agentsf.llm.writing import Writer
 
+_SMALL_PARAMETERS = 1e9
 _SAMPLE = "The series rises, falls and then rises again. Its last values were 0.25, 0.50 and"
 
 
@@ -53,24 +54,38 @@ class _Job:
 
 
 class LocalTransport:
+    """Two lanes, each with half the cores, take prompts from one queue.
+
+    A small model's products are too short to split well between cores: on two, a second thread inside each
+    product gains little, and a second lane nearly doubles the speed.
+    """
+
     def __init__(self, model: LocalModel, device: torch.device, dtype: torch.dtype) -> None:
         self._tokens = tokens_of(model)
-        self._runner = runner_for(_load(model.source, device, dtype), self._tokens.encode(_SAMPLE))
+        network, cores = _load(model.source, device, dtype), torch.get_num_threads()
+        small = device.type == "cpu" and network.num_parameters() < _SMALL_PARAMETERS
+        if small and dtype == torch.bfloat16:  # the packed weights are a second copy
+            _pack_weights(network)
+        runners = runners_for(network, self._tokens.encode(_SAMPLE), lanes=min(2, cores) if small else 1)
+        self._lanes = [(runner, _thread_using(cores // len(runners))) for runner in runners]
         self._waiting: deque[_Job] = deque()
-        self._thread = ThreadPoolExecutor(1, "agentsf-local")
 
     async def send(self, call: Call) -> Completion:
         job = _Job(call, self._tokens)
         self._waiting.append(job)
-        self._thread.submit(self._work)
+        for runner, thread in self._lanes:
+            thread.submit(self._work, runner)
         return await asyncio.wrap_future(job.reply)
 
+    def _next_job(self) -> _Job | None:
+        with suppress(IndexError):
+            return self._waiting.popleft()
+        return None
+
     @torch.inference_mode()
-    def _work(self) -> None:
-        runner = self._runner
+    def _work(self, runner: Batcher | OneAtATime) -> None:
         while self._waiting or runner.jobs:
-            while self._waiting and runner.has_room:
-                job = self._waiting.popleft()
+            while runner.has_room and (job := self._next_job()):
                 try:
                     if not job.ended and job.writer:
                         runner.add(job)
@@ -94,6 +109,25 @@ def load_local(model: LocalModel, device_name: str) -> LocalTransport:
 
 
 _shared = lru_cache(maxsize=2)(LocalTransport)  # a process keeps its models between runs
+
+
+def _thread_using(cores: int) -> ThreadPoolExecutor:
+    """torch's thread count belongs to the thread that sets it, but is also the default for later threads."""
+    default, thread = torch.get_num_threads(), ThreadPoolExecutor(1, "agentsf-local")
+    thread.submit(torch.get_num_threads).result()  # takes up the default now, and not at its first product
+    thread.submit(torch.set_num_threads, cores).result()
+    torch.set_num_threads(default)
+    return thread
+
+
+def _pack_weights(network: Any) -> None:
+    """Put each weight in oneDNN's layout once, which a plain linear layer does at every call."""
+    for layer in network.modules():
+        if type(layer) is torch.nn.Linear:
+            weight = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach(), 256)
+            layer.forward = lambda x, w=weight, b=layer.bias: torch.ops.mkldnn._linear_pointwise(
+                x, w, b, "none", [], ""
+            )
 
 
 def _load(source: str, device: torch.device, dtype: torch.dtype) -> Any:

@@ -32,9 +32,7 @@ def run(work: Coroutine[Any, Any, T]) -> T:
     except KeyboardInterrupt:
         loop.call_soon_threadsafe(task.result().cancel)
         if not wait([ended], timeout=1).done:
-            log.warning(
-                "Waiting to keep the LLM replies that are on their way. Press Ctrl-C again to drop them."
-            )
+            log.warning("Waiting to keep the LLM replies that are on their way. Press Ctrl-C again to drop them.")
             ended.result()
         raise
     if task.result().cancelled():

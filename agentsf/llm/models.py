@@ -188,8 +188,6 @@ def _check_url(url: str) -> None:
     except ValueError:
         sound = False
     if "@" in url or "?" in url:
-        raise SetupError(
-            f"--llm-url takes an address with no password or query. Put the key in {SERVER_KEY}."
-        )
+        raise SetupError(f"--llm-url takes an address with no password or query. Put the key in {SERVER_KEY}.")
     if not sound:
         raise SetupError(f"--llm-url takes an address such as http://localhost:8000/v1, not {url!r}.")

@@ -25,9 +25,7 @@ class Price:
 
     def of(self, tokens_in: float, tokens_out: float, tokens_reused: float = 0) -> float:
         reused = self.token_in if self.token_reused is None else self.token_reused
-        return (
-            (tokens_in - tokens_reused) * self.token_in + tokens_reused * reused + tokens_out * self.token_out
-        )
+        return (tokens_in - tokens_reused) * self.token_in + tokens_reused * reused + tokens_out * self.token_out
 
 
 FREE = Price(0.0, 0.0)
@@ -38,9 +36,7 @@ def listings() -> dict[str, Listing]:
     """The text models that litellm knows, by name."""
     spec = find_spec("litellm")
     assert spec and spec.origin
-    table = orjson.loads(
-        Path(spec.origin).with_name("model_prices_and_context_window_backup.json").read_bytes()
-    )
+    table = orjson.loads(Path(spec.origin).with_name("model_prices_and_context_window_backup.json").read_bytes())
     return {name: row for name, row in table.items() if row.get("mode") in ("chat", "responses")}
 
 

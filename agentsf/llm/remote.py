@@ -1,6 +1,7 @@
 """The two transports that reach a server. Each makes exactly one request; the client does the retrying."""
 
 import asyncio
+import os
 from abc import ABC, abstractmethod
 from typing import Any
 
@@ -34,9 +35,7 @@ class RemoteTransport(ABC):
         raise failure
 
     def _settings(self, call: Call) -> dict[str, Any]:
-        settings: dict[str, Any] = {
-            "max_completion_tokens" if self.renames_limit else "max_tokens": call.max_tokens
-        }
+        settings: dict[str, Any] = {"max_completion_tokens" if self.renames_limit else "max_tokens": call.max_tokens}
         if self.takes_temperature:
             settings["temperature"] = call.temperature
             if call.top_p < 1:
@@ -73,9 +72,10 @@ class OpenAITransport(RemoteTransport):
         super().__init__(model, timeout)
         self.takes_temperature = not model.reasons
         self.renames_limit = not model.url
-        # The SDK would fill each of these from OpenAI's variables, which another server must not get.
-        key = model.key or "none"
-        private: dict[str, Any] = {"OpenAI-Organization": omit, "OpenAI-Project": omit} if model.url else {}
+        key = model.key or "none"  # or the SDK would fall back on OPENAI_API_KEY
+        private: dict[str, Any] = {}
+        if model.url:
+            private = {**dict.fromkeys(_headers_meant_for_openai(), omit), "Authorization": f"Bearer {key}"}
         url = model.server.removesuffix("/chat/completions") or _OPENAI_URL
         sdk = AsyncOpenAI(api_key=key, base_url=url, default_headers=private, max_retries=0)
         self._chat = ChatOpenAI(
@@ -131,14 +131,18 @@ class LiteLLMTransport(RemoteTransport):
             **settings,
         )
         choice = response.choices[0]
-        return _completion(
-            choice.message.content, choice.finish_reason, response.model, response.usage.model_dump()
-        )
+        return _completion(choice.message.content, choice.finish_reason, response.model, response.usage.model_dump())
 
 
 def connect(model: RemoteModel, timeout: float | None) -> RemoteTransport:
     speaks_chat = model.provider == "openai" and model.listing.get("mode") != "responses"
     return (OpenAITransport if model.url or speaks_chat else LiteLLMTransport)(model, timeout)
+
+
+def _headers_meant_for_openai() -> list[str]:
+    """The SDK fills these from the environment, whichever server it is pointed at."""
+    custom = [line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()]
+    return ["OpenAI-Organization", "OpenAI-Project", *(name for name in custom if name.lower() != "authorization")]
 
 
 def _completion(text: str | None, finish: str | None, version: str | None, usage: Any) -> Completion:

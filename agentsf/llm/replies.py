@@ -87,9 +87,7 @@ class Numbers(Shape[Array]):
             if not closed and (any(numeric) or not items):
                 raise Unreadable("the array is cut off before its closing bracket")
             if any(numeric) and not all(numeric):
-                raise Unreadable(
-                    f"the array holds {items[numeric.index(False)][:30]!r}, which is not a number"
-                )
+                raise Unreadable(f"the array holds {items[numeric.index(False)][:30]!r}, which is not a number")
             if any(numeric) and not footnote:
                 return items
         items = _items(_FENCE.sub("", text))
@@ -173,9 +171,7 @@ class Structured(Shape[M]):
 
     @property
     def instruction(self) -> str:
-        return (
-            f"Reply with one JSON object that fits this schema:\n{json.dumps(self.model.model_json_schema())}"
-        )
+        return f"Reply with one JSON object that fits this schema:\n{json.dumps(self.model.model_json_schema())}"
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from collections import Counter
 from contextlib import nullcontext
 from weakref import WeakValueDictionary
 
-from agentsf.core.errors import SetupError
+from agentsf.core.errors import AgentsfError, InputError, SetupError
 from agentsf.core.options.compute import ComputeOptions
 from agentsf.core.options.llm import LLMOptions
 from agentsf.llm.budget import Budget, Hold
@@ -52,7 +52,7 @@ class Sender:
         self._account = account
         self._options = options
         self._compute = compute
-        self._failure: SetupError | None = None
+        self._failure: AgentsfError | None = None
         self._paused_until = 0.0
         self._transport: Transport | None = None
 
@@ -66,10 +66,12 @@ class Sender:
                 return completion
             # A local model sets its own batch size.
             async with nullcontext() if isinstance(self._model, LocalModel) else account.slots:
+                record.start = time.time()  # waiting for a slot is no part of the call
                 try:
                     return await self._send_with_retries(key, call, record)
-                except SetupError as error:
-                    self._failure = error  # so that other threads' calls end at once
+                except (SetupError, InputError) as error:
+                    if isinstance(self._model, RemoteModel):
+                        self._failure = error  # so that no waiting call is sent, from any thread
                     raise
 
     async def _send_with_retries(self, key: str, call: Call, record: Span) -> Completion:
@@ -98,17 +100,13 @@ class Sender:
 
     async def _send(self, key: str, call: Call, record: Span) -> Completion:
         if self._failure:
-            raise SetupError(*self._failure.args)
+            raise type(self._failure)(*self._failure.args)
         transport, price = self.connect(), self._model.price
-        hold = await self._account.budget.reserve(
-            price.of(call.most_tokens_in, call.max_tokens) if price else None
-        )
+        hold = await self._account.budget.reserve(price.of(call.most_tokens_in, call.max_tokens) if price else None)
         exchange = self._exchange(transport, key, call, hold, record)
         return await (exchange if isinstance(self._model, LocalModel) else uninterrupted(exchange))
 
-    async def _exchange(
-        self, transport: Transport, key: str, call: Call, hold: Hold, record: Span
-    ) -> Completion:
+    async def _exchange(self, transport: Transport, key: str, call: Call, hold: Hold, record: Span) -> Completion:
         account = self._account
         try:
             completion = await transport.send(call)

@@ -58,9 +58,7 @@ class Tokens:
         try:
             return llguidance.hf.from_tokenizer(self._tokenizer)
         except ValueError as error:
-            raise SetupError(
-                f"Cannot constrain {self.source}: {error}. Use a model with a tokenizer.json."
-            ) from None
+            raise SetupError(f"Cannot constrain {self.source}: {error}. Use a model with a tokenizer.json.") from None
 
 
 @lru_cache(maxsize=4)

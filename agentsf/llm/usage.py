@@ -38,6 +38,4 @@ class Usage:
         return self._combined(sub, other)
 
     def _combined(self, operator: Any, other: "Usage") -> "Usage":
-        return Usage(
-            **{f.name: operator(getattr(self, f.name), getattr(other, f.name)) for f in fields(self)}
-        )
+        return Usage(**{f.name: operator(getattr(self, f.name), getattr(other, f.name)) for f in fields(self)})
