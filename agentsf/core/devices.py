@@ -24,9 +24,7 @@ def pick_device(name: str = "auto") -> torch.device:
         return torch.device("cuda")
     if name == "cuda":
         why = "finds no GPU" if torch.version.cuda else "was built without CUDA"
-        raise SetupError(
-            f"--device cuda was asked for, but torch {torch.__version__} {why}. Use --device cpu."
-        )
+        raise SetupError(f"--device cuda was asked for, but torch {torch.__version__} {why}. Use --device cpu.")
     return torch.device("cpu")
 
 

@@ -1,6 +1,7 @@
 """The caps on cost and calls. A call's largest possible cost is set aside before it is sent."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from agentsf.core.errors import BudgetError
@@ -23,6 +24,7 @@ class Budget:
 
     def __init__(self, max_cost: float | None, max_calls: int | None) -> None:
         self.max_cost = DEFAULT_MAX_COST if max_cost is None else max_cost
+        self.watcher: Callable[[int, float], object] | None = None
         self._max_calls = max_calls
         self._calls = 0
         self._unpriced_calls = 0
@@ -48,6 +50,8 @@ class Budget:
                 f"Stopped at {DEFAULT_MAX_UNPRICED_CALLS:,} LLM calls, as the model's price is unknown. "
                 f"{_KEPT.format('--max-calls, or with --price IN,OUT,')}"
             )
+        if self.watcher:
+            self.watcher(self._calls + 1, self._spent + self._held + (most_cost or 0.0))
         self._calls += 1
         self._unpriced_calls += most_cost is None
         self._holds.add(hold := Hold(most_cost))

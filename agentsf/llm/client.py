@@ -2,9 +2,9 @@
 
 import asyncio
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from agentsf.core.errors import SetupError
@@ -13,7 +13,8 @@ from agentsf.core.options.llm import LLMOptions
 from agentsf.core.progress import Advance, progress
 from agentsf.core.storage import digest
 from agentsf.llm import loop
-from agentsf.llm.calls import Call, Completion, Messages, Traits
+from agentsf.llm.budget import DEFAULT_MAX_UNPRICED_CALLS
+from agentsf.llm.calls import Call, Messages, Traits
 from agentsf.llm.models import LocalModel, RemoteModel, is_local
 from agentsf.llm.prices import Price
 from agentsf.llm.replies import Shape, Unreadable
@@ -40,6 +41,7 @@ class Request(Generic[T]):
     temperature: float = 0.0
     sample: int = 0  # tells repeated draws apart
     top_p: float = 1.0
+    window: tuple[str, int] | None = None  # the series and origin that it is for; only the trace sees it
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,21 +49,29 @@ class Answer(Generic[T]):
     value: T | None
     text: str
     fault: str = ""  # why there is no value, after one retry
+    cut_off: bool = False  # whether the token limit ended it
 
 
 class LLMClient:
     """Synchronous and thread-safe. Make one for each run: the caps and totals are the client's."""
 
     def __init__(
-        self, options: LLMOptions | None = None, compute: ComputeOptions | None = None, *, _name: str = ""
+        self,
+        options: LLMOptions | None = None,
+        compute: ComputeOptions | None = None,
+        *,
+        _name: str = "",
+        _account: Account | None = None,
     ) -> None:
         self._options = options = options or LLMOptions()
         self._compute = compute or ComputeOptions()
         given = options.llm or os.environ.get("AGENTSF_LLM", "")
         self.names = tuple(name.strip() for name in given.split(",") if name.strip())  # of `--llm A,B`
-        self.named = bool(self.names or _name)
         self._model = self._resolve(_name or (self.names[0] if self.names else "local"))
-        self._join(Account(options))
+        self.named = bool(self.names) or self._model != LocalModel.named("local")
+        self._account = _account or Account(options)
+        sender = Sender(self._model, self._account, options, self._compute)
+        self._sender = self._account.senders.setdefault(self._model, sender)
         self._checked = False
         self._thinks = False
 
@@ -99,17 +109,31 @@ class LLMClient:
             return len(_tokens(self._model).encode(text))
         return len(text.encode())
 
-    def with_model(self, name: str) -> "LLMClient":
-        """A client for another model, under this one's caps, concurrency and totals."""
-        other = LLMClient(self._options, self._compute, _name=name.strip())
-        other._join(self._account)
-        return other
+    @property
+    def max_calls(self) -> int | None:
+        """The limit on calls that holds for this model, if there is one."""
+        if self._options.max_calls is None and not self.price_known:
+            return DEFAULT_MAX_UNPRICED_CALLS
+        return self._options.max_calls
+
+    @property
+    def price_known(self) -> bool:
+        return self._model.price is not None
+
+    def with_model(self, name: str, seed: int | None = None) -> "LLMClient":
+        """A client for another model or seed, under this one's caps, concurrency and totals."""
+        compute = self._compute if seed is None else replace(self._compute, seed=seed)
+        return LLMClient(self._options, compute, _name=name.strip(), _account=self._account)
+
+    def watch_spending(self, watcher: Callable[[int, float], object]) -> None:
+        """Before each request is sent, call `watcher(calls, dollars)` with the most that may be spent by then."""
+        self._account.budget.watcher = watcher
 
     def check(self) -> None:
         """Raise `SetupError` for what can be known to be wrong without a call."""
         if self._checked:
             return
-        if self._options.llm_url and all(map(is_local, [*self.names, self.model])):
+        if self._options.llm_url and not self.named:
             raise SetupError("--llm-url needs --llm, with the name that the server knows its model by.")
         self._model.check()
         if self._options.max_cost is not None and self._model.price is None:
@@ -172,11 +196,11 @@ class LLMClient:
 
     async def _answer(self, request: Request[T]) -> Answer[T]:
         messages = _messages(request)
-        answer, completion = await self._try(request, messages, room=1)
+        answer = await self._try(request, messages, room=1)
         if not answer.fault or request.shape.continues:
             return answer
-        said = completion.text.rpartition("</think>")[2].strip()
-        if completion.cut_off and (not said or "<think" in completion.text):
+        said = answer.text.rpartition("</think>")[2].strip()
+        if answer.cut_off and (not said or "<think" in answer.text):
             self._thinks = True  # it spent its tokens on thinking, so later calls allow for that
         correction = f"That reply cannot be used: {answer.fault}. Reply with only {request.shape.wanted}."
         messages = [
@@ -184,9 +208,9 @@ class LLMClient:
             {"role": "assistant", "content": said[-_ECHOED_CHARACTERS:] or "(nothing)"},
             {"role": "user", "content": correction},
         ]
-        return (await self._try(request, messages, room=2 if completion.cut_off else 1))[0]
+        return await self._try(request, messages, room=2 if answer.cut_off else 1)
 
-    async def _try(self, request: Request[T], messages: Messages, room: int) -> tuple[Answer[T], Completion]:
+    async def _try(self, request: Request[T], messages: Messages, room: int) -> Answer[T]:
         key = self._key(request, messages)
         call = Call(
             messages=messages,
@@ -196,17 +220,18 @@ class LLMClient:
             top_p=request.top_p,
             seed=int(key[:15], 16),
         )
-        with span(request.name, "llm", messages) as record:
+        with span(request.name, "llm", messages, window=request.window) as record:
             completion = await self._sender.complete(key, call, record)
             record.outputs = completion.text
             try:
-                return Answer(request.shape.read(completion.text), completion.text), completion
+                return Answer(request.shape.read(completion.text), completion.text, cut_off=completion.cut_off)
             except Unreadable as why:
                 record.error = f"Unreadable: {why}"
-                return Answer(None, completion.text, str(why)), completion
+                return Answer(None, completion.text, str(why), completion.cut_off)
 
     def _key(self, request: Request[Any], messages: Messages) -> str:
-        drawn = request.temperature > 0 or request.sample > 0
+        # A server's reply varies even at temperature 0, so there each seed is a repeat of its own.
+        drawn = request.temperature > 0 or request.sample > 0 or isinstance(self._model, RemoteModel)
         draw = [float(request.temperature), float(request.top_p), request.sample, self._compute.seed]
         shape = request.shape
         return digest(self.identity, messages, shape.grammar, shape.max_tokens, draw if drawn else None)
@@ -227,10 +252,6 @@ class LLMClient:
             return listed
         price_in, price_out = self._options.price
         return RemoteModel(name, listed.url, Price(price_in / 1e6, price_out / 1e6))
-
-    def _join(self, account: Account) -> None:
-        self._account = account
-        self._sender = Sender(self._model, account, self._options, self._compute)
 
 
 def _tokens(model: LocalModel) -> "Tokens":

@@ -4,7 +4,7 @@ import asyncio
 from collections import deque
 from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import torch
@@ -125,9 +125,11 @@ def _pack_weights(network: Any) -> None:
     for layer in network.modules():
         if type(layer) is torch.nn.Linear:
             weight = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach(), 256)
-            layer.forward = lambda x, w=weight, b=layer.bias: torch.ops.mkldnn._linear_pointwise(
-                x, w, b, "none", [], ""
-            )
+            layer.forward = partial(_packed_product, weight, layer.bias)  # type: ignore[method-assign]
+
+
+def _packed_product(weight: torch.Tensor, bias: torch.Tensor | None, x: torch.Tensor) -> Any:
+    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
 
 
 def _load(source: str, device: torch.device, dtype: torch.dtype) -> Any:

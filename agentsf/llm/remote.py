@@ -94,7 +94,8 @@ class OpenAITransport(RemoteTransport):
         # `extra_body` is sent as it is, where ChatOpenAI would rename or drop settings by the model's name.
         messages = convert_to_messages(call.messages)
         result = await self._chat.agenerate([messages], extra_body=settings, timeout=timeout)
-        reply, details = result.generations[0][0], result.llm_output or {}
+        reply: Any = result.generations[0][0]
+        details = result.llm_output or {}
         version = reply.message.response_metadata.get("model_name")  # `details` has the name that we sent
         finish = (reply.generation_info or {}).get("finish_reason")
         return _completion(reply.text, finish, version, details.get("token_usage"))

@@ -41,6 +41,7 @@ class Account:
         self.slots = asyncio.Semaphore(options.concurrency)
         self.turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self.asks: set[asyncio.Task[object]] = set()
+        self.senders: dict[LocalModel | RemoteModel, Sender] = {}
         self.stopped = False
 
 

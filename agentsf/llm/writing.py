@@ -86,6 +86,7 @@ class Writer:
             version=self._tokens.source,
             tokens_in=self.prompt_length,
             tokens_out=len(self.ids) - self.prompt_length,
+            cut_off=not self._matcher.is_accepting(),
         )
 
     def _choose(self, logits: Logits) -> int:

@@ -30,6 +30,16 @@ def test_cheap_replies_all_go_through_though_their_reserves_would_not_fit_at_onc
         assert len(client.ask(requests(20))) == 20
 
 
+def test_the_watcher_hears_of_each_reserve_before_it_is_sent():
+    heard = []
+    with scripted_llm(echo) as server:
+        client = client_of(server, price=DOLLAR_A_THOUSAND, concurrency=1)
+        client.watch_spending(lambda calls, dollars: heard.append((calls, len(server.prompts), dollars)))
+        client.ask(requests(2))
+    assert [(calls, sent) for calls, sent, _ in heard] == [(1, 0), (2, 1)]
+    assert client.usage.cost_usd < heard[0][2] < heard[1][2]
+
+
 def test_the_default_cap_is_five_dollars():
     with scripted_llm(echo) as server, pytest.raises(BudgetError, match=r"--max-cost \$5"):
         client_of(server, price=(1e4, 1e4)).ask(requests(1))

@@ -49,14 +49,12 @@ def test_a_second_unreadable_reply_is_a_fault_and_is_not_paid_for_again(reply):
     assert len(server.prompts) == 2
 
 
-def test_samples_and_seeds_are_separate_draws_but_greedy_replies_are_shared():
+def test_samples_and_seeds_are_separate_draws():
     with scripted_llm(echo) as server:
-        for seed in (0, 1, 1):
-            client_of(server, seed=seed).ask(requests(1))
-        assert len(server.prompts) == 1
+        client = client_of(server)
         for seed, sample in [(0, 0), (0, 1), (1, 0), (0, 1)]:
-            client_of(server, seed=seed).ask(requests(1, temperature=0.7, sample=sample))
-        assert len(server.prompts) == 4
+            client.with_model(client.model, seed).ask(requests(1, sample=sample))
+    assert (client.usage.calls, client.usage.cached_calls) == (3, 1)
 
 
 def test_servers_and_models_do_not_share_replies():
@@ -86,13 +84,13 @@ def test_each_call_is_a_span_under_its_caller():
     script = in_turn(Fault(500), Fault(text="no", usage=(10, 2)), "[1]")
     with scripted_llm(script) as server, recording(spans := Spans()), span("node", "node") as node:
         client = client_of(server, price=(1e3, 2e3))
-        client.ask(requests(1))
+        client.ask(requests(1, window=("a", 96)))
         client.ask(requests(1))
     bad, good, *again = [span for span in spans.values() if span.kind == "llm"]
     assert [bad.inputs, good.inputs] == [request.body["messages"] for request in server.requests[1:]]
     assert (bad.parent, bad.outputs, bad.retries, bad.tokens_in, bad.tokens_out) == (node.id, "no", 1, 10, 2)
     assert bad.cost_usd == pytest.approx(0.014) and "no array" in bad.error
-    assert (good.outputs, good.error, good.cached) == ("[1]", None, False)
+    assert (good.outputs, good.error, good.cached, good.window) == ("[1]", None, False, ("a", 96))
     assert [(span.cached, span.cost_usd) for span in again] == [(True, 0)] * 2
 
 

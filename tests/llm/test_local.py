@@ -157,8 +157,8 @@ def test_gpt2_carries_on_a_pattern_of_spaced_digits():
     assert (client.traits.chat, client.traits.splits_digits, client.traits.context) == (False, False, 1024)
     assert (client_of().traits.chat, client_of().traits.splits_digits) == (True, True)
     assert client.count_tokens(" 1 2 , - 7 ,") == 6
-    (answer,) = client.ask([Request("n", "", " 1 2 , - 7 ," * 8, Digits(4, 30, spaced=True))])
-    assert answer.text == " 1 2 , - 7 ," * 2
+    whole, cut = client.ask([Request("n", "", " 1 2 , - 7 ," * 8, Digits(4, limit, spaced=True)) for limit in (30, 4)])
+    assert (whole.text, whole.cut_off, cut.text, cut.cut_off) == (" 1 2 , - 7 ," * 2, False, " 1 2 , -", True)
 
 
 @pytest.mark.parametrize("length", [1000, 2000])

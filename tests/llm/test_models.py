@@ -9,6 +9,7 @@ def test_a_key_in_the_environment_does_not_choose_a_model(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-made-up-for-this-test")
     client = client_of()
     assert (client.named, client.model, client.stand_in) == (False, f"local/{STAND_IN}", True)
+    assert not client.with_model(client.model).named
     assert client.estimate(100, 1000, 100) == 0
 
 

@@ -24,6 +24,5 @@ class LLMOptions(Options):
         if self.price and (len(self.price) != 2 or not all(map(math.isfinite, self.price))):
             given = ",".join(f"{part:g}" for part in self.price)
             raise InputError(
-                f"--price takes two numbers, the dollars per million tokens in and out, such as 0.4,1.6; "
-                f"not {given}."
+                f"--price takes two numbers, the dollars per million tokens in and out, such as 0.4,1.6; not {given}."
             )
