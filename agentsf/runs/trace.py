@@ -31,6 +31,7 @@ class Span:
     cost_usd: float | None = None
     cached: bool = False
     retries: int = 0
+    window: tuple[str, int] | None = None  # the series and origin that it was about, if it was about one
 
 
 class Recorder(Protocol):
@@ -52,10 +53,10 @@ def recording(recorder: Recorder) -> Iterator[None]:
 
 
 @contextmanager
-def span(name: str, kind: Kind, inputs: Any = None) -> Iterator[Span]:
+def span(name: str, kind: Kind, inputs: Any = None, *, window: tuple[str, int] | None = None) -> Iterator[Span]:
     """Inputs and outputs may be anything that `storage.to_json` takes. Threads must copy the context."""
     recorder = _recorder.get()
-    current = Span(name, kind, parent=_parent.get(), inputs=inputs)
+    current = Span(name, kind, parent=_parent.get(), inputs=inputs, window=window)
     token = _parent.set(current.id)
     if recorder:
         recorder.record(current)

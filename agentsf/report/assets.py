@@ -1,0 +1,17 @@
+"""The files that both the report and the viewer put in a page."""
+
+import hashlib
+from base64 import b64encode
+from importlib.resources import files
+from pathlib import Path
+
+STATIC = Path(__file__).with_name("static")
+
+
+def plotly_script() -> Path:
+    return Path(str(files("plotly") / "package_data" / "plotly.min.js"))
+
+
+def script_hash(script: str) -> str:
+    """How a content security policy names an inline script that may run."""
+    return f"'sha256-{b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"

@@ -1,0 +1,122 @@
+"""Cuts sheets into pages of plain data, small enough for a browser to open one at a time."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from agentsf.core.arrays import Array
+from agentsf.core.calendar import to_ticks
+from agentsf.core.series import Series, Window
+from agentsf.report.sheets import Answers, Sheet
+from agentsf.runs.windows import INDEX, page_name, write_windows
+
+_PAGE_VALUES = 100_000
+_SPARE_VALUES = 10_000  # history beyond the usual, shared among a sheet's windows
+_MOST_HISTORY = 1_000
+
+
+def store_sheets(sheets: Sequence[Sheet], folder: Path) -> None:
+    """The index is written last, so every page that it names exists."""
+    index = []
+    for number, sheet in enumerate(sheets):
+        history = _history_rows(sheet)
+        size = max(1, _PAGE_VALUES // (history + sheet.horizon * (1 + 3 * len(sheet.answers))))
+        starts = []
+        for page, first in enumerate(range(0, len(sheet.places), size)):
+            content = _page(sheet, slice(first, first + size), history)
+            starts += [content["clocks"][clock][-sheet.horizon] for clock in content["clock"]]
+            write_windows(folder, page_name(number, page), content)
+        index.append(_entry(sheet, size) | {"start": starts})
+    write_windows(folder, INDEX, index)
+
+
+def _history_rows(sheet: Sheet) -> int:
+    usual = max(sheet.context, 2 * sheet.horizon)
+    return min(max(usual, _SPARE_VALUES // len(sheet.places)), _MOST_HISTORY)
+
+
+def _entry(sheet: Sheet, page_size: int) -> dict[str, Any]:
+    first = sheet.places[0][0]
+    return {
+        "dataset": sheet.panel.name,
+        "target": sheet.panel.target,
+        "horizon": sheet.horizon,
+        "context": sheet.context,
+        "dated": isinstance(first.times, pd.DatetimeIndex),
+        "has_truth": sheet.has_truth,
+        "page_size": page_size,
+        "series": [series.id for series, _ in sheet.places],
+        "origin": [origin for _, origin in sheet.places],
+        "measure": sheet.measure,
+        "remark": sheet.remark,
+        "scores": {name: np.ascontiguousarray(values) for name, values in sheet.scores.items()},
+    }
+
+
+def _page(sheet: Sheet, part: slice, history: int) -> dict[str, Any]:
+    spans = [(series, max(origin - history, 0), origin + sheet.horizon) for series, origin in sheet.places[part]]
+    values = [np.ascontiguousarray(series.values[first:stop]) for series, first, stop in spans]
+    clocks, clock = _clocks(spans)
+    return {
+        "clocks": clocks,
+        "clock": clock,
+        "values": values,
+        "events": {row: _events(*span) for row, span in enumerate(spans) if span[0].events},
+        "methods": {name: _method(answers, part) for name, answers in sheet.answers.items()},
+    }
+
+
+def _clocks(spans: Sequence[tuple[Series, int, int]]) -> tuple[list[np.ndarray], list[int]]:
+    """The distinct runs of times, which a panel's series mostly share, and which one each window has."""
+    clocks: list[np.ndarray] = []
+    numbers: dict[tuple[bytes, int], int] = {}
+    chosen = []
+    for series, first, stop in spans:
+        key = series.times.values[first:stop].tobytes(), id(series.calendar)
+        if key not in numbers:
+            numbers[key] = len(clocks)
+            ahead = [series.future_times] if isinstance(series, Window) else []
+            clocks.append(np.concatenate([to_ticks(times) for times in (series.times[first:stop], *ahead)]))
+        chosen.append(numbers[key])
+    return clocks, chosen
+
+
+def _events(series: Series, first: int, stop: int) -> list[tuple[str, int, int]]:
+    """Each one's text, and its first and last place among the window's rows."""
+    return [
+        (event.text, max(event.rows[0], first) - first, min(event.rows[-1], stop - 1) - first)
+        for event in series.events
+        if event.rows and event.rows[0] < stop and event.rows[-1] >= first
+    ]
+
+
+def _method(answers: Answers, part: slice) -> dict[str, Any]:
+    point = answers.point[part]
+    unit = _rounding_unit(point, *(bound[part] for bounds in answers.intervals.values() for bound in bounds))
+
+    def rounded(values: Array, rows: int | slice = slice(None)) -> Array:
+        return np.ascontiguousarray(np.rint(values * unit[rows]) / unit[rows])
+
+    given = [(row, forecast) for row, forecast in enumerate(answers.forecasts[part]) if forecast]
+    return {
+        "point": rounded(point),
+        "intervals": {level: [rounded(one[part]) for one in bounds] for level, bounds in answers.intervals.items()},
+        "parts": {
+            row: {name: rounded(np.asarray(values), row) for name, values in forecast.parts.items()}
+            for row, forecast in given
+            if forecast.parts
+        },
+        "fallback": {row: forecast.fallback for row, forecast in given if forecast.fallback},
+    }
+
+
+def _rounding_unit(*lines: Array) -> Array:
+    """(window, 1) powers of ten that keep four digits of each window's range, and at least two decimals."""
+    together = np.concatenate(lines, axis=1)
+    spread = np.ptp(together, axis=1)
+    size = np.where(spread > 0, spread, np.abs(together[:, 0]) / 1000)
+    digits = 3 - np.floor(np.log10(np.where(size > 0, size, 1)))
+    return 10.0 ** np.clip(digits, 2, 300)[:, None]

@@ -1,0 +1,38 @@
+"""Stores what the viewer shows of a finished run, and writes its HTML report if one is asked for."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from agentsf.core.storage import write_json
+from agentsf.evals.evaluation import Evaluation
+from agentsf.evals.forecasting import Outlook
+from agentsf.report.pages import store_sheets
+from agentsf.report.sheets import Sheet, evaluation_sheets, outlook_sheet
+from agentsf.report.tables import Table
+from agentsf.report.verdict import Verdict, evaluation_verdicts, outlook_verdict
+from agentsf.runs.store import OVERVIEW, Run
+
+
+def publish_evaluation(evaluation: Evaluation, tables: Sequence[Table], run: Run, report: Path | None) -> None:
+    scores = evaluation.metrics[["dataset", "label", "horizon", "mse", "mae"]].to_dict("records")
+    overview = {"verdicts": evaluation_verdicts(evaluation), "tables": list(tables), "scores": scores}
+    _publish(overview, evaluation_sheets(evaluation), run, report)
+
+
+def publish_forecast(outlook: Outlook, run: Run, report: Path | None) -> None:
+    _publish({"verdicts": [outlook_verdict(outlook)]}, [outlook_sheet(outlook)], run, report)
+
+
+def publish_tables(tables: Sequence[Table], headline: str, lines: Sequence[str], run: Run) -> None:
+    """For a run with no windows to show."""
+    _publish({"verdicts": [Verdict(headline, list(lines))], "tables": list(tables)}, [], run, None)
+
+
+def _publish(overview: dict[str, Any], sheets: Sequence[Sheet], run: Run, report: Path | None) -> None:
+    store_sheets(sheets, run.folder)
+    write_json(run.folder / OVERVIEW, overview | {"sheets": len(sheets)})
+    if report:
+        from agentsf.report.html import write_report
+
+        write_report(run, overview, report)

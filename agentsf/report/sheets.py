@@ -1,0 +1,154 @@
+"""Gathers the windows of an evaluation or a forecast. A sheet holds those of one dataset and horizon."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import cast
+
+import numpy as np
+import pandas as pd
+
+from agentsf.core.arrays import Array
+from agentsf.core.method import Forecast
+from agentsf.core.quantiles import at_levels, interval_levels
+from agentsf.core.series import Panel, Series
+from agentsf.evals.evaluation import Evaluation
+from agentsf.evals.forecasting import Outlook
+from agentsf.evals.jobs import Outcome
+from agentsf.evals.protocols import CONTEXT, Plan
+from agentsf.evals.scoring import Result, compared_loss
+
+_WINDOW = ["unique_id", "origin"]
+_LONG_WORST, _LONG_SAMPLE = 20, 100
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """One method's forecasts of a sheet's windows. Arrays are (window, step), and NaN where it gave none."""
+
+    point: Array
+    intervals: Mapping[str, tuple[Array, Array]] = field(default_factory=dict)  # by level, in percent
+    forecasts: Sequence[Forecast | None] = ()  # for their parts and fallbacks
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Sheet:
+    panel: Panel
+    horizon: int
+    context: int
+    places: Sequence[tuple[Series, int]]  # each window's series and origin
+    answers: Mapping[str, Answers]
+    measure: str  # what `scores` are
+    scores: Mapping[str, Array]  # (window,) for each method
+    has_truth: bool = True
+    remark: str = ""
+
+
+def evaluation_sheets(evaluation: Evaluation) -> list[Sheet]:
+    groups: dict[tuple[Plan, int], list[Result]] = {}
+    for job, outcome in evaluation.results:
+        if len(outcome.losses) and (outcome.forecasts or outcome.predictions is not None):
+            groups.setdefault((job.plan, max(job.horizons)), []).append((job, outcome))
+    return [
+        (_long_sheet if plan.protocol == "long" else _scored_sheet)(plan, horizon, results)
+        for (plan, horizon), results in groups.items()
+    ]
+
+
+def outlook_sheet(outlook: Outlook) -> Sheet:
+    """Its figures are those of the forecast's table."""
+    horizon, options = outlook.windows[0].horizon, outlook.entry.settings.prediction
+
+    def column(name: str) -> Array:
+        return outlook.frame[name].to_numpy(float).reshape(-1, horizon)
+
+    levels = [f"{level:g}" for level in options.level]
+    intervals = {level: (column(f"forecast-lo-{level}"), column(f"forecast-hi-{level}")) for level in levels}
+    return Sheet(
+        panel=outlook.panel,
+        horizon=horizon,
+        context=options.context or CONTEXT,
+        places=[(window, window.origin) for window in outlook.windows],
+        answers={outlook.entry.label: Answers(column("forecast"), intervals, outlook.forecasts)},
+        measure="average forecast",
+        scores={outlook.entry.label: column("forecast").mean(axis=1)},
+        has_truth=False,
+    )
+
+
+def _scored_sheet(plan: Plan, horizon: int, results: Sequence[Result]) -> Sheet:
+    # Each series' latest window comes first, so a report that cannot hold them all still has every series.
+    order = np.argsort(plan.windows["fold"].to_numpy(), kind="stable")
+    places = [(one.series, row) for one in plan.ordered for row in one.rows]
+    keys = pd.MultiIndex.from_frame(plan.windows[_WINDOW])[order]
+    loss = compared_loss(plan, "median")
+    answers, scores = {}, {}
+    for name, (job, outcome) in _by_name(results).items():
+        forecasts = [outcome.forecasts[index] if index < len(outcome.forecasts) else None for index in order]
+        answers[name] = _answers(forecasts, horizon, job.entry.settings.prediction.level)
+        scores[name] = _errors(outcome, horizon, loss).reindex(keys).to_numpy()
+    return Sheet(
+        panel=plan.panel,
+        horizon=horizon,
+        context=plan.context,
+        places=[places[index] for index in order],
+        answers=answers,
+        measure="MASE" if loss.startswith("scaled") else "MAE" if plan.scale == "none" else "MAE in deviations",
+        scores=scores,
+    )
+
+
+def _long_sheet(plan: Plan, horizon: int, results: Sequence[Result]) -> Sheet:
+    """The long protocol scores tens of thousands of windows, so only the worst and an even sample are kept."""
+    from agentsf.evals.long import Splits
+
+    outcomes = {name: outcome for name, (_, outcome) in _by_name(results).items()}
+    errors = pd.DataFrame({name: _errors(outcome, horizon, "absolute") for name, outcome in outcomes.items()})
+    worst = [np.argsort(-errors[name].to_numpy())[:_LONG_WORST] for name in errors]
+    even = np.linspace(0, len(errors) - 1, _LONG_SAMPLE).round().astype(int)
+    kept = errors.iloc[np.unique(np.concatenate([even, *worst]))]
+    answers = {}
+    for name, outcome in outcomes.items():
+        rows = pd.MultiIndex.from_frame(outcome.losses[_WINDOW]).get_indexer(kept.index)
+        points = cast(pd.DataFrame, outcome.predictions)["forecast"].to_numpy(float).reshape(-1, horizon)
+        answers[name] = Answers(np.where(rows[:, None] >= 0, points[rows], np.nan))
+    channels = {channel.id: channel for channel in Splits.of(plan.panel, horizon).channels}
+    remark = f"{len(kept):,} of {len(errors):,} windows: each method's worst {_LONG_WORST}, and an even sample."
+    return Sheet(
+        panel=replace(plan.panel, target=""),  # every column is one
+        horizon=horizon,
+        context=plan.context,
+        places=[(channels[id], origin) for id, origin in kept.index],
+        answers=answers,
+        measure="MAE in deviations",
+        scores={name: kept[name].to_numpy() for name in kept},
+        remark=remark if len(kept) < len(errors) else "",
+    )
+
+
+def _by_name(results: Sequence[Result]) -> dict[str, Result]:
+    runs = Counter(job.entry.label for job, _ in results)
+    return {
+        job.entry.label + (f" (seed {job.entry.seed})" if runs[job.entry.label] > 1 else ""): (job, outcome)
+        for job, outcome in results
+    }
+
+
+def _answers(forecasts: Sequence[Forecast | None], horizon: int, levels: Sequence[float]) -> Answers:
+    given = [forecast for forecast in forecasts if forecast]
+    rows = np.flatnonzero([forecast is not None for forecast in forecasts])
+
+    def spread_out(values: Array) -> Array:
+        whole = np.full((len(forecasts), horizon), np.nan)
+        whole[rows] = values
+        return whole
+
+    quantiles = np.array([forecast.quantiles for forecast in given])
+    bounds = {f"{level:g}": at_levels(quantiles, interval_levels(level)) for level in levels}
+    intervals = {level: (spread_out(both[:, 0]), spread_out(both[:, 1])) for level, both in bounds.items()}
+    return Answers(spread_out(np.array([forecast.mean for forecast in given])), intervals, forecasts)
+
+
+def _errors(outcome: Outcome, horizon: int, loss: str) -> pd.Series:
+    losses = outcome.losses[outcome.losses["horizon"] == horizon].set_index(_WINDOW)
+    return losses[loss] / losses["steps"].replace(0, np.nan)

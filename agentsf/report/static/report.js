@@ -1,0 +1,27 @@
+// Fills in the report below its verdict, from the data packed in the file.
+
+import { h, section } from "report/dom.js";
+import { moment } from "report/format.js";
+import { findingSection, repairSection, repeatSection, runFigures, scoreSection } from "report/summary.js";
+import { windowBrowser } from "report/window_browser.js";
+import { Windows } from "report/window_data.js";
+
+function unpack(name) {
+  const text = atob(document.getElementById(`data-${name}`).textContent);
+  const bytes = new Uint8Array(text.length).map((_, index) => text.charCodeAt(index));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+const [{ facts, overview }, windows] = await Promise.all([unpack("run"), Windows.open(unpack)]);
+const kind = facts.command === "forecast" ? "forecast" : "evaluation";
+const sections = [
+  runFigures(facts),
+  windows.sheets.length > 0 && section("Forecasts", windowBrowser(windows, { start: { sort: "latest" } })),
+  scoreSection(overview),
+  findingSection(facts, overview),
+  repairSection(facts),
+  repeatSection(facts),
+];
+const main = document.querySelector("main");
+main.prepend(h("p", { class: "eyebrow" }, h("b", {}, "agentsf"), ` ${kind} · ${moment(facts.started)}`));
+main.append(...sections.filter(Boolean));

@@ -1,0 +1,63 @@
+// The sections that a run's overview in the viewer shares with its report.
+
+import { copyable, figures, h, notice, section } from "report/dom.js";
+import { findingCards } from "report/findings.js";
+import { count, dollars, duration, moment, whole } from "report/format.js";
+import { scoreCard } from "report/score_chart.js";
+import { table } from "report/tables.js";
+
+const MOST_REPAIRS = 200;
+
+export function runFigures(facts) {
+  const total = (name) => (facts.datasets ?? []).reduce((sum, dataset) => sum + dataset[name], 0);
+  const usedLlm = facts.llm_calls > 0 || facts.cached_calls > 0;
+  return figures([
+    ["Series", total("series") > 0 && whole(total("series"))],
+    ["Rows read", total("rows") > 0 && whole(total("rows"))],
+    ["LLM", facts.llms?.join(", ") || "none"],
+    ["Calls", usedLlm && whole(facts.llm_calls) + (facts.cached_calls ? ` + ${whole(facts.cached_calls)} cached` : "")],
+    ["Tokens in / out", usedLlm && `${whole(facts.tokens_in)} / ${whole(facts.tokens_out)}`],
+    ["Cost", usedLlm && dollars(facts.cost_usd)],
+    ["Time", facts.seconds != null && duration(facts.seconds)],
+  ]);
+}
+
+export function scoreSection({ scores = [], tables = [] }) {
+  const datasets = [...new Set(scores.map((row) => row.dataset))];
+  const owner = (one) => datasets.find((dataset) => one.title.startsWith(`${dataset}:`));
+  const tablesOf = (dataset) => tables.filter((one) => owner(one) === dataset).map((one) => table(one));
+  const cards = [...datasets.map((dataset) => [scoreCard(dataset, scores), tablesOf(dataset)]), tablesOf(undefined)];
+  return tables.length > 0 && section("Scores", h("div", { class: "stack" }, cards));
+}
+
+/** A forecast's verdict already holds its findings' lines. */
+export function findingSection(facts, { verdicts = [] }) {
+  const cards = findingCards(facts.findings ?? [], verdicts.flatMap((verdict) => verdict.lines));
+  return cards.length > 0 && section("What was learned", h("div", { class: "stack" }, cards));
+}
+
+export function repairSection({ datasets = [] }) {
+  const lines = datasets.flatMap(({ name, repairs = [] }) =>
+    repairs.map((repair) => (datasets.length > 1 ? `${name}: ${repair}` : repair)),
+  );
+  const list = h("ul", { class: "card lines" }, lines.slice(0, MOST_REPAIRS).map((line) => h("li", {}, line)));
+  return section(
+    "The input",
+    lines.length ? list : h("p", { class: "muted" }, "It needed no repair."),
+    lines.length > MOST_REPAIRS && notice(`run.json lists ${count(lines.length - MOST_REPAIRS, "more repair")}.`),
+  );
+}
+
+export function repeatSection(facts) {
+  const versions = Object.entries({ ...facts.versions, LLM: facts.llm_version }).filter(([, version]) => version);
+  const hashes = (facts.datasets ?? []).map(({ name, data_hash: hash }) => `${name} ${hash}`);
+  return (
+    facts.repeat &&
+    section(
+      "Repeat this run",
+      copyable(facts.repeat, "command"),
+      h("p", { class: "note" }, `Run ${facts.id}, begun ${moment(facts.started)}. Data hash: ${hashes.join(", ")}.`),
+      h("p", { class: "note" }, versions.map((pair) => pair.join(" ")).join(" · ")),
+    )
+  );
+}

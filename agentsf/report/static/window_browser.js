@@ -1,0 +1,159 @@
+// A list of windows that can be searched and sorted, beside the chosen one's chart.
+
+import { choice, fill, h, notice, searchBox } from "report/dom.js";
+import { count, figure, tickText, whole } from "report/format.js";
+import { LongList } from "report/long_list.js";
+import { table } from "report/tables.js";
+import { eventOf, windowChart } from "report/window_chart.js";
+
+const MOST_VALUE_ROWS = 400;
+
+/**
+ * `start` may hold sheet, method, sort, q and window, and `remember` is told of each change to them.
+ * `more(window, method)` may give an element to show below the chart.
+ */
+export function windowBrowser(windows, { start = {}, remember = () => {}, more = () => null } = {}) {
+  const element = h("div", { class: "window-browser" });
+  const open = (state) => fill(element, sheetBrowser(windows, state, remember, more, open));
+  open({ ...start, sheet: windows.sheets[start.sheet] ? Number(start.sheet) : 0 });
+  return element;
+}
+
+function sheetBrowser(windows, state, remember, more, open) {
+  const sheet = windows.sheets[state.sheet];
+  const names = Object.keys(sheet.scores);
+  const held = [...Array(sheet.held ?? sheet.series.length).keys()];
+  const several = new Set(sheet.series).size > 1;
+  const orders = sortOrders(sheet);
+  if (!names.includes(state.method)) state.method = names.at(-1);
+  if (!Object.hasOwn(orders, state.sort)) state.sort = Object.keys(orders)[0];
+
+  const score = (index) => sheet.scores[state.method][index];
+  const start = (index) => tickText(sheet.start[index], sheet.dated);
+  const detail = h("div", { class: "window-detail" });
+  const heading = h("div", { class: "list-head" });
+  const list = new LongList({
+    label: sheet.has_truth ? "Windows" : "Series",
+    role: "listbox",
+    onSelect: (index) => change({ window: index }),
+    row: (index) =>
+      h(
+        "div",
+        { role: "option" },
+        several && h("span", { class: "name", title: sheet.series[index] }, sheet.series[index]),
+        (sheet.has_truth || !several) && h("span", { class: several ? "muted" : "name" }, start(index)),
+        h("span", { class: "number" }, figure(score(index))),
+      ),
+  });
+
+  function arrange(wanted) {
+    const query = (state.q ?? "").trim().toLowerCase();
+    const found = held.filter((index) => !query || `${sheet.series[index]} ${start(index)}`.toLowerCase().includes(query));
+    const items = found.sort((a, b) => orders[state.sort].compare(a, b, score));
+    const total = sheet.has_truth ? count(items.length, "window") : `${whole(items.length)} series`;
+    fill(heading, h("span", {}, total), h("span", {}, sheet.measure));
+    list.show(items, items.includes(wanted) ? wanted : (items[0] ?? null));
+    list.reveal();
+    return list.selected;
+  }
+
+  async function show(index) {
+    if (index == null) return fill(detail, notice("Nothing matches that search."));
+    try {
+      const window = await windows.get(state.sheet, index);
+      if (index === list.selected) fill(detail, windowCard(window, state.method), more(window, state.method));
+    } catch (error) {
+      fill(detail, notice(`This window cannot be read. ${error.message}`, "bad"));
+    }
+  }
+
+  function change(changes) {
+    Object.assign(state, changes);
+    if (!("window" in changes)) state.window = arrange("method" in changes ? list.selected : undefined);
+    remember(state);
+    show(state.window);
+  }
+
+  function changeSheet(number) {
+    const fresh = { sheet: Number(number), method: state.method, sort: state.sort, q: null, window: null };
+    remember(fresh);
+    open(fresh);
+  }
+
+  show(arrange(Number(state.window ?? NaN)));
+  const sheets = windows.sheets.map((one, number) => [number, `${one.dataset}, horizon ${one.horizon}`]);
+  const sorts = Object.entries(orders).map(([key, order]) => [key, order.text]);
+  const controls = [
+    held.length > 1 && searchBox(sheet.has_truth ? "Find a series or date" : "Find a series", state.q, (q) => change({ q })),
+    sheets.length > 1 && choice("Dataset", sheets, state.sheet, changeSheet),
+    names.length > 1 && choice("Method", names.map((name) => [name, name]), state.method, (method) => change({ method })),
+    held.length > 1 && choice("Sort", sorts, state.sort, (sort) => change({ sort })),
+  ];
+  return [
+    h("div", { class: "toolbar" }, controls),
+    leftOut(sheet, held.length),
+    h("div", { class: "beside" }, held.length > 1 && h("div", { class: "card list" }, heading, list.element), detail),
+  ];
+}
+
+function sortOrders(sheet) {
+  const falling = (a, b, score) => (score(b) ?? -Infinity) - (score(a) ?? -Infinity) || a - b;
+  const rising = (a, b, score) => (score(a) ?? Infinity) - (score(b) ?? Infinity) || a - b;
+  const { compare: byName } = new Intl.Collator("en", { numeric: true });
+  const named = (a, b) => byName(sheet.series[a], sheet.series[b]) || sheet.start[a] - sheet.start[b];
+  if (!sheet.has_truth) return { largest: { text: "Largest first", compare: falling }, name: { text: "By name", compare: named } };
+  return {
+    worst: { text: "Worst first", compare: falling },
+    best: { text: "Best first", compare: rising },
+    latest: { text: "Latest first", compare: (a, b) => sheet.start[b] - sheet.start[a] || a - b },
+    name: { text: "By series and date", compare: named },
+  };
+}
+
+function leftOut(sheet, held) {
+  const stored = sheet.series.length;
+  if (held < stored) return notice(`This file holds ${whole(held)} of ${whole(stored)} charts. agentsf view shows them all.`);
+  return sheet.remark && notice(sheet.remark);
+}
+
+function windowCard(window, focus) {
+  const { sheet, ticks, history, methods } = window;
+  const [from, to] = [ticks[history.length], ticks.at(-1)].map((tick) => tickText(tick, sheet.dated));
+  const scores = methods.map(({ name, score }) => h("span", {}, `${name} `, h("b", {}, figure(score))));
+  return h(
+    "figure",
+    { class: "card" },
+    h("figcaption", {}, h("span", {}, window.series), h("span", { class: "muted" }, from === to ? from : `${from} to ${to}`)),
+    windowChart(window, focus),
+    sheet.has_truth && h("p", { class: "note spaced" }, h("span", {}, `${sheet.measure}:`), scores),
+    methods.map(({ name, fallback }) => fallback && h("p", { class: "note" }, `${name} fell back: ${fallback}.`)),
+    eventLines(window, focus),
+    h("details", {}, h("summary", {}, "The values"), valueTable(window, focus)),
+  );
+}
+
+function eventLines({ events, history, methods, ticks, sheet }, focus) {
+  const parts = methods.find((method) => method.name === focus).parts;
+  const coming = Map.groupBy(events.filter((event) => event.last >= history.length), (event) => event.text);
+  return [...coming].slice(0, 12).map(([text, dates]) => {
+    const effect = parts.find(([name]) => eventOf(name) === text)?.[1].reduce((sum, value) => sum + value);
+    const when = `from ${tickText(ticks[dates[0].first], sheet.dated)}${dates.length > 1 ? `, ${dates.length} times` : ""}`;
+    const change = effect ? `: ${effect > 0 ? "+" : ""}${figure(effect)} in all` : ": no effect was added";
+    return h("p", { class: "note" }, h("span", { class: "badge warn" }, "event"), " ", h("b", {}, text), ` ${when}${change}`);
+  });
+}
+
+function valueTable({ sheet, ticks, history, truth, methods }, focus) {
+  const { intervals } = methods.find((method) => method.name === focus);
+  const columns = [
+    ...(truth.length ? [["truth", truth]] : []),
+    ...methods.map(({ name, point }) => [name, point]),
+    ...intervals.flatMap(({ level, lo, hi }) => [[`low (${level}%)`, lo], [`high (${level}%)`, hi]]),
+  ];
+  const rows = ticks.slice(history.length, history.length + MOST_VALUE_ROWS).map((tick, step) => [
+    tickText(tick, sheet.dated),
+    ...columns.map(([, values]) => values[step]?.toLocaleString("en-US", { maximumSignificantDigits: 12 }) ?? "–"),
+  ]);
+  const notes = sheet.horizon > rows.length ? [`The first ${rows.length} of ${whole(sheet.horizon)} steps.`] : [];
+  return table({ header: [sheet.dated ? "date" : "step", ...columns.map(([name]) => name)], rows, notes });
+}

@@ -1,0 +1,94 @@
+"""What a run found, in plain words. A verdict is a headline and the sentences that back it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from agentsf.data.write import iso_times
+from agentsf.evals.evaluation import Evaluation
+from agentsf.evals.forecasting import Outlook
+from agentsf.report.tables import dollars
+
+
+@dataclass(frozen=True)
+class Verdict:
+    headline: str
+    lines: list[str] = field(default_factory=list)
+
+
+def evaluation_verdicts(evaluation: Evaluation) -> list[Verdict]:
+    """One for each dataset."""
+    by_dataset: dict[str, list[Any]] = {}
+    for row in evaluation.summary.itertuples():
+        by_dataset.setdefault(row.dataset, []).append(row)
+    return [_dataset_verdict(dataset, rows) for dataset, rows in by_dataset.items()]
+
+
+def outlook_verdict(outlook: Outlook) -> Verdict:
+    panel, first, count = outlook.panel, outlook.windows[0], len(outlook.windows)
+    times = outlook.frame["ds"]
+    start, end = (text.replace("T", " ") for text in iso_times(pd.Index([times.min(), times.max()])))
+    what = f"{panel.target} in {count:,} series" if count > 1 else panel.target
+    period = f"from {start} to {end}" if start != end else f"at {start}"
+    headline = f"Forecast of {what} {period}, by {outlook.entry.label}."
+    lines = list(outlook.findings.lines) or [
+        f"This forecast of {first.horizon:,} rows ({first.calendar.label}) was not tested on past data. "
+        "agentsf evaluate measures how the method would have done."
+    ]
+    return Verdict(headline, [*lines, *outlook.remarks])
+
+
+def _dataset_verdict(dataset: str, rows: list[Any]) -> Verdict:
+    # Where the best has no error at all, gaps are undefined, and MSE gives the order.
+    ranked = sorted((row for row in rows if row.windows and pd.notna(row.mse)), key=lambda r: (_or_zero(r.gap), r.mse))
+    faults = [f"{row.label} {'stopped early' if row.windows else 'failed'}: {row.error}" for row in rows if row.error]
+    if not ranked:
+        return Verdict(f"On {dataset}, no method could be scored.", faults)
+    best, *rivals = ranked
+    if not rivals:
+        return Verdict(f"On {dataset}, only {best.label} was scored, so nothing was compared.", faults)
+    if best.label == "naive":
+        headline = f"On {dataset}, no method beat naive, which repeats the last value."
+    else:
+        skill = f", {best.skill:.0%} less than naive" if best.skill >= 0.005 else ""
+        headline = f"On {dataset}, {best.label} had the lowest error{skill}."
+    return Verdict(headline, [_certainty(best, rivals), *_llm_lines(ranked), *_fallback_lines(ranked), *faults])
+
+
+def _certainty(best: Any, rivals: list[Any]) -> str:
+    windows = f"{best.windows:,} window{'s' * (best.windows != 1)}"
+    if best.winner is True:
+        return f"Over {windows}, {best.label} beat every rival by more than chance would explain."
+    close = " and ".join(row.label for row in rivals if not row.gap_lo > 0)
+    return f"Over {windows}, chance could explain its lead over {close}, so no winner is named."
+
+
+def _llm_lines(ranked: list[Any]) -> list[str]:
+    plain = next((row for row in ranked if not row.llm), None)
+    lines = []
+    for row in ranked:
+        if row.llm and plain and pd.notna(row.gap) and pd.notna(plain.gap):
+            change = (1 + row.gap) / (1 + plain.gap) - 1
+            error = f"{abs(change):.0%} {'less' if change < 0 else 'more'} error than"
+            error = "the same error as" if abs(change) < 0.005 else error
+            model = row.llm + (", a small stand-in" if row.stand_in else "")
+            cached = f" ({row.cached_calls:,} more came from the cache)" if row.cached_calls else ""
+            cost = "have no known price" if pd.isna(row.cost_usd) else f"cost {dollars(row.cost_usd)}"
+            lines.append(
+                f"{row.label} (with {model}) had {error} {plain.label}, the best method without an LLM. "
+                f"Its {row.calls:,} LLM calls {cost}{cached}."
+            )
+    return lines
+
+
+def _fallback_lines(ranked: list[Any]) -> list[str]:
+    return [
+        f"{row.label} fell back to a simpler forecast in {row.fallbacks:,} of {row.windows:,} windows."
+        for row in ranked
+        if row.fallbacks
+    ]
+
+
+def _or_zero(value: float) -> float:
+    return 0.0 if pd.isna(value) else value

@@ -1,0 +1,30 @@
+// A run's verdict, scores and findings.
+
+import { h } from "report/dom.js";
+import { findingSection, repairSection, repeatSection, runFigures, scoreSection } from "report/summary.js";
+import { runAddress } from "./router.js";
+
+export async function overviewTab({ source, facts }) {
+  const overview = (await source.overview()) ?? {};
+  const verdicts = (overview.verdicts ?? []).map(({ headline, lines }) => [
+    h("h1", {}, headline),
+    lines.map((line) => h("p", {}, line)),
+  ]);
+  const trace = h("a", { href: runAddress(facts.id, "trace") }, "Its trace");
+  const noVerdict =
+    facts.status === "running"
+      ? h("p", {}, "This job is still running. ", trace, " follows it live.")
+      : h("p", {}, "This run reached no verdict. ", trace, " shows how far it got.");
+  return h(
+    "div",
+    { class: "overview" },
+    h("header", { id: "verdict" }, verdicts.length ? verdicts : noVerdict),
+    facts.datasets?.length > 0 && [
+      runFigures(facts),
+      scoreSection(overview),
+      findingSection(facts, overview),
+      repairSection(facts),
+      repeatSection(facts),
+    ],
+  );
+}

@@ -1,0 +1,104 @@
+// A run's spans as a tree, with totals. A line that cannot be read is counted and passed over.
+
+export class Trace {
+  spans = new Map();
+  roots = [];
+  ordered = []; // as the tree shows them
+  damagedLines = 0;
+  #bytes = 0;
+  #reading = Promise.resolve();
+
+  constructor(source) {
+    this.source = source;
+  }
+
+  /** Reads what was written since the last call. Calls wait their turn, so that no line is read twice. */
+  catchUp(live) {
+    this.#reading = this.#reading.catch(() => {}).then(() => this.#read(live));
+    return this.#reading;
+  }
+
+  /** When a span ended. One that never did lasts until now, or until the trace stops. */
+  endOf(span) {
+    return span.end ?? this.end;
+  }
+
+  async #read(live) {
+    const bytes = await this.source.spanBytes(this.#bytes);
+    this.#bytes += bytes.byteLength;
+    for (const line of new TextDecoder().decode(bytes).split("\n")) if (line) this.#take(line);
+    if (bytes.byteLength) this.#link();
+    this.live = live;
+    this.end = live ? Math.max(this.lastHeard, Date.now() / 1000) : this.lastHeard;
+  }
+
+  #take(line) {
+    let span;
+    try {
+      span = JSON.parse(line);
+    } catch {}
+    if (typeof span?.id !== "number" || typeof span.name !== "string" || typeof span.start !== "number") {
+      this.damagedLines++;
+      return;
+    }
+    const known = this.spans.get(span.id);
+    if (known) Object.assign(known, span);
+    else this.spans.set(span.id, span);
+    this.start = Math.min(this.start ?? Infinity, span.start);
+    this.lastHeard = Math.max(this.lastHeard ?? 0, span.end ?? span.start);
+  }
+
+  #link() {
+    [this.roots, this.ordered] = [[], []];
+    for (const span of this.spans.values()) span.children = [];
+    for (const span of this.spans.values()) (this.spans.get(span.parent)?.children ?? this.roots).push(span);
+    this.total = this.#walk(this.roots, null, emptyTotal());
+  }
+
+  #walk(spans, above, total) {
+    if (spans.length > 1) spans.sort((a, b) => a.start - b.start);
+    for (const span of spans) {
+      span.above = above;
+      span.depth = above ? above.depth + 1 : 0;
+      this.ordered.push(span);
+      span.total = this.#walk(span.children, span, ownTotal(span));
+      addTo(total, span.total);
+    }
+    return total;
+  }
+}
+
+/** The span and those that it lies in, innermost first. */
+export function lineage(span) {
+  const spans = [];
+  for (let one = span; one; one = one.above) spans.push(one);
+  return spans;
+}
+
+const emptyTotal = () => ({ calls: 0, cached: 0, tokensIn: 0, tokensOut: 0, cost: 0, unpriced: 0, retries: 0, errors: 0 });
+
+function ownTotal(span) {
+  const total = emptyTotal();
+  total.errors = span.error ? 1 : 0;
+  if (span.kind !== "llm") return total;
+  total.calls = 1;
+  total.cached = span.cached ? 1 : 0;
+  total.tokensIn = span.tokens_in ?? 0;
+  total.tokensOut = span.tokens_out ?? 0;
+  total.cost = span.cost_usd ?? 0;
+  total.unpriced = span.outputs && span.cost_usd == null ? 1 : 0;
+  total.retries = span.retries ?? 0;
+  return total;
+}
+
+function addTo(total, more) {
+  total.errors += more.errors;
+  if (!more.calls) return;
+  total.calls += more.calls;
+  total.cached += more.cached;
+  total.tokensIn += more.tokensIn;
+  total.tokensOut += more.tokensOut;
+  total.cost += more.cost;
+  total.unpriced += more.unpriced;
+  total.retries += more.retries;
+}

@@ -1,0 +1,51 @@
+"""A real Chromium, and the viewer in a thread. A page fails its test on a console error or an outside request."""
+
+import shutil
+import threading
+from contextlib import contextmanager
+
+import pytest
+
+from agentsf.runs.catalog import Catalog
+from agentsf.viewer.server import address, listen, make_server
+
+CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+_QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="no chromium on PATH")
+
+
+@contextmanager
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=CHROMIUM, args=_QUIET) as browser:
+        yield browser
+
+
+@contextmanager
+def watched_page(browser, home, **options):
+    """`page.faults` holds console errors, and requests for anything but `home`. It must end empty."""
+    with browser.new_context(**{"viewport": {"width": 1360, "height": 860}, **options}) as context:
+        page = context.new_page()
+        page.faults = []
+        page.on("console", lambda line: line.type == "error" and page.faults.append(line.text))
+        page.on("pageerror", lambda error: page.faults.append(error.stack))
+        allowed = (home, "data:", "blob:")
+        page.on("request", lambda request: request.url.startswith(allowed) or page.faults.append(request.url))
+        yield page
+        assert page.faults == []
+
+
+@contextmanager
+def viewer(folder=None):
+    """Yields its address."""
+    server = make_server(Catalog(folder))
+    with listen(0) as listener:
+        thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
+        thread.start()
+        try:
+            yield address(listener)
+        finally:
+            server.should_exit = True
+            thread.join()
