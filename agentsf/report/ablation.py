@@ -12,7 +12,7 @@ from agentsf.evals.protocols import Plan
 from agentsf.evals.scoring import fold_losses
 from agentsf.report.tables import Table, evaluation_tables, figure, percent
 
-_LEAST_PLOT_COLUMNS = 30
+_LEAST_PLOT_COLUMNS, _FRAME_ROWS = 30, 3
 
 
 def changes(study: Study, evaluation: Evaluation, plan: Plan) -> pd.DataFrame:
@@ -75,14 +75,14 @@ def _table(study: Study, plan: Plan, rows: pd.DataFrame) -> Table:
 
 
 def _plot(rows: pd.DataFrame, width: int) -> str:
-    places = range(len(rows), 0, -1)
-    plotext.clear_figure()
-    plotext.limit_size(False, False)
-    plotext.plot_size(max(width, rows["label"].str.len().max() + _LEAST_PLOT_COLUMNS), len(rows) + 3)
-    plotext.vertical_line(0)
+    places, chart = list(range(len(rows), 0, -1)), plotext.figure
+    chart.clear()
+    plotext.terminal.limit(False, False)
+    chart.plot_size(max(width, int(rows["label"].str.len().max()) + _LEAST_PLOT_COLUMNS), len(rows) + _FRAME_ROWS)
+    chart.line(0, orientation="vertical")
     for place, row in zip(places, rows.itertuples(), strict=True):
         if row.low < row.high:
-            plotext.plot([100 * row.low, 100 * row.high], [place, place], marker="─")
-    plotext.scatter((100 * rows["change"]).tolist(), list(places), marker="●")
-    plotext.yticks(places, rows["label"].tolist())
-    return plotext.uncolorize(plotext.build()).rstrip()
+            chart.draw(chart.segment([100 * row.low, 100 * row.high], [place, place], marker="─"))
+    chart.draw(chart.signal((100 * rows["change"]).tolist(), places, marker="●"))
+    chart.ruler("y").ticks(places, rows["label"].tolist())
+    return chart.build().string(colorless=True).rstrip()

@@ -24,6 +24,7 @@ class BaselineOptions(Options):
         "retrieval (flairr-ts).",
         metavar="A,B",
     )
+    unit: str | None = option(None, "The target's unit, for promptcast's sentence.", metavar="TEXT")
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,0 +1,1 @@
+"""The prompt methods that the RAGPOT paper compares with."""

@@ -1,0 +1,99 @@
+"""FLAIRR-TS's three roles (Jalori, Verma and Arik 2025), in the form that the refinement graph takes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from agentsf.agents.baselines.frame import DECIMALS, Frame, Question
+from agentsf.agents.baselines.segments import similar_segments
+from agentsf.agents.evidence import Evidence
+from agentsf.agents.refiner import Advice, Lesson, LessonReply
+from agentsf.agents.task import Briefing, Lessons, Memory, Task
+from agentsf.core.method import Forecast
+from agentsf.llm.client import Request
+from agentsf.llm.replies import Numbers, Structured
+from agentsf.runs.trace import span
+
+SEGMENTS, INSTRUCTIONS = 2, 3
+_REASONING_CHARACTERS = 120
+
+
+@dataclass(frozen=True, kw_only=True)
+class Review(Evidence):
+    tried: Sequence[tuple[Lessons, float]]  # each set of instructions with its MAE, the current one last
+
+
+class InstructionReply(BaseModel):
+    instructions: list[Lesson] = Field(max_length=INSTRUCTIONS)
+
+
+@dataclass(frozen=True)
+class ReasonedNumbers(Numbers):
+    """The array comes after a line of reasoning and a certainty. Only the array is read."""
+
+    @property
+    def max_tokens(self) -> int:
+        return super().max_tokens + _REASONING_CHARACTERS + len("Reasoning: \nCertainty: 99%\nForecast: ")
+
+    @property
+    def grammar(self) -> str:
+        reasoning = f"/[A-Za-z][A-Za-z ,.;'-]{{0,{_REASONING_CHARACTERS - 1}}}/"
+        opening = rf'start: "Reasoning: " {reasoning} "\nCertainty: " /[1-9]?[0-9]%/ "\nForecast: " values'
+        return f"{opening}\n{super().grammar.replace('start:', 'values:')}"
+
+    @property
+    def schema(self) -> Any:
+        return None  # a server that held the reply to an array would leave out the reasoning
+
+
+class FlairrAgents:
+    def __init__(self, frame: Frame) -> None:
+        self._frame = frame
+
+    def recall(self, tasks: Sequence[Task]) -> list[tuple[Memory, ...]]:
+        recalled = []
+        for task in tasks:
+            window = task.window
+            asked = {"series": window.id, "origin": window.origin}
+            with span("retrieve", "retrieval", asked, window=(window.id, window.origin)) as current:
+                training = self._frame.training_values(window)
+                recalled.append(similar_segments(training, task.context, horizon=window.horizon, count=SEGMENTS))
+                current.outputs = {"memories": recalled[-1]}
+        return recalled
+
+    def forecast(self, briefings: Sequence[Briefing]) -> list[Forecast]:
+        questions = [self.question(briefing) for briefing in briefings]
+        return [one.read(answers) for one, answers in zip(questions, self._frame.ask(questions), strict=True)]
+
+    def advise(self, evidence: Sequence[Evidence]) -> list[Advice]:
+        """The advice is a whole new set of instructions. An unreadable reply is no advice."""
+        return [self._advice(review) for review in evidence if isinstance(review, Review)]
+
+    def question(self, briefing: Briefing) -> Question:
+        return self._frame.question(
+            briefing.task,
+            "flairr_forecaster",
+            shape=ReasonedNumbers(briefing.task.window.horizon, DECIMALS),
+            instructions=briefing.lessons,
+            segments=briefing.memories,
+        )
+
+    def critique(self, review: Review) -> Request[LessonReply]:
+        fields = {"tried": review.tried, "attempts": review.attempts}
+        shape = Structured(LessonReply)
+        return self._frame.prompter.request("baselines/flairr_refiner", "Refining the prompt", shape, **fields)
+
+    def synthesis(self, lessons: Sequence[str]) -> Request[InstructionReply]:
+        fields = {"lessons": lessons, "most": INSTRUCTIONS}
+        shape = Structured(InstructionReply)
+        return self._frame.prompter.request("baselines/flairr_synthesiser", "Writing instructions", shape, **fields)
+
+    def _advice(self, review: Review) -> Advice:
+        llm = self._frame.prompter.llm
+        critique = llm.ask([self.critique(review)])[0].value
+        if critique is None or critique.done or not critique.lessons:
+            return Advice(done=bool(critique and critique.done))
+        reply = llm.ask([self.synthesis(critique.lessons)])[0].value
+        return Advice(reply.instructions if reply else ())

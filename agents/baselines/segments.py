@@ -1,0 +1,28 @@
+"""Finds the past segments that are most like a context, as raw numbers."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from agentsf.agents.task import Memory
+from agentsf.core.arrays import Array, unit_vectors
+from agentsf.memory.segments import MOST_SEGMENTS, Segments
+
+
+def similar_segments(values: Array, context: Array, *, horizon: int, count: int) -> tuple[Memory, ...]:
+    """The best by Pearson's r, which is also the order of Euclidean distance after z-scoring.
+
+    Each comes with the `horizon` values after it, all inside `values`. No two share a row.
+    """
+    rows = len(context)
+    span = rows + horizon
+    if len(values) < span:
+        return ()
+    first = max(0, len(values) - span + 1 - MOST_SEGMENTS)
+    scores = unit_vectors(sliding_window_view(values[first:], span)[:, :rows]) @ unit_vectors(context)
+    segments, found = Segments(values[None], rows, horizon), list[Memory]()
+    while len(found) < count and np.isfinite(scores).any():
+        best = int(scores.argmax())
+        (segment,), (future,) = segments.z_scored([first + best])
+        found.append(Memory(first + best, float(scores[best]), segment, future, ""))
+        scores[max(0, best - span + 1) : best + span] = -np.inf
+    return tuple(found)

@@ -1,0 +1,40 @@
+"""`agentsf ablate`."""
+
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+
+from agentsf.cli.console import plain, terminal
+from agentsf.cli.evaluate import Dataset, ResultsFolder, show_results
+from agentsf.cli.options import with_options
+from agentsf.core.options.evaluation import EvaluationOptions
+from agentsf.core.options.settings import METHOD_GROUPS
+
+_WIDEST_PLOT = 100
+_STUDIES = (
+    "RAGPOT's: memory, top-k, rounds, variables, llm, baselines. "
+    "TimeFK's: timefk, timefk-statistical, timefk-background, timefk-depth, timefk-blocks, timefk-backbones. "
+    "ICTSP's: ictsp, ictsp-layouts, ictsp-step, ictsp-shuffle, ictsp-input."
+)
+
+
+@with_options(EvaluationOptions, *METHOD_GROUPS)
+def ablate(
+    study: Annotated[str, typer.Argument(metavar="STUDY", help=_STUDIES)],
+    dataset: Dataset,
+    out: ResultsFolder = None,
+    **options: Any,
+) -> None:
+    """Run one of the papers' ablations, as a table and a plot."""
+    with terminal():
+        from agentsf.commands import run_ablation
+        from agentsf.evals.ablations import find_study
+        from agentsf.report.ablation import ablation_plots
+
+        results = run_ablation(study, dataset, out=out, **options)
+        output = Console(soft_wrap=True)
+        if results.evaluation:
+            for plot in ablation_plots(find_study(study), results.evaluation, min(output.width, _WIDEST_PLOT)):
+                output.print(plain(plot), end="\n\n")
+        show_results(results, out)
