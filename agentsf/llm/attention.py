@@ -10,8 +10,9 @@ from transformers import AttentionInterface
 
 NAME = "agentsf_packed"
 
-# oneDNN compiles and keeps a kernel for each shape, so lengths are rounded up to leave few shapes.
-_KEY_STEP = 128
+# A query is multiplied with all keys to the end of its own block. That leaves oneDNN few shapes to compile, and
+# a token's sums are rounded alike however its sequence was split into pieces.
+BLOCK = 128
 
 
 def round_up(count: int, step: int) -> int:
@@ -23,7 +24,7 @@ class Past:
 
     def __init__(self, room: int) -> None:
         self.length = 0
-        self._room = round_up(room, _KEY_STEP)
+        self._room = round_up(room, BLOCK)
         # Keys and values, each (head, feature, position): the layout that multiplies fastest on a CPU.
         self._layers: dict[int, list[Tensor]] = {}
 
@@ -39,7 +40,7 @@ class Past:
         end = start + keys.shape[-1]
         parts = self._layers.get(layer) or [part.new_zeros(*part.shape[:2], 0) for part in (keys, values)]
         if parts[0].shape[-1] < end:
-            room = max(round_up(end, _KEY_STEP), self._room)
+            room = max(round_up(end, BLOCK), self._room)
             parts = self._layers[layer] = [pad(part, (0, room - part.shape[-1])) for part in parts]
         parts[0][..., start:end], parts[1][..., start:end] = keys, values
         return parts
@@ -51,7 +52,10 @@ class Past:
 
 @dataclass
 class Piece:
-    """`size` tokens of one sequence, from its position `start`, which lie at `offset` in the pass."""
+    """`size` tokens of one sequence, from its position `start`, which lie at `offset` in the pass.
+
+    Only padding runs past the end of the block that it starts in.
+    """
 
     past: Past
     start: int
@@ -61,15 +65,15 @@ class Piece:
 
     @property
     def span(self) -> int:
-        return round_up(self.start + self.size, _KEY_STEP)
+        return round_up(self.start + 1, BLOCK)
 
     def mask(self, window: int | None, like: Tensor) -> Tensor:
-        """(query, key): 0 where a query may look, and minus infinity elsewhere. The layers share it."""
+        """(query, key): 0 where a query may look, and hugely negative elsewhere. The layers share it."""
         if window not in self._masks:
             keys = torch.arange(self.span, device=like.device)
-            distance = keys[self.start : self.start + self.size, None] - keys
-            hidden = (distance < 0) | (distance >= (window or self.span))
-            self._masks[window] = like.new_zeros(hidden.shape).masked_fill_(hidden, -torch.inf)
+            distance = torch.arange(self.start, self.start + self.size, device=like.device)[:, None] - keys
+            hidden = (distance < 0) | (distance >= (window or torch.inf))
+            self._masks[window] = like.new_zeros(hidden.shape).masked_fill_(hidden, torch.finfo(like.dtype).min / 2)
         return self._masks[window]
 
 

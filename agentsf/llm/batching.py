@@ -10,13 +10,13 @@ import torch
 from torch import Tensor
 
 from agentsf.llm import attention
-from agentsf.llm.attention import Past, Piece, round_up
+from agentsf.llm.attention import BLOCK, Past, Piece, round_up
 from agentsf.llm.writing import Writer
 
 log = logging.getLogger(__name__)
 
 _PASS_TOKENS = 512
-_PIECE_SIZES = (4, 8, 16, 32, 64, 96, 128)
+_PIECE_SIZES = (4, 8, 16, 32, 64, 96, BLOCK)
 _LEAST_GUESS, _MOST_GUESS = 3, 63
 _MOST_ROWS = 32
 _CPU_BYTES = 400e6  # for the keys and values of the replies being written
@@ -60,15 +60,17 @@ class _Pass:
 
     def add(self, past: Past, ids: list[int], scored: int) -> None:
         """Add a sequence's next tokens, and ask for the scores that follow the last `scored` of them."""
-        end = len(self.ids) + len(ids)
-        self.scored += range(end - scored, end)
-        for first in range(0, len(ids), _PIECE_SIZES[-1]):
-            part, start = ids[first : first + _PIECE_SIZES[-1]], past.length + first
+        places: list[int] = []
+        while ids:
+            start = past.length
+            part, ids = ids[: BLOCK - start % BLOCK], ids[BLOCK - start % BLOCK :]
             size = next(size for size in _PIECE_SIZES if size >= len(part))
+            places += range(len(self.ids), len(self.ids) + len(part))
             self.pieces.append(Piece(past, start, size, offset=len(self.ids)))
             self.ids += _padded(part, size)
             self.positions += _padded(list(range(start, start + len(part))), size)
-        past.length += len(ids)
+            past.length += len(part)
+        self.scored += places[len(places) - scored :]
 
     def run(self, model: Any) -> Tensor:
         size = _rounded(len(self.ids))
@@ -133,8 +135,7 @@ class Batcher:
         writer = row.job.writer
         unread = writer.ids[row.past.length :]
         if row.reading:
-            piece = _PIECE_SIZES[-1]
-            room = max(piece, (_PASS_TOKENS - len(this_pass.ids)) // piece * piece)
+            room = max(1, (_PASS_TOKENS - len(this_pass.ids)) // BLOCK) * BLOCK - row.past.length % BLOCK
             scored = int(len(unread) <= room)
             this_pass.add(row.past, unread[:room], scored)
             return scored
