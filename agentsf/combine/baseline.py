@@ -26,7 +26,8 @@ class Baseline:
 
     def __init__(self, values: Array, clean: Mask, cycle: int) -> None:
         known = values[~np.isnan(values)]
-        self.positive = bool(len(known) and known.min() >= 0)  # so that an effect can be a share of it
+        # Whether an effect can be a share of it. A small swing on a high level is told better as an amount.
+        self.positive = bool(len(known) and known.min() >= 0 and known.max() > 1.05 * known.min())
         self._values, self._cycle = values, cycle
         self._clean = clean & ~np.isnan(values)
         self._profile = self._like_rows()

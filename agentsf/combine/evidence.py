@@ -8,7 +8,7 @@ import numpy as np
 
 from agentsf.core.arrays import Array
 
-_DOUBT = 4.0  # log odds against an effect: even at 2.8 standard errors, and 98% for it at 4
+_DOUBT = 3.5  # log odds against an effect: nothing counts under 2.6 standard errors, and nearly all at 4
 _REPEATS_WITHIN = 0.2  # of its size: how far one occurrence is presumed to differ from the next
 _COMMON_NOISE = 0.2  # the share of their noise that series are presumed to share on one date
 
@@ -33,7 +33,7 @@ class Shared:
 
 def estimate(sizes: Array, variances: Array) -> Estimate:
     """The mean of some occurrences. It is as unsure as their noise or their disagreement, whichever is more."""
-    weights = 1 / (variances + variances.mean())
+    weights = 1 / (variances + np.median(variances))
     weights /= weights.sum()
     size, count = float(weights @ sizes), len(sizes)
     seen = (count * float(weights @ (sizes - size) ** 2) + (_REPEATS_WITHIN * size) ** 2) / count
@@ -42,8 +42,8 @@ def estimate(sizes: Array, variances: Array) -> Estimate:
 
 
 def belief(size: float, variance: float) -> float:
-    """From 0 to 1: how surely a measured size is not chance."""
-    return float(1 / (1 + np.exp(_DOUBT - size**2 / variance / 2)))
+    """How surely a measured size is not chance: 0 until that is the likelier, and then rising to 1."""
+    return max(float(np.tanh((size**2 / variance / 2 - _DOUBT) / 2)), 0.0)
 
 
 def shrunk(own: Estimate, shared: Shared | None = None) -> float:
@@ -62,18 +62,20 @@ def shared_across(series: Sequence[tuple[Sequence[Hashable], Array, Array]]) -> 
     for dates, sizes, variances in series:
         for date, size, variance in zip(dates, sizes, variances, strict=True):
             by_date[date].append((size, variance))
+    common = _COMMON_NOISE / len(by_date)  # with more dates, their own disagreement shows it
     means, noises = np.zeros((2, len(by_date)))
     for place, pairs in enumerate(by_date.values()):
         sizes, variances = np.array(pairs).T
         weights = 1 / (variances + np.median(variances))
         weights /= weights.sum()
         means[place] = weights @ sizes
-        noises[place] = (1 - _COMMON_NOISE) * weights**2 @ variances + _COMMON_NOISE * (weights @ variances**0.5) ** 2
+        noises[place] = (1 - common) * weights**2 @ variances + common * (weights @ variances**0.5) ** 2
     overall = estimate(means, noises)
     each = [estimate(sizes, variances) for _, sizes, variances in series]
     weights = 1 / np.array([one.variance for one in each])
     excess = np.average([(one.size - overall.size) ** 2 - one.variance for one in each], weights=weights)
-    spread = belief(overall.size, overall.variance) * (max(float(excess), 0) + overall.variance)
+    sure = belief(overall.size, overall.variance)
+    spread = sure * (max(float(excess), 0) + overall.variance)
     return Shared(shrunk(overall), spread, len(by_date), len(series))
 
 

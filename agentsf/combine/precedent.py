@@ -6,14 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from agentsf.combine.baseline import Baseline, Mask, cycle_of
-from agentsf.combine.evidence import Shared, belief, estimate, shape, shrunk
+from agentsf.combine.evidence import Shared, estimate, shape, shrunk
 from agentsf.combine.kinds import Kind
 from agentsf.core.arrays import Array
 from agentsf.core.events import Effect
 from agentsf.core.series import Window
 
 Occurrences = tuple[Sequence[Hashable], Array, Array]  # their dates, shares of the baseline, and variances
-_NEGLIGIBLE = 0.25  # of one row's noise
 
 
 @dataclass(frozen=True)
@@ -87,6 +86,8 @@ class Precedent:
             return None
         chosen, rows, expected, misses = (part[informative] for part in (chosen, rows, expected, misses))
         variances = baseline.variance[rows] * np.maximum(self._factor[rows], 1)
+        if baseline.positive:  # or four sales of a rarely sold item would pass for proof
+            variances *= max(1 + misses.sum() / (expected + 0.1 * baseline.level).sum(), 1)
         starts, occurrence = np.unique(kind.runs[0][chosen], return_index=True, return_inverse=True)[1:]
         lengths = np.bincount(occurrence)
         noises = np.bincount(occurrence, variances) * baseline.inflation(int(np.median(lengths)))
@@ -102,11 +103,9 @@ class Precedent:
             if _is_an_amount(misses, scales, variances):
                 is_share, scales, shared = False, np.ones(len(rows)), None
         own = estimate(*per(scales))
-        size, sure = shrunk(own, shared), belief(own.size, own.variance)
-        if is_share and sure > 0.5 and not window.values[rows].any():
+        size = shrunk(own, shared)
+        if is_share and size < -0.5 and not window.values[rows].any():
             return Learned(Effect("share", -1.0), np.full(len(kind.rows), -1.0), 0.0, own.count, shared, occurrences)
-        if abs(size) * scales.mean() < _NEGLIGIBLE * variances.mean() ** 0.5 and sure < 0.5 and not shared:
-            size = 0.0
         size = 0.0 if is_share and abs(size) < 0.01 else size
         departures = shape(kind.runs[1][chosen], misses - own.size * scales, scales, variances)
         sizes = size + np.append(departures, 0)[np.minimum(kind.runs[1], len(departures))]

@@ -29,6 +29,7 @@ from agentsf.core.errors import InputError
 
 _NEAR = 0.3  # of the spacing: a time this close to a slot belongs to it
 _RARE = 0.1  # of the usual share: a weekday or an hour with rows this seldom is closed
+_LATELY = 6  # rows that show a new habit
 _CHANCE = 0.005  # an absence this unlikely to be luck is a rule
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _UNITS = {"week": WEEK, "day": DAY, "hour": HOUR, "minute": MINUTE, "second": SECOND, "millisecond": 1_000}
@@ -61,7 +62,8 @@ class Fit:
 
     @property
     def convincing(self) -> bool:
-        return bool(self.placed.mean() >= 0.9 and self.adjacent >= (0.25 if self.exact.mean() > 0.9 else 0.8))
+        holds = self.placed.mean() >= 0.9 and self.placed[-2:].any()
+        return bool(holds and self.adjacent >= (0.25 if self.exact.mean() > 0.9 else 0.8))
 
 
 def fit_to(calendar: Grid, times: pd.Index) -> Fit:
@@ -70,9 +72,14 @@ def fit_to(calendar: Grid, times: pd.Index) -> Fit:
     before, after = ticks - calendar.ticks_at(slots), calendar.ticks_at(slots + 1) - ticks
     slots += after < before
     exact = before == 0
+    if isinstance(calendar, Monthly) and calendar.spacing == MONTH and not exact.all():
+        months = ticks.view("M8[us]").astype("M8[M]").view(np.int64)
+        if np.diff(months).all():  # one row a month, on whatever day
+            return Fit(calendar, months, exact, np.ones(len(ticks), bool))
+    reach = (_NEAR if calendar.spacing < WEEK else 1.5 * _NEAR) * calendar.spacing
     shared = np.diff(slots) == 0
     alone = ~(np.append(shared, False) | np.append(False, shared))
-    return Fit(calendar, slots, exact, exact | (alone & (np.minimum(before, after) <= _NEAR * calendar.spacing)))
+    return Fit(calendar, slots, exact, exact | (alone & (np.minimum(before, after) <= reach)))
 
 
 def best_fit(times: pd.Index) -> Fit:
@@ -159,8 +166,10 @@ def _steps(gaps: Integers, usual: int) -> list[int]:
 
 
 def _phase(ticks: Integers, step: int) -> int:
-    """Where in a step the rows fall: where most do, or else the middle of their scatter, rounded."""
+    """Where in a step the rows fall: where the latest or most do, or else the middle of their scatter, rounded."""
     rest = ticks % step
+    if len(rest) > _LATELY and (rest[-_LATELY:] == rest[-1]).all():
+        return int(rest[-1])
     commonest = _commonest(rest)
     if (rest == commonest).mean() > 0.5:
         return commonest
@@ -236,6 +245,8 @@ def _monthly_like(ticks: Integers, usual: int, zone: tzinfo | None) -> Monthly:
     month = dates.astype("M8[M]")
     day = (dates - month.astype("M8[D]")).astype(np.int64) + 1
     last = (dates + 1).astype("M8[M]") != month
+    if last[-_LATELY:].all() or (day[-_LATELY:] == day[-1]).all():
+        day, last = day[-2 * _LATELY + 1 :], last[-2 * _LATELY + 1 :]
     counts = np.bincount(day[~last], minlength=32)
     counts[31] = last.sum()
     for short in (28, 29, 30):  # the 30th of April counts for "the 30th" as well as for "the last"

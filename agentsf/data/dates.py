@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from datetime import date, tzinfo
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,12 @@ class Stamps:
     def unreadable(self) -> Mask:
         return (self.ticks == NONE)[self.codes]
 
+    @cached_property
+    def ranks(self) -> Integers:
+        """For each row, how many different times are earlier, however they are spelled."""
+        moments = self.ticks - np.where(self.offsets == NONE, 0, self.offsets)
+        return np.unique(moments, return_inverse=True)[1][self.codes]
+
     def take(self, rows: Integers | Mask) -> "Stamps":
         used, codes = np.unique(self.codes[rows], return_inverse=True)
         return replace(self, codes=codes, ticks=self.ticks[used], offsets=self.offsets[used])
@@ -73,7 +80,7 @@ def read_stamps(
         re.fullmatch(r"\d\d\.\d{4}|\d{4}\.(0\d|1[0-2])|\D*", text) for text in sample
     ):
         numbers = _as_numbers(cells)
-        if counted := _of_numbers(numbers, sample, column.name):
+        if counted := _of_numbers(numbers, sample, column):
             return Stamps(codes, counted[0], no_offsets, dated=counted[1] != "step numbers", remark=counted[1])
     if any(re.match(_PACKED_CLOCK, text) for text in sample):
         cells = pc.replace_substring_regex(cells, _PACKED_CLOCK, r"\1 \2:\3:\4\5")
@@ -113,12 +120,13 @@ def _whole(numbers: Array) -> Integers:
     return np.where(usable, numbers, NONE).astype(np.int64)
 
 
-def _of_numbers(numbers: Array, sample: list[str], name: str) -> tuple[Integers, str] | None:
+def _of_numbers(numbers: Array, sample: list[str], column: Column) -> tuple[Integers, str] | None:
     """Ticks and what the numbers were taken for, or None if they are digits of dates, such as 20240131."""
     known = numbers[~np.isnan(numbers)]
     low, high = known.min(), known.max()
-    counts = words.key(name) in words.STEPS - {"time", "period"}
-    if not counts and 1_000 <= low <= high <= 2_300 and (low >= 1_700 or words.key(name) in words.PARTS["year"]):
+    name = words.key(column.name)
+    counts = name in words.STEPS - {"time", "period"}
+    if not counts and 1_000 <= low <= high <= 2_300 and (low >= 1_700 or name in words.PARTS["year"]):
         months = _whole(np.round((numbers - 1970) * 12))
         starts = np.where(months == NONE, NONE, months.astype("M8[M]").astype("M8[us]").view(np.int64))
         return (
@@ -126,7 +134,7 @@ def _of_numbers(numbers: Array, sample: list[str], name: str) -> tuple[Integers,
             if np.abs(known * 12 - np.round(known * 12)).max() < 0.1
             else (_whole(numbers * np.nan), "")
         )
-    if not counts and _SERIALS[0] <= low <= high <= _SERIALS[1]:
+    if not counts and _SERIALS[0] <= low <= high <= _SERIALS[1] and (column.is_text or name != "ds"):
         return _whole(np.round((numbers - _SERIAL_EPOCH) * 86_400) * SECOND), "spreadsheet dates"
     digits = [text for text in sample if text.isdecimal()]
     dated = [any(day.resolve(day.year) for day in readings(text[:8]).values()) for text in digits]

@@ -1,6 +1,5 @@
 """Opens a file, standard input or a frame as a table, with its header found and its empty parts gone."""
 
-import csv
 import gzip
 import io
 import re
@@ -8,22 +7,20 @@ import sys
 import zipfile
 import zlib
 from collections.abc import Sequence
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.csv
 
 from agentsf.core.errors import InputError, listing
 from agentsf.data import limits
+from agentsf.data.delimited import as_utf8, split_cells
 from agentsf.data.header import TOP_ROWS, find_header, holds_series
 from agentsf.data.table import Column, Table, cell_text, counted
 
 Source = str | Path | pd.DataFrame
-_SEPARATORS = ",;\t|"
 
 
 def open_table(
@@ -46,8 +43,9 @@ def open_table(
         elif data.startswith(b"PAR1"):
             table = _from_parquet(data, name)
         else:
-            data = _as_utf8(data, name, encoding)
-            table = _from_text(data, name, repairs)
+            limits.check_limit(data.count(b"\n"), limits.MAX_ROWS, "rows", name)
+            data = as_utf8(data, name, encoding)
+            table = _under_header(*split_cells(data, name), repairs)
     else:
         raise InputError(f"Cannot read a {type(source).__name__}. Give a pandas frame or the path of a file.")
     table = _tidy(table, repairs)
@@ -75,106 +73,6 @@ def _bytes(source: str | Path, name: str) -> bytes:
         raise InputError(f"Cannot read {source}: {error.strerror}. Check the path.") from None
     limits.check_limit(len(data), limits.MAX_BYTES, "bytes", name)
     return data
-
-
-def _as_utf8(data: bytes, name: str, encoding: str | None) -> bytes:
-    from charset_normalizer import from_bytes
-
-    try:
-        if encoding:
-            text = data.decode(encoding)
-        else:
-            usual = ["utf_8", "utf_16", "cp1252"]
-            matches = from_bytes(data, cp_isolation=usual, threshold=np.inf, preemptive_behaviour=False)
-            # Its own ranking turns "12 €" in sound UTF-8 into Windows-1252.
-            text = str(sorted(matches, key=lambda match: usual.index(match.encoding))[0])
-    except LookupError as error:  # an unknown encoding, or no match
-        fault = f"--encoding {encoding!r} is unknown" if encoding else "it is not UTF-8, UTF-16 or Windows-1252"
-        raise InputError(f"Cannot read {name}: {fault}. Name its encoding, as in --encoding cp1250.") from error
-    except UnicodeError:
-        raise InputError(f"{name} is not {encoding} text. Give --encoding the right name.") from None
-    if text.count("\0", 0, 1_000) > 10:
-        raise InputError(f"{name} is not CSV, xlsx or Parquet. Save it as one, or name its --encoding.")
-    return text.lstrip("\ufeff").rstrip("\x1a").replace("\0", "").encode()
-
-
-def _separator(lines: list[str]) -> str:
-    body = [line for line in lines[:TOP_ROWS] if line.strip()][-30:]
-    present = [mark for mark in _SEPARATORS if sum(mark in line for line in body) > len(body) / 2]
-    if len(present) > 1:
-        import clevercsv
-
-        sample = "\n".join(line[:2_000] for line in body if any(mark in line for mark in present))
-        dialect = clevercsv.Detector().detect(sample, delimiters=present, method="consistency")
-        if dialect and dialect.delimiter:
-            return dialect.delimiter
-    if present:
-        return present[-1]
-    widths = {len(line.split()) for line in body}
-    return " " if len(widths) == 1 and widths != {1} else next((m for m in _SEPARATORS if m in lines[0]), ",")
-
-
-def _from_text(data: bytes, name: str, repairs: list[str]) -> Table:
-    limits.check_limit(data.count(b"\n"), limits.MAX_ROWS, "rows", name)
-    start = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8")
-    lines = [line.rstrip("\n") for line in islice(start, TOP_ROWS)]
-    if not any(line.strip() for line in lines):
-        raise InputError(f"{name} is empty.")
-    separator = _separator(lines)
-    limits.check_limit(max(line.count(separator) for line in lines), limits.MAX_COLUMNS, "columns", name)
-    start.seek(0)
-    try:
-        top = list(islice(csv.reader(start, delimiter=separator, skipinitialspace=True), TOP_ROWS))
-        header = find_header(top)
-        width = max(map(len, top))
-        cells = _cells(data, separator, width, padded=any(f'{separator} "' in line for line in lines))
-    except (csv.Error, pd.errors.ParserError) as error:
-        raise _malformed(name, str(error)) from None
-    columns = [Column.of_text("", column) for column in cells]
-    table = _under_header(Table(name, columns, np.arange(len(cells[0])) + 1, separator), header, repairs)
-    for spare in table.columns[len(top[header]) :] if header is not None else []:
-        # Where the row's first cell is a comment or a footer, what follows it is only prose.
-        spilled = [row for row in np.flatnonzero(~spare.blank)[:50] if spare.text(row)[0] in "0123456789-+"]
-        if spilled:
-            raise _malformed(name, f"in line {table.row_numbers[spilled[0]]}")
-    return table
-
-
-def _cells(data: bytes, separator: str, width: int, *, padded: bool) -> list[pa.Array]:
-    names = list(map(str, range(width)))
-    # Arrow is ten times as fast, but takes only rows of one length, and lets an open quote swallow the rest.
-    if not padded and separator != " " and data.count(b'"') % 2 == 0:
-        try:
-            table = pyarrow.csv.read_csv(
-                pa.BufferReader(data),
-                pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 24),
-                pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=False),
-                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
-            )
-            return [column.combine_chunks() for column in table.columns]
-        except pa.ArrowInvalid:
-            pass
-    frame = pd.read_csv(
-        io.BytesIO(data),
-        sep=separator,
-        names=names,
-        dtype=object,
-        na_filter=False,
-        skip_blank_lines=False,
-        skipinitialspace=True,
-    )
-    return [pa.array(frame[name], pa.large_string()) for name in names]
-
-
-def _malformed(name: str, detail: str) -> InputError:
-    if line := re.search(r"in line (\d+)", detail):
-        return InputError(
-            f"{name}, row {line[1]} has more cells than the header. Put quotes around a cell that holds the "
-            'separator, such as "1,234".'
-        )
-    row = re.search(r"at row (\d+)", detail)
-    place = f"{name}, row {int(row[1]) + 1}" if row else name
-    return InputError(f"{place} has a quotation mark that is never closed. Close it or remove it.")
 
 
 def _from_workbook(data: bytes, name: str, sheet: str | None, repairs: list[str]) -> Table:

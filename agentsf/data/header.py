@@ -35,10 +35,16 @@ def find_header(rows: Rows) -> int | None:
         )
         dated = any(words.key(cell) in words.TIMES for cell in rows[place][:_WIDTH])
         width = sum(map(bool, kinds[place]))
-        return width + dated + (names == width) + _runs_of_years(rows[place]), dated, place
+        distinct = len({cell.strip() for cell, kind in zip(rows[place], kinds[place], strict=False) if kind})
+        return 2 * distinct + dated + (names == width) + _runs_of_years(rows[place]), dated, place
 
-    above = filled[: next((count for count, place in enumerate(filled) if is_data(place)), len(filled))]
+    data = list(map(is_data, filled))
+    runs = [count for count, pair in enumerate(pairwise(data)) if all(pair)]
+    above = filled[: runs[0] if runs else [*data, True].index(True)]
+    above = [place for place, is_a_row in zip(above, data, strict=False) if not is_a_row]
     titles = [place for place in above if any(kinds[place][1:]) or not any(usual[1:])]
+    if data[0]:  # under a row that passes for data, only a row of nothing but names is a header
+        titles = [place for place in titles if set(kinds[place]) <= {"word", ""}]
     return max(titles, key=merit, default=None)
 
 

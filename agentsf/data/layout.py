@@ -49,7 +49,7 @@ def find_times(table: Table, options: ReadOptions, repairs: list[str], *, like: 
     if stamps.remark:
         repairs.append(f"Read {column.name!r} as {stamps.remark}.")
     stamps = stamps.take(~skipped) if skipped.any() else stamps
-    return Dated(with_one_spelling(rest, stamps.codes.astype(np.int64), repairs), stamps, column.name)
+    return Dated(with_one_spelling(rest, stamps.ranks, repairs), stamps, column.name)
 
 
 def filled_down(column: Column) -> Column:

@@ -34,6 +34,7 @@ _SHAPES = {
     for point, group in (".,", ",.")
 }
 _ACCOUNTING_ZERO = re.compile(rf"{_CURRENCY}\s*[-\u2013]|[-\u2013]\s*{_CURRENCY}")
+_SENTINELS = (-999, -999.9, -999.99, -9999, -9999.9, -99999, -999999)
 _EITHER = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
 
 
@@ -116,6 +117,10 @@ class Numbers:
                 f"Took {counted(np.isinf(values).sum(), 'infinite value')} of {column.name!r} as unknown."
             )
             values = np.where(np.isinf(values), np.nan, values)
+        lowest = np.fmin.reduce(values, initial=0)
+        if lowest in _SENTINELS and lowest / 10 < np.fmin.reduce(values[values > lowest], initial=np.inf) < np.inf:
+            self.repairs.append(f"Took {lowest:g} in {column.name!r} as a mark for unknown, far below all its values.")
+            values = np.where(values == lowest, np.nan, values)
         return values
 
     def _points_are_decimal(self, column: Column) -> bool:

@@ -55,6 +55,7 @@ def assign_roles(dated: Dated, numbers: Numbers, options: ReadOptions, future_na
     if not targets:
         candidates = [one for one in free if words.key(one.name) not in future_names or _is_conventional(one)]
         targets = _find_targets(table, candidates, numbers, every_column)
+    targets = table.require([column.name for column in targets], "--target")  # no two may share a name
     taken = set(targets)
     return Roles(ids, targets, known, [column for column in free if column not in taken])
 
@@ -108,10 +109,10 @@ def _is_conventional(column: Column) -> bool:
 
 
 def _find_ids(dated: Dated, free: list[Column], numbers: Numbers, options: ReadOptions) -> list[Column]:
-    table, times = dated.table, dated.stamps.codes.astype(np.int64)
+    table, times = dated.table, dated.stamps.ranks
     if conventional := [column for column in free if words.key(column.name) == "uniqueid"]:
         return conventional[:1]
-    time_count = len(dated.stamps.ticks)
+    time_count = int(times.max()) + 1
     repeats = len(table) >= 1.3 * time_count
     overlap = repeats or len(table) >= time_count + 3
     labels = [one for one in free if words.names_an_id(one.name) or (overlap and not numbers.is_numeric(one))]
@@ -171,7 +172,7 @@ def _count_distinct(keys: Integers) -> int:
 
 def _in_blocks(column: Column, dated: Dated) -> bool:
     """Whether each label has an unbroken run of dates, unlike a note on each day."""
-    rank = np.argsort(np.argsort(dated.stamps.ticks))[dated.stamps.codes]
+    rank = dated.stamps.ranks
     spans = pd.Series(rank).groupby(_as_meant(column).distinct[0]).agg(["min", "max"])
     return len(rank) >= 0.7 * int((spans["max"] - spans["min"] + 1).sum())
 
@@ -179,7 +180,7 @@ def _in_blocks(column: Column, dated: Dated) -> bool:
 def _find_targets(table: Table, free: list[Column], numbers: Numbers, every_column: bool) -> list[Column]:
     for name in () if every_column else words.TARGETS:
         if found := [column for column in free if words.key(column.name) == name]:
-            return table.require([found[0].name], "--target")
+            return found[:1]
     numeric = [column for column in free if numbers.is_numeric(column) and not column.blank.all()]
     if every_column and numeric:
         return numeric

@@ -1,5 +1,6 @@
 """A table as tidy arrays: one entry for each series and slot that has a row, sorted by both."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -60,11 +61,13 @@ def tidy_rows(
             first = time_text(times, codes[runs.first[(runs.sizes > 1) & ~clash]].min())
             repairs.append(f"Dropped {counted(repeats, 'repeated row')} (first: {first}).")
 
-    covariates = []
+    covariates, names = [], Counter[str]()
     for column in (*roles.known, *roles.others):
         if covariate := read_covariate(column, numbers, strict=column in roles.known):
             how = "mean" if covariate.labels is None else "max"
-            covariates.append(replace(covariate, cells=runs.combine(covariate.cells, how)))
+            names[column.name] += 1
+            name = column.name if names[column.name] == 1 else f"{column.name} ({names[column.name]})"
+            covariates.append(replace(covariate, name=name, cells=runs.combine(covariate.cells, how)))
     return Rows(
         calendars=placed.calendars,
         bounds=np.searchsorted(group[runs.first], np.arange(len(identity.names) + 1)),

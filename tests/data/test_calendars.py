@@ -171,6 +171,18 @@ def test_readings_taken_a_little_early_or_late_keep_their_rows(frequency, second
     assert np.abs(series.times - dates(frequency, 200)).max() <= pd.Timedelta(seconds=seconds)
 
 
+@pytest.mark.parametrize(
+    ("times", "following"),
+    [
+        (dates("MS", 30).append(dates("ME", 8, "2021-07-01")), "2022-03-31"),
+        (dates("W-MON", 30).append(dates("W-SUN", 8, "2019-08-01")), "2019-09-29"),
+    ],
+)
+def test_after_a_change_of_habit_the_latest_goes_on(times, following):
+    (series,) = read(counting(times)).series
+    assert (series.values.tolist(), next_times(series, 1)) == (list(range(1, 39)), [following])
+
+
 def test_two_open_sundays_do_not_open_every_sunday():
     days = pd.date_range("2023-01-02", "2024-03-02")
     panel = read(counting(days[(days.dayofweek < 6) | days.isin(pd.to_datetime(["2023-12-10", "2023-12-17"]))]))

@@ -125,7 +125,9 @@ def test_numbers_as_people_write_them(tmp_path, cells, separator, values):
     assert values_of(tmp_path, cells, separator) == values
 
 
-@pytest.mark.parametrize("spelling", ["", "NA", "n/a", "NaN", "null", "#N/A", "-", "..", "?", "#DIV/0!", "inf"])
+@pytest.mark.parametrize(
+    "spelling", ["", "NA", "n/a", "NaN", "null", "#N/A", "-", "..", "?", "#DIV/0!", "inf", "-9999"]
+)
 def test_a_missing_value_is_unknown_not_zero(tmp_path, spelling):
     np.testing.assert_equal(values_of(tmp_path, ["1", spelling, "3"]), [1, np.nan, 3])
 

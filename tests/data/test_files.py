@@ -44,6 +44,11 @@ FILES = {
     "title rows": 'Sales report\n"Made by Ann, on Monday"\n\n' + TEXT,
     "padded title rows": "Sales report,,\nExported:,2024-02-01,\n,,\n" + TEXT,
     "comments": "# daily sales, by shop, in euros\n" + TEXT + "# end, at last\n",
+    "a long preamble": "# made by the tills\n" * 120 + TEXT,
+    "a title that passes for data": "2024-03-01,printed,12\n\n" + TEXT,
+    "a trailing comma": TEXT.replace(",3.0\n", ",3.0,\n"),
+    "two spellings of a day": TEXT.replace("2024-01-10,K", "10 Jan 2024,K"),
+    "ids typed loosely": TEXT.replace("11,Köln", "11,KÖLN").replace("12,Köln", "12,Ko\u0308ln."),
     "a row of units": f"{HEADER}\n,,EUR\n{BODY}",
     "empty rows": TEXT.replace("\n", "\n\n", 5) + ",,\n,,\n",
     "empty columns": "".join(f",{line},,\n" for line in TEXT.splitlines()),
@@ -172,6 +177,21 @@ def test_times_in_several_columns_or_across_the_header(tmp_path, text, first, la
     assert series.values.tolist() == list(range(1, len(series) + 1))
 
 
+def test_rows_of_any_length_keep_their_place_far_down_a_file(tmp_path):
+    rows = [f"{day.date()},{count}" for count, day in enumerate(pd.date_range("2024-01-01", periods=200))]
+    rows[100] += ',"two\nlines"'
+    rows[150] += ",busy, very"
+    text = "\n".join(["date,y,note", *rows[:120], "", *rows[120:], "Made by Ann, Bob, Cy and Di, 2024"])
+    assert read(saved(tmp_path, text)).series[0].values.tolist() == list(range(200))
+    with pytest.raises(InputError, match="row 183: 'x' in 'y'"):
+        read(saved(tmp_path, text.replace(",180\n", ",x\n")))
+
+
+def test_of_two_header_rows_the_one_that_tells_the_columns_apart_is_taken(tmp_path):
+    panel = read(saved(tmp_path, "Shop,North,South\nDate,Sales,Sales\n2024-01-01,2,3\n2024-01-02,4,5\n"), target="all")
+    assert {one.id: one.values.tolist() for one in panel.series} == {"North": [2, 4], "South": [3, 5]}
+
+
 def test_an_empty_line_in_a_lone_column_is_a_gap(tmp_path):
     np.testing.assert_equal(read(saved(tmp_path, "sales\n1\n\n3\n")).series[0].values, [1, np.nan, 3])
 
@@ -184,6 +204,7 @@ def test_an_empty_line_in_a_lone_column_is_a_gap(tmp_path):
         ("date,sales\n2024-01-01,\n2024-01-02,\n", "no column of numbers"),
         ("name,colour\nAnn,red\nBob,blue\n", "no column of dates"),
         ("date,sales\n2024-01-01,900\n2024-01-02,1,200\n2024-01-03,950\n", "row 3 has more cells than the header"),
+        ("date,y,note\n2024-01-01,900,\n2024-01-02,1,200,\n2024-01-03,950,\n", "row 3 has more cells"),
         (TEXT * 5 + "2024-01-30,Köln,1,200\n", "row 126 has more cells than the header"),
         ('date,y,note\n2024-01-01,1,\n2024-01-02,2,"open\n2024-01-03,3,\n', "row 3 has a quotation mark"),
         ("date,y,y\n2024-01-01,1,2\n2024-01-02,3,4\n", "2 columns named 'y'"),

@@ -14,8 +14,8 @@ class ReadOptions(Options):
     target: tuple[str, ...] = option((), "The column or columns to forecast.", metavar="A,B")
     id: tuple[str, ...] = option((), "The column or columns that name each series.", metavar="A,B")
     known: tuple[str, ...] = option((), "Columns whose values are known in advance.", metavar="A,B")
-    future: str | Any = option(None, "A table of known columns for the rows to forecast.", metavar="FILE")  # noqa: RUF009
-    notes: str | Any = option(None, "A table of dated notes: promotions, closures.", metavar="FILE")  # noqa: RUF009
+    future: str | Any = option(None, "A table of known columns for the rows to forecast.", metavar="FILE")
+    notes: str | Any = option(None, "A table of dated notes: promotions, closures.", metavar="FILE")
     notes_planned: bool = option(False, "Every note was known ahead, so backtests may use it.")
     note: str | None = option(None, "A note in your own words, for the LLM to read.", metavar="TEXT")
     holidays: str | None = option(None, "Add a country's holidays: US, DE, GB-SCT.", metavar="COUNTRY")

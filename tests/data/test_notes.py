@@ -1,0 +1,143 @@
+import pandas as pd
+import pytest
+
+from agentsf.core.errors import InputError
+from agentsf.core.events import Effect
+from tests.support.tables import counting, read, said, saved
+
+DAYS = pd.date_range("2024-01-01", periods=60)
+SHOP = pd.concat([counting(DAYS, item="Tea"), counting(DAYS[10:], item="cake")])
+
+
+def events(folder, text, frame=SHOP, **options):
+    panel = read(frame, horizon=14, notes=saved(folder, text, "notes.csv"), **options)
+    return {one.id: list(one.events) for one in panel.series}
+
+
+def test_a_note_falls_on_each_series_own_rows(tmp_path):
+    found = events(tmp_path, "Date,End,Note,unique_id\n2024-01-10,2024-01-12,Sale,\n2024-03-02,,Tasting,tea\n")
+    assert [(one.text, one.rows) for one in found["Tea"]] == [("Sale", range(9, 12)), ("Tasting", range(61, 62))]
+    assert [(one.text, one.rows) for one in found["cake"]] == [("Sale", range(2))]
+
+
+def test_a_note_may_name_one_of_several_id_columns(tmp_path):
+    frame = pd.concat([SHOP.assign(store=1), SHOP.assign(store=2)])
+    found = events(tmp_path, "date,note,store\n2024-02-01,Flood,2\n", frame)
+    assert [id for id, some in found.items() if some] == ["Tea/2", "cake/2"]
+
+
+def test_a_backtest_sees_a_note_only_once_it_was_known(tmp_path):
+    text = "date,note,known\n2024-01-21,Storm,\n2024-01-31,Sale,2024-01-10\n2024-03-05,Fair,\n2024-02-02,Audit,2025-01-01\n"
+    series = read(counting(DAYS), horizon=14, notes=saved(tmp_path, text)).series[0]
+    seen = {origin: [one.text for one in series.window(origin, 14).events] for origin in (9, 10, 20, 21, 59, 60)}
+    assert seen == {
+        9: [],
+        10: ["Sale"],
+        20: ["Sale"],
+        21: ["Storm", "Sale"],
+        59: ["Storm", "Sale"],
+        60: ["Storm", "Sale", "Fair", "Audit"],
+    }
+    planned = events(tmp_path, text, counting(DAYS), notes_planned=True)["y"]
+    assert [one.known_from for one in planned] == [0, 10, 0, 60]
+
+
+@pytest.mark.parametrize(
+    ("frequency", "note", "rows", "ends"),
+    [
+        ("h", "2024-01-02,", range(24, 48), (1, 1)),
+        ("h", "2024-01-02 09:00,2024-01-02 11:00", range(33, 36), (1, 1)),
+        ("D", "2024-02,", range(31, 60), (1, 1)),
+        ("B", "2024-01-05,2024-01-08", range(4, 6), (1, 1)),
+        ("W-MON", "2024-01-10,", range(1, 2), (1 / 7, 1 / 7)),
+        ("W-SAT", "2024-01-10,", range(1, 2), (1 / 7, 1 / 7)),
+        ("W-SAT", "2024-01-13,", range(1, 2), (1, 1)),
+        ("MS", "2024-12-24,2024-12-26", range(11, 12), (3 / 31, 3 / 31)),
+        ("ME", "2024-12-24,2025-01-31", range(11, 13), (8 / 31, 1)),
+        ("MS", "2024-12-01,", range(11, 12), (1, 1)),
+        ("QE", "2024-04-01,2024-06-30", range(1, 2), (1, 1)),
+    ],
+)
+def test_a_note_covers_the_rows_whose_periods_it_touches(tmp_path, frequency, note, rows, ends):
+    frame = counting(pd.date_range("2024-01-01", periods=80, freq=frequency))
+    (event,) = events(tmp_path, f"date,end,note\n{note},Shut\n", frame)["y"]
+    assert (event.rows, event.ends) == (rows, pytest.approx(ends))
+
+
+def test_a_days_note_follows_the_local_clock_and_steps_take_numbers(tmp_path):
+    frame = counting(pd.date_range("2024-03-30", periods=90, freq="h", tz="Europe/Paris"))
+    assert events(tmp_path, "date,note\n2024-03-31,Shut\n", frame)["y"][0].rows == range(24, 47)
+    steps = pd.DataFrame({"t": range(5, 30), "y": 1})
+    assert events(tmp_path, "date,end,note\n7,8,Shut\n", steps)["y"][0].rows == range(2, 4)
+
+
+def test_notes_follow_the_datas_order_of_day_and_month(tmp_path):
+    text = "date,note\n01/02/2024,Sale\n"
+    assert events(tmp_path, text, counting(DAYS.strftime("%d/%m/%Y")))["y"][0].rows == range(31, 32)
+    assert events(tmp_path, text, counting(DAYS.strftime("%m/%d/%Y")))["y"][0].rows == range(1, 2)
+    with pytest.raises(InputError, match=r"notes\.csv, row 2: .*--date-order"):
+        events(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("text", "effect"),
+    [
+        ("+40%", Effect("share", 0.4)),
+        ("40 %", Effect("share", 0.4)),
+        ("-12,5%", Effect("share", -0.125)),
+        ("-120", Effect("amount", -120)),
+        ("+1,200", Effect("amount", 1200)),
+        ("=0", Effect("value", 0)),
+        ("'=0", Effect("value", 0)),
+        ("", None),
+    ],
+)
+def test_a_stated_effect(tmp_path, text, effect):
+    assert events(tmp_path, f"date;note;effect\n2024-02-01;Sale, big;{text}\n")["Tea"][0].effect == effect
+
+
+@pytest.mark.parametrize(
+    ("row", "fault"),
+    [
+        ("someday,,Sale,,,", "cannot read 'someday' in 'date'"),
+        ("2024-02-30,,Sale,,,", "cannot read '2024-02-30'"),
+        (",,Sale,,,", "'date' is empty"),
+        ("2024-02-01,,,,,", "'note' is empty"),
+        ("2024-02-01,later,Sale,,,", "cannot read 'later' in 'end'"),
+        ("2024-02-01,2024-01-01,Sale,,,", "the note ends before"),
+        ("2024-02-01,,Sale,,,ages ago", "cannot read 'ages ago' in 'known'"),
+        ("2024-02-01,,Sale,scones,,", "there is no series 'scones'"),
+        *(
+            (f"2024-02-01,,Sale,,{bad},", "cannot read the effect")
+            for bad in ("lots", "40", "-150%", "=5%", "=1+1", "+1e999")
+        ),
+    ],
+)
+@pytest.mark.parametrize("before", [0, 1])
+def test_a_bad_note_names_its_row(tmp_path, row, fault, before):
+    text = "date,end,note,unique_id,effect,known\n" + "2024-01-20,,Fair,,,\n" * before + row
+    with pytest.raises(InputError, match=f"notes.csv, row {2 + before}: {fault}"):
+        events(tmp_path, text)
+
+
+def test_a_share_that_a_spreadsheet_turned_into_a_number_is_refused():
+    with pytest.raises(InputError, match="apostrophe"):
+        read(SHOP, notes=pd.DataFrame({"date": DAYS[20:21], "note": "Rain", "effect": -0.3}))
+
+
+def test_notes_outside_the_dates_are_reported(tmp_path):
+    panel = read(SHOP, notes=saved(tmp_path, "date,note\n2019-01-01,Old\n2024-02-01,Sale\n2031-01-01,Far\n", "n.csv"))
+    assert "2 notes on no date of the data or the forecast: 'Old' (n.csv, row 2), 'Far' (n.csv, row 4)" in said(panel)
+    assert events(tmp_path, "date,note\n") == {"Tea": [], "cake": []}
+
+
+def test_holidays_are_always_known_and_reach_the_forecast():
+    series = read(counting(DAYS), horizon=100, holidays="us").series[0]
+    assert [(one.text, one.rows[0]) for one in series.window(1, 1).events][::3] == [
+        ("New Year's Day", 0),
+        ("Memorial Day", 147),
+    ]
+    assert "Epiphany" in [one.text for one in read(counting(DAYS), holidays="DE-BY").series[0].events]
+    for place in ("Narnia", "DE-XX"):
+        with pytest.raises(InputError, match="--holidays"):
+            read(counting(DAYS), holidays=place)
