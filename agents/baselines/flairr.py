@@ -56,7 +56,7 @@ class FlairrAgents:
         recalled = []
         for task in tasks:
             window = task.window
-            asked = {"series": window.id, "origin": window.origin}
+            asked = {"series": window.id, "origin": window.origin, "context": task.context.round(DECIMALS)}
             with span("retrieve", "retrieval", asked, window=(window.id, window.origin)) as current:
                 training = self._frame.training_values(window)
                 recalled.append(similar_segments(training, task.context, horizon=window.horizon, count=SEGMENTS))

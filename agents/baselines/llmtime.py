@@ -30,14 +30,16 @@ class Preset:
     spaced: bool = False
     temperature: float = 1.0
     top_p: float = 1.0
+    instructed: bool = False  # otherwise the model gets the digits and nothing else
 
 
 BASE = Preset(alpha=0.95, beta=0.3, spaced=True, temperature=0.7)
 LLAMA = Preset(alpha=0.99, beta=0.3)
-CHAT = Preset(alpha=0.3, beta=None, top_p=0.8)
+CHAT = Preset(alpha=0.3, beta=None, top_p=0.8, instructed=True)
 
 
 def preset_for(traits: Traits) -> Preset:
+    """A local chat model that splits digits runs as LLaMA does, since a small one answers a chat with an echo."""
     return LLAMA if traits.splits_digits else CHAT if traits.chat else BASE
 
 
@@ -99,16 +101,16 @@ def full(frame: Frame, task: Task) -> Question:
         "baselines/llmtime",
         "Sampling",
         Digits(window.horizon, token_limit, preset.spaced),
-        chat=llm.traits.chat,
+        instructed=preset.instructed,
         horizon=window.horizon,
-        digits=_newest_that_fit(values, llm, token_limit),
+        digits=_newest_that_fit(values, llm, token_limit + (_INSTRUCTION_TOKENS if preset.instructed else 2)),
     )
     draw = replace(request, temperature=preset.temperature, top_p=preset.top_p, window=(window.id, window.origin))
     return Question([replace(draw, sample=n) for n in range(SAMPLES)], lambda answers: _median(task, codec, answers))
 
 
-def _newest_that_fit(values: list[str], llm: LLMClient, reply_tokens: int) -> str:
-    room = (llm.traits.context or math.inf) - reply_tokens - (_INSTRUCTION_TOKENS if llm.traits.chat else 2)
+def _newest_that_fit(values: list[str], llm: LLMClient, other_tokens: int) -> str:
+    room = (llm.traits.context or math.inf) - other_tokens
     while len(values) > 1 and (excess := llm.count_tokens("".join(values)) - room) > 0:
         values = values[max(1, int(excess) // max(map(len, values))) :] or values[-1:]
     return "".join(values)

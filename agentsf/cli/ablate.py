@@ -34,7 +34,9 @@ def ablate(
 
         results = run_ablation(study, dataset, out=out, **options)
         output = Console(soft_wrap=True)
-        if results.evaluation:
-            for plot in ablation_plots(find_study(study), results.evaluation, min(output.width, _WIDEST_PLOT)):
-                output.print(plain(plot), end="\n\n")
-        show_results(results, out)
+        try:
+            show_results(results, out)
+        finally:  # the variants that finished are plotted even if one failed
+            if results.evaluation:
+                for plot in ablation_plots(find_study(study), results.evaluation, min(output.width, _WIDEST_PLOT)):
+                    output.print(plain(plot), end="\n\n")
