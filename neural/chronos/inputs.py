@@ -12,7 +12,7 @@ from agentsf.core.series import Window
 
 
 def standardised(row: Array, context: int) -> tuple[Array, float, float]:
-    """The row by the mean and deviation of its first `context` values, and those two. Flat has deviation 0."""
+    """The row scaled by its first `context` values, with their mean and deviation (0 if they are flat)."""
     seen = row[:context][~np.isnan(row[:context])]
     if not len(seen):
         return row, 0.0, 0.0

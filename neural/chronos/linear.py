@@ -10,9 +10,7 @@ _TYPICAL_ROWS = 1024
 class Linear:
     """`x @ weight.T + bias`, and then a ReLU if asked. Takes and returns `dtype`."""
 
-    def __init__(
-        self, weight: Tensor, dtype: torch.dtype, *, bias: Tensor | None = None, relu: bool = False
-    ) -> None:
+    def __init__(self, weight: Tensor, dtype: torch.dtype, *, bias: Tensor | None = None, relu: bool = False) -> None:
         self._relu = relu
         self._bias = None if bias is None else bias.to(dtype)
         self._weight = weight.to(dtype).contiguous()

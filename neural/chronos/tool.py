@@ -30,6 +30,7 @@ _BATCH_TOKENS = {"cpu": 1100, "cuda": 32768}
 _WINDOWS_AT_ONCE = 1024
 # Each quantile stands for the probability that is nearer to its level than to any other.
 _MEAN_WEIGHTS = np.diff([0, *(LEVELS[1:] + LEVELS[:-1]) / 2, 1])
+_TAIL = np.log(5) / np.log(2)  # from 95% to 99% in an exponential tail, over the reach from 90% to 95%
 
 _loading = threading.Lock()
 
@@ -55,8 +56,7 @@ class Chronos2(Method):
                 chunk = windows[start : start + _WINDOWS_AT_ONCE]
                 done = {}
                 for place, quantiles in self._quantiles(chunk):
-                    median = quantiles[MEDIAN]
-                    done[place] = Forecast(median + _MEAN_WEIGHTS @ (quantiles - median), quantiles)
+                    done[place] = Forecast(_mean(quantiles, chunk[place].filled[-self._context :]), quantiles)
                     advance(1)
                 forecasts += (done[place] for place in range(len(chunk)))
         return forecasts
@@ -78,8 +78,7 @@ class Chronos2(Method):
             context = window.values[-self._context :]
             target, centre, scale = standardised(context, len(context))
             if not scale:
-                level = centre if len(window) == 0 or not np.isnan(context).all() else window.filled[-1]
-                yield place, np.full((len(LEVELS), window.horizon), level)
+                yield place, np.full((len(LEVELS), window.horizon), window.filled[-1])
                 continue
             rows = self._rows(window, target)
             edges = (-len(context) % network.patch, -window.horizon % network.patch)
@@ -101,6 +100,14 @@ class Chronos2(Method):
         for name in [*window.known, *window.past]:
             self._columns[name] = self._columns.get(name, False) or name in covariates
         return np.stack([np.concatenate([target, np.full(window.horizon, np.nan)]), *covariates.values()])
+
+
+def _mean(quantiles: Array, seen: Array) -> Array:
+    """Outside the range seen so far, the outermost quantiles count for no more than an exponential tail's."""
+    tamed = quantiles.copy()
+    tamed[0] = np.maximum(tamed[0], np.minimum(tamed[1] - _TAIL * (tamed[2] - tamed[1]), seen.min()))
+    tamed[-1] = np.minimum(tamed[-1], np.maximum(tamed[-2] + _TAIL * (tamed[-2] - tamed[-3]), seen.max()))
+    return tamed[MEDIAN] + _MEAN_WEIGHTS @ (tamed - tamed[MEDIAN])
 
 
 def _roll_forward(network: Network, rows: np.ndarray, horizon: int) -> Array:

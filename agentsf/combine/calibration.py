@@ -1,0 +1,60 @@
+"""Widens or narrows intervals by how often they held the truth on earlier windows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from agentsf.combine.backtest import Timeline
+from agentsf.combine.counts import ROUNDS_TO_ZERO, holds_counts
+from agentsf.core.arrays import Array
+from agentsf.core.method import Forecast
+from agentsf.core.past import PastWindow
+from agentsf.core.quantiles import LEVELS, MEDIAN
+from agentsf.core.series import Window
+
+_FACTORS = np.geomspace(0.4, 4, 47)
+_USUAL_FACTOR = 1.05
+_FIRMNESS = 8.0  # the usual factor counts for as much as this many past windows
+_INNER = slice(1, MEDIAN - 4)  # the intervals from 50% to 90%, which have misses enough to count
+_NOMINAL = 1 - 2 * LEVELS[_INNER]
+
+
+class Calibration:
+    def __init__(self, past: Sequence[PastWindow], forecasts: Sequence[Forecast]) -> None:
+        self._timeline = Timeline(past)
+        shares = [_covered(one, forecast.quantiles) for one, forecast in zip(past, forecasts, strict=True)]
+        self._covered = np.nancumsum(shares, axis=0)
+        self._counted = np.cumsum([not np.isnan(share).any() for share in shares])
+
+    def factor(self, window: Window) -> float:
+        count = self._timeline.ended_by(window)
+        if not count or not self._counted[count - 1]:
+            return _USUAL_FACTOR
+        coverage = self._covered[count - 1] / self._counted[count - 1]
+        needed = np.mean(
+            [np.interp(wanted, row, np.log(_FACTORS)) for wanted, row in zip(_NOMINAL, coverage, strict=True)]
+        )
+        worth = self._timeline.worth(count) * self._counted[count - 1] / count
+        return float(np.exp((worth * needed + _FIRMNESS * np.log(_USUAL_FACTOR)) / (worth + _FIRMNESS)))
+
+    def applied(self, window: Window, forecast: Forecast) -> Forecast:
+        if forecast.quantiles is None:
+            return forecast
+        median = forecast.quantiles[MEDIAN]
+        return replace(forecast, quantiles=median + self.factor(window) * (forecast.quantiles - median))
+
+
+def _covered(past: PastWindow, quantiles: Array | None) -> Array:
+    """(interval, factor): the share of steps that each interval would have held. NaN if it had no width."""
+    if quantiles is None or not (quantiles[-1] > quantiles[0]).any():
+        return np.full((len(_NOMINAL), len(_FACTORS)), np.nan)
+    known = ~np.isnan(past.truth)
+    truth, quantiles = past.truth[known], quantiles[:, known]
+    median, lower, upper = quantiles[MEDIAN], quantiles[_INNER, None], quantiles[::-1][_INNER, None]
+    above = truth > median + _FACTORS[:, None] * (upper - median)
+    below = truth < median + _FACTORS[:, None] * (lower - median)
+    if holds_counts(past.window):
+        # No count falls below a bound of zero, which is no sign that the interval is too wide.
+        below = np.where(lower < ROUNDS_TO_ZERO, LEVELS[_INNER, None, None], below)
+    return 1 - above.mean(axis=-1) - below.mean(axis=-1)

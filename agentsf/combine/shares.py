@@ -1,0 +1,61 @@
+"""Which tools suit a window, and their starting shares. It looks only at the window's own past."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from agentsf.combine.views import Coarse, Lagged
+from agentsf.core.arrays import Array
+from agentsf.core.series import Window, numeric
+
+MAIN = "chronos-2"
+ALONE, COARSE, LAGGED, RELATED = (f"{MAIN}-{view}" for view in ("alone", "coarse", "lagged", "related"))
+DEFAULT_TOOLS = (MAIN, ALONE, COARSE, LAGGED, RELATED, "ets", "theta", "naive")
+# Beside Chronos-2's share of 1, for a tool that was named and has yet to show its worth.
+NEWCOMER = 0.15
+
+_SHORT_ROWS, _SHORT_SEASON = 400, 12
+_RECENT_ROWS = 2048
+_SMOOTH = 0.15  # the variance of a step's change, as a share of the series' own
+_WALK_ROWS, _WALK_LAGS, _WALK_SCORE = 250, (2, 4, 8, 16, 32, 64, 128), 2.5
+
+
+def default_shares(window: Window, *, thorough: bool) -> dict[str, float]:
+    """Tools that take several times as long as the plain view are used only when `thorough`."""
+    if window.known:  # the others cannot read those columns, and would water their effect down
+        return {MAIN: 1.0, ALONE: 0.0}
+    shares = {MAIN: 1.0}
+    recent = window.filled[-_RECENT_ROWS:]
+    if is_short(window):
+        shares |= {"ets": 0.5, "theta": 0.5} if thorough else {"theta": 0.6}
+    elif window.horizon >= 2 * Coarse.block(window) and np.diff(recent).var() < _SMOOTH * recent.var():
+        shares[COARSE] = 0.5
+    if thorough and Lagged.suits(window):
+        shares[LAGGED] = 0.7
+    if thorough and numeric(window.past):
+        shares[RELATED] = 0.5
+    if _is_random_walk(recent, window.calendar.season):
+        shares["naive"] = sum(shares.values())
+    return shares
+
+
+def named_shares(window: Window, names: Sequence[str]) -> dict[str, float]:
+    proven = {MAIN: 1.0} | ({"ets": 0.5, "theta": 0.5} if is_short(window) else {})
+    return {name: proven.get(name, NEWCOMER) if MAIN in names else 1.0 for name in names}
+
+
+def is_short(window: Window) -> bool:
+    return len(window) <= _SHORT_ROWS and window.calendar.season <= _SHORT_SEASON
+
+
+def _is_random_walk(values: Array, season: int) -> bool:
+    """Lo and MacKinlay's variance-ratio test: a walk's squared change grows in step with the lag."""
+    if len(values) < _WALK_ROWS or not (step := np.mean(np.diff(values) ** 2)):
+        return False
+    for lag in (*_WALK_LAGS, season):
+        if 1 < lag <= len(values) // 4:
+            ratio = np.mean((values[lag:] - values[:-lag]) ** 2) / (lag * step)
+            error = np.sqrt(2 * (2 * lag - 1) * (lag - 1) / (3 * lag * len(values)))
+            if not np.exp(-_WALK_SCORE * error) < ratio < np.exp(_WALK_SCORE * error):
+                return False
+    return True

@@ -1,0 +1,92 @@
+"""Other ways to show a window to one tool. Their errors differ, so a blend of them beats the plain view."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from agentsf.core.arrays import Array, carry_forward, unit_vectors
+from agentsf.core.calendar import Steps
+from agentsf.core.method import Findings, Forecast, History, Method
+from agentsf.core.series import Window, numeric
+
+_SHORT_CONTEXT = 1024
+_RELATED_COLUMNS = 2
+_LONG_CYCLES = {7: 364, 24: 168, 48: 336}  # by season: a year of days, and a week of hours or half hours
+
+
+class View(Method):
+    def __init__(self, tool: Method) -> None:
+        self._tool = tool
+
+    @abstractmethod
+    def shown(self, window: Window) -> Window: ...
+
+    def fit(self, history: History) -> None:
+        self._tool.fit(history)
+
+    def predict(self, windows: Sequence[Window]) -> list[Forecast]:
+        return self._tool.predict([self.shown(window) for window in windows])
+
+
+class Alone(View):
+    """Without the columns known in advance."""
+
+    def shown(self, window: Window) -> Window:
+        return replace(window, known={})
+
+
+class Related(View):
+    """Beside the past columns whose changes follow the target's most closely."""
+
+    def shown(self, window: Window) -> Window:
+        def changes(column: Array) -> Array:
+            return unit_vectors(np.diff(carry_forward(column[-_SHORT_CONTEXT:])))
+
+        columns, own = numeric(window.past), changes(window.values)
+        closest = sorted(columns, key=lambda name: (-abs(changes(columns[name]) @ own), name))[:_RELATED_COLUMNS]
+        recent = slice(-_SHORT_CONTEXT, None)
+        known = {name: columns[name][recent] for name in closest}
+        return replace(window, values=window.values[recent], times=window.times[recent], past={}, known=known)
+
+    def findings(self) -> Findings:
+        return self._tool.findings()
+
+
+class Lagged(View):
+    """Beside itself one long cycle earlier."""
+
+    @staticmethod
+    def suits(window: Window) -> bool:
+        cycle = _LONG_CYCLES.get(window.calendar.season, 0)
+        return window.horizon <= cycle and len(window) >= 2 * cycle
+
+    def shown(self, window: Window) -> Window:
+        earlier = np.concatenate([np.full(_LONG_CYCLES[window.calendar.season], np.nan), window.values])
+        return replace(window, known={"earlier": earlier[: len(window) + window.horizon]})
+
+
+class Coarse(View):
+    """As the means of blocks of rows, which shows slow movement. Its forecast has a value for each block."""
+
+    @staticmethod
+    def block(window: Window) -> int:
+        return window.calendar.season if window.calendar.season in (5, 6, 7) else 4
+
+    def shown(self, window: Window) -> Window:
+        block = self.block(window)
+        count = min(len(window) // block, _SHORT_CONTEXT)
+        blocks = np.ma.masked_invalid(window.values[len(window) - count * block :].reshape(count, block))
+        means = blocks.mean(axis=1).filled(np.nan)
+        return Window(
+            id=window.id, values=means, times=window.times[-count:], calendar=Steps(), horizon=window.horizon // block
+        )
+
+    @classmethod
+    def detailed(cls, window: Window, coarse: Forecast, fine: Forecast) -> Forecast:
+        """The fine forecast, bent smoothly through the coarse one's block means."""
+        block, count = cls.block(window), len(coarse.mean)
+        gaps = coarse.mean - fine.mean[: count * block].reshape(count, block).mean(axis=1)
+        middles = np.arange(count) * block + (block - 1) / 2
+        return Forecast(fine.mean + np.interp(np.arange(window.horizon), [-1, *middles], [0, *gaps]))
