@@ -5,6 +5,7 @@ import threading
 from contextlib import contextmanager
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 from agentsf.runs.catalog import Catalog
 from agentsf.viewer.server import address, listen, make_server
@@ -17,8 +18,7 @@ needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="no chromium on PATH")
 
 @contextmanager
 def chromium():
-    from playwright.sync_api import sync_playwright
-
+    expect.set_options(timeout=30_000)
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=CHROMIUM, args=_QUIET) as browser:
         yield browser
 
@@ -49,3 +49,11 @@ def viewer(folder=None):
         finally:
             server.should_exit = True
             thread.join()
+
+
+def chart_traces(page, number=0):
+    """The named traces of a chart, once it is drawn."""
+    chart = page.locator(".chart").nth(number)
+    chart.locator(".main-svg .trace").first.wait_for(state="attached")
+    traces = chart.evaluate("chart => chart.data.filter(trace => trace.showlegend !== false)")
+    return {trace.get("name", "").replace("&#37;", "%"): trace for trace in traces}

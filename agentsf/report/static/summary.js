@@ -40,7 +40,7 @@ export function repairSection({ datasets = [] }) {
   const lines = datasets.flatMap(({ name, repairs = [] }) =>
     repairs.map((repair) => (datasets.length > 1 ? `${name}: ${repair}` : repair)),
   );
-  const list = h("ul", { class: "card lines" }, lines.slice(0, MOST_REPAIRS).map((line) => h("li", {}, line)));
+  const list = h("ul", { class: "card repairs" }, lines.slice(0, MOST_REPAIRS).map((line) => h("li", {}, line)));
   return section(
     "The input",
     lines.length ? list : h("p", { class: "muted" }, "It needed no repair."),

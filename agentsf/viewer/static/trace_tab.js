@@ -32,6 +32,7 @@ export async function traceTab(run, visit) {
   function narrow(changes) {
     visit.remember(changes);
     tree.narrow(visit.query);
+    tree.list.reveal();
   }
 
   function refresh() {
