@@ -1,6 +1,7 @@
 """A local model's tokenizer: prompts to tokens, and what the model can take."""
 
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
+from typing import Any
 
 import llguidance.hf
 from jinja2 import TemplateError
@@ -16,20 +17,13 @@ class Tokens:
     def __init__(self, model: LocalModel) -> None:
         self.source = model.source
         # A model's own code is never run, and transformers must not stop to ask about it.
-        self.config, self._tokenizer = (
-            load_pretrained(
-                lambda name, auto=auto, **where: auto.from_pretrained(name, trust_remote_code=False, **where),
-                model.source,
-                remedy=LOCAL_REMEDY,
-            )
-            for auto in (AutoConfig, AutoTokenizer)
-        )
-        if len(self._tokenizer) < 100:  # transformers makes an empty one if the files are missing
-            raise SetupError(f"Cannot load the model {self.source}: it has no tokenizer. Save one beside it.")
+        load_config = partial(AutoConfig.from_pretrained, trust_remote_code=False)
+        config = load_pretrained(load_config, model.source, remedy=LOCAL_REMEDY)
+        self._tokenizer = load_pretrained(_load_tokenizer, model.source, remedy=LOCAL_REMEDY)
         self.traits = Traits(
             chat=bool(self._tokenizer.chat_template),
             splits_digits=len(self.encode("1234567890")) >= 10,
-            context=getattr(self.config.get_text_config(), "max_position_embeddings", None),
+            context=getattr(config.get_text_config(), "max_position_embeddings", None),
         )
 
     def encode(self, text: str, special: bool = False) -> list[int]:
@@ -59,6 +53,13 @@ class Tokens:
             return llguidance.hf.from_tokenizer(self._tokenizer)
         except ValueError as error:
             raise SetupError(f"Cannot constrain {self.source}: {error}. Use a model with a tokenizer.json.") from None
+
+
+def _load_tokenizer(name: str, local_files_only: bool) -> Any:
+    tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False, local_files_only=local_files_only)
+    if len(tokenizer) < 100:  # transformers makes an empty one when the files are missing
+        raise FileNotFoundError("its tokenizer's files are missing")
+    return tokenizer
 
 
 @lru_cache(maxsize=4)
