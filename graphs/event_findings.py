@@ -55,7 +55,7 @@ def outcomes_of(
             effect = (
                 past.effect if past and change.basis == "precedent" else Effect(change.form, float(change.sizes[0]))
             )
-            basis = "likeness" if like else change.basis
+            basis: str = "likeness" if like else change.basis
             found.append(
                 Outcome(kind.text, kind.source, basis, effect, steps(change.rows), dates, shared_by, like, window)
             )

@@ -84,7 +84,8 @@ class Precedent:
         informative = ~np.isnan(misses) & (self._factor[rows] > 0.05)  # a shut shop shows no promotion
         if not informative.any():
             return None
-        chosen, rows, expected, misses = (part[informative] for part in (chosen, rows, expected, misses))
+        chosen, rows = chosen[informative], rows[informative]
+        expected, misses = expected[informative], misses[informative]
         variances = baseline.variance[rows] * np.maximum(self._factor[rows], 1)
         if baseline.positive:  # or four sales of a rarely sold item would pass for proof
             variances *= max(1 + misses.sum() / (expected + 0.1 * baseline.level).sum(), 1)

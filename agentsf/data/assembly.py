@@ -164,7 +164,7 @@ def describe(series: Sequence[Series], transactions: bool) -> list[str]:
     ends = [one.times[-1] for one in series]
     latest = {one.calendar: end for one, end in sorted(zip(series, ends, strict=True), key=lambda pair: pair[1])}
     if early := [one for one, end in zip(series, ends, strict=True) if end < latest[one.calendar]]:
-        names = listing([f"{one.id} ({time_text(one.times, -1)})" for one in early[:5]] + early[5:])
+        names = listing([f"{one.id} ({time_text(one.times, -1)})" for one in early[:5]] + [""] * len(early[5:]))
         lines.append(f"Some series end before the others, and are forecast from their own last date: {names}.")
     gaps = [(one, rows) for one in series if len(rows := np.flatnonzero(np.isnan(one.values)))]
     if gaps:

@@ -203,14 +203,16 @@ def _opening_times(ticks: Integers, zone: tzinfo | None) -> Iterator[Cycle]:
     seen = np.zeros((span, len(hours)), bool)
     seen[days - days[0], hour] = True
     weekday = np.arange(days[0], days[-1] + 1) % 7
-    busy = seen.any(axis=1)
+    busy = seen.sum(axis=1) > 0
 
     on_days = np.array([busy[weekday == day].sum() for day in range(7)])
     chances = np.bincount(weekday, minlength=7)
     closed = _closed(on_days, chances, np.isin(np.arange(7), weekday[-14:][busy[-14:]]))
     if not on_days[5:].any() and chances[5:].all() and busy[weekday < 5].mean() > 0.75:
         closed[5:] = True  # one missing weekend is evidence enough
-    open_ = np.outer(~closed, ~_closed(seen.sum(axis=0), np.full(len(hours), busy.sum()), seen[-2:].any(axis=0)))
+    open_ = np.logical_and.outer(
+        ~closed, ~_closed(seen.sum(axis=0), np.full(len(hours), busy.sum()), seen[-2:].sum(axis=0) > 0)
+    )
     if len(hours) > 1:
         counts = np.array([seen[weekday == day].sum(axis=0) for day in range(7)])
         lately = np.array([seen[weekday == day][-1:].any(axis=0) for day in range(7)])
@@ -283,6 +285,7 @@ def _rolled(plain: Monthly, ticks: Integers) -> Iterator[Monthly]:
         mask, name = "1111100", "working day"
     else:
         return
+    choices: list[tuple[int, ...]]
     if len(plain.days) == 1:
         usual = (31, 1, 15, 8, 22, 7, 14, 21)
         choices = [(day,) for day in (*usual, *(day for day in range(1, 32) if day not in usual))]

@@ -21,6 +21,8 @@ _BARE_THOUSANDS = re.compile(r"(^|,)[^\w,]*\d{1,3},\d{3}(\.\d+)?(,|$)")
 
 
 def as_utf8(data: bytes, name: str, encoding: str | None) -> bytes:
+    if not encoding and data.isascii() and b"\0" not in data:  # a large file is spared two copies
+        return data.rstrip(b"\x1a")
     from charset_normalizer import from_bytes
 
     try:

@@ -8,7 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ from agentsf.data.delimited import as_utf8, split_cells
 from agentsf.data.header import TOP_ROWS, find_header, holds_series
 from agentsf.data.table import Column, Table, cell_text, counted
 
-Source = str | Path | pd.DataFrame
+Source: TypeAlias = str | Path | pd.DataFrame
 
 
 def open_table(

@@ -82,8 +82,8 @@ def read_future(
             found.append(Ahead(slots[:0], {name: column[:0] for name, column in cells.items()}))
             continue
         runs = Runs.of(np.zeros_like(slots), slots, kept)
-        for title, column in cells.items() if runs.has_repeats and not options.aggregate else ():
-            if (clash := runs.differ(column[own])).any():
+        for title, values in cells.items() if runs.has_repeats and not options.aggregate else ():
+            if (clash := runs.differ(values[own])).any():
                 row = own[runs.rows(clash.argmax())[-1]]
                 raise InputError(
                     f"{table.place(row)}: a second, different {title!r} for {time_text(times, codes[row])}. Keep one."

@@ -43,7 +43,7 @@ def find_times(table: Table, options: ReadOptions, repairs: list[str], *, like: 
     else:
         repairs.append(f"{table.name} has no dates, so its rows are numbered from 1, oldest first.")
         column = Column("step", pa.array(np.arange(1, len(table) + 1)))
-    stamps = read_stamps(table, column, options.date_order, usual=like and like.stamps.order)
+    stamps = read_stamps(table, column, options.date_order, usual=like.stamps.order if like else None)
     skipped = _not_data(table, column, stamps, parts, repairs)
     rest = replace(table, columns=[one for one in table.columns if one not in parts]).without(skipped)
     if stamps.remark:
@@ -127,6 +127,8 @@ def _only_dates(table: Table, columns: list[Column]) -> Column:
         if called:
             columns = called
             break
+    if len(columns) == 1:
+        return columns[0]
     finest = max(columns, key=lambda column: len(column.distinct[1]))
     count = len(finest.distinct[1])
     others = [column for column in columns if column is not finest]

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from agentsf.core.arrays import Array
+from agentsf.core.calendar import Integers
 from agentsf.core.errors import InputError, listing
 from agentsf.data import words
 from agentsf.data.table import Column, Mask, Table, counted
@@ -69,6 +70,23 @@ def _read_cell(text: str) -> _Cell:
 @cache
 def _is_currency(unit: str) -> bool:
     return bool(re.fullmatch(_CURRENCY, unit))
+
+
+def _read_cells(cells: pa.Array) -> tuple[Array, Array, Integers, list[str]]:
+    """Each cell by point and by comma, the number of its form, and the forms.
+
+    Cells that differ only in their digits share a form, which is read once. Letters may be an exponent, so a
+    cell with any is its own form.
+    """
+    lettered = pc.match_substring_regex(cells, r"[\pL\x{ff00}-\x{ffff}]|[^\PN0-9]")
+    encoded = pc.if_else(lettered, cells, pc.replace_substring_regex(cells, "[2-9]", "1")).dictionary_encode()
+    forms, texts = encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
+    readings = np.array([_read_cell(text)[:2] for text in texts]).T[:, forms]
+    for values, mark in zip(readings, ".,", strict=True):
+        rows = np.flatnonzero(~lettered.to_numpy(zero_copy_only=False) & (np.abs(values) > 0))
+        digits = pc.replace_substring(pc.replace_substring_regex(cells.take(rows), f"[^0-9{mark}]", ""), ",", ".")
+        values[rows] = np.copysign(pc.cast(digits, pa.float64()).to_numpy(), values[rows])
+    return readings[0], readings[1], forms, texts
 
 
 def read_number(text: str, decimal: str | None) -> float:
@@ -131,9 +149,10 @@ class Numbers:
         )
 
     def _read_written(self, column: Column, strict: bool) -> Array:
-        codes, texts = column.distinct[0], column.texts
+        codes, distinct = column.distinct
+        distinct = pc.fill_null(distinct, "") if column.is_text else pa.array(column.texts, pa.large_string())
+        by_point, by_comma, forms, texts = _read_cells(distinct)
         cells = list(map(_read_cell, texts))
-        by_point, by_comma = np.array([cell[:2] for cell in cells]).T
         either = (by_point != by_comma) & ~np.isnan(by_point) & ~np.isnan(by_comma)
         mark = self.decimal or _own_mark(by_point, by_comma)
         if either.any() and mark not in ("point", "comma"):
@@ -146,9 +165,9 @@ class Numbers:
         units = [unit for unit in dict.fromkeys(cell.unit for cell in cells) if unit]
         if any(unit != "%" and not _is_currency(unit) for unit in units):
             # "12 kg" beside "900 g", or "3 M" beside a bare 7, cannot go on one scale.
-            common = cells[np.bincount(codes, weights=~missing[codes]).argmax()].unit
-            values = np.where([cell.unit == common for cell in cells] | (values == 0), values, np.nan)
-        unreadable = (np.isnan(values) & ~missing)[codes]
+            common = cells[np.bincount(forms[codes], weights=~missing[forms[codes]]).argmax()].unit
+            values = np.where(np.array([cell.unit == common for cell in cells])[forms] | (values == 0), values, np.nan)
+        unreadable = (np.isnan(values) & ~missing[forms])[codes]
         if unreadable.any():
             row = int(unreadable.argmax())
             if strict:
@@ -170,7 +189,8 @@ class Numbers:
 
     def _settle(self, column: Column, by_point: Array, by_comma: Array, either: Mask, conflicted: bool) -> str:
         """The decimal mark of a column whose marks all have three digits after them."""
-        example = column.texts[either.argmax()]
+        row = int((column.distinct[0] == either.argmax()).argmax())
+        example = column.text(row)
         written, other = ("comma", "point") if "," in example else ("point", "comma")
         bare = np.abs(by_point[by_point == by_comma])
         small = np.minimum(np.abs(by_point), np.abs(by_comma))[either].min()
@@ -189,7 +209,6 @@ class Numbers:
         else:
             mark = "point" if written == "point" or self.table.separator in ("", ",") else None
         if mark is None:
-            row = int((column.distinct[0] == either.argmax()).argmax())
             raise InputError(
                 f"{self.table.place(row)}: {example!r} in {column.name!r} could be {by_point[either][0]:g} or "
                 f"{by_comma[either][0]:g}. Name the decimal mark with --decimal point or --decimal comma."

@@ -61,15 +61,13 @@ def place_rows(
     if not sound.all():
         rows = np.flatnonzero(group == sound.argmin())
         raise _uneven(table, rows, codes, times, kept)
-    for rows, what in (
+    for odd, what in (
         (kept & ~exact, "Moved {} to the nearest date of the calendar"),
         (~kept, "Left out {} off the calendar"),
     ):
-        if rows.any():
-            first = time_text(times, codes[rows].min())
-            repairs.append(
-                f"{what.format(counted(rows.sum(), 'row'))} (first: {first}); --every sets another calendar."
-            )
+        if odd.any():
+            first = time_text(times, codes[odd].min())
+            repairs.append(f"{what.format(counted(odd.sum(), 'row'))} (first: {first}); --every sets another calendar.")
     return Placed(calendars, slots, kept)
 
 

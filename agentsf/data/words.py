@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 
 
 def plain(text: str) -> str:
@@ -47,6 +47,7 @@ TOTAL = re.compile(
 _LANGUAGES = "en de fr es it pt nl sv da nb fi pl cs ro hu tr el ru"
 
 
+@lru_cache(maxsize=65_536)
 def key(name: str) -> str:
     """A header without its case, accents, spaces and marks."""
     return re.sub(r"[\W_]+", "", plain(name))

@@ -27,7 +27,8 @@ def test_a_note_may_name_one_of_several_id_columns(tmp_path):
 
 
 def test_a_backtest_sees_a_note_only_once_it_was_known(tmp_path):
-    text = "date,note,known\n2024-01-21,Storm,\n2024-01-31,Sale,2024-01-10\n2024-03-05,Fair,\n2024-02-02,Audit,2025-01-01\n"
+    text = "date,note,known\n2024-01-21,Storm,\n2024-01-31,Sale,2024-01-10\n"
+    text += "2024-03-05,Fair,\n2024-02-02,Audit,2025-01-01\n"
     series = read(counting(DAYS), horizon=14, notes=saved(tmp_path, text)).series[0]
     seen = {origin: [one.text for one in series.window(origin, 14).events] for origin in (9, 10, 20, 21, 59, 60)}
     assert seen == {
