@@ -48,7 +48,7 @@ class Forecaster:
             disagreement=np.ptp(tools, axis=0) if len(tools) > 1 else None,
             notes=_notes(task),
         )
-        return replace(request)
+        return replace(request, window=task.place)
 
 
 def _notes(task: Task) -> list[dict[str, int | str]]:

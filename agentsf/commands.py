@@ -28,8 +28,8 @@ from agentsf.evals.sources import Source, named, open_source, split_sources
 from agentsf.evals.workers import Workers, open_workers
 from agentsf.graphs.resources import Resources
 from agentsf.report.files import prepare_folder, write_evaluation
-from agentsf.report.publish import publish_evaluation, publish_forecast
-from agentsf.report.tables import Table, estimate_tables, evaluation_tables
+from agentsf.report.publish import publish_evaluation, publish_forecast, publish_tables
+from agentsf.report.tables import Table, estimate_tables, evaluation_tables, prompt_tables
 from agentsf.runs.store import Run, start_run
 
 if TYPE_CHECKING:
@@ -166,6 +166,8 @@ def run_optimization(
         if out:
             optimized.prompt.save(Path(out))
         run.update(findings=findings_facts(panel, entry, [optimized.findings]), prompt=optimized.prompt.model_dump())
+        run.update(**usage_facts(resources.usage))
+        publish_tables(prompt_tables(optimized), optimized.findings.lines[-1], optimized.findings.lines[:-1], run)
     return optimized
 
 

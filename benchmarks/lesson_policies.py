@@ -1,9 +1,9 @@
 """Compares the lesson policies, and GEPA, on the scripted tasks at equal numbers of calls.
 
     pip install gepa==0.1.4
-    python -m benchmarks.lesson_policies [--seeds 100,110] [--budgets 60,120,240,480]
+    python -m benchmarks.lesson_policies [--seeds 110,120] [--budgets 60,120,240,480]
 
-The race was tuned on seeds below 100.
+The race was developed on seeds below 110.
 """
 
 import argparse
@@ -110,7 +110,7 @@ def compare(seeds, budgets, optimisers=OPTIMISERS):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
-    parser.add_argument("--seeds", default="100,110", help="first, and one past the last")
+    parser.add_argument("--seeds", default="110,120", help="first, and one past the last")
     parser.add_argument("--budgets", default="60,120,240,480")
     given = parser.parse_args()
     table = compare(range(*map(int, given.seeds.split(","))), list(map(int, given.budgets.split(","))))

@@ -72,4 +72,6 @@ def _shown(name: str, value: Any) -> Any:
         return f"{type(value).__module__}:{type(value).__name__}"
     if isinstance(value, pd.DataFrame):
         return "FRAME"
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
     return value if isinstance(value, bool | int | float) else str(value)

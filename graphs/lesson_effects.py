@@ -4,6 +4,7 @@ The model: log error = the window's difficulty + the sum of the lessons' effects
 informs every lesson that was in its prompt, and every lesson that was not.
 """
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import NormalDist
 
@@ -30,7 +31,8 @@ class LessonEffects:
         in_case = np.eye(len(cases))[[cases[case] for _, case in attempts]]
         shown = np.array([self._indicator(tried) for tried, _ in attempts])
         errors = np.array([attempt.error for attempt in attempts.values()])
-        surprise = np.log(errors + 0.02 * errors.mean() + 1e-12) - shown @ prior
+        # The aim is the mean error, and a plain logarithm would be ruled by lucky windows that are near 0.
+        surprise = 1.5 * np.log(errors + errors.mean() / 2 + 1e-12) - shown @ prior
 
         # Comparing attempts only within a window removes its difficulty.
         averaging = in_case / in_case.sum(axis=0)
@@ -57,6 +59,16 @@ class LessonEffects:
 
     def _indicator(self, lessons: Lessons) -> Array:
         return np.array([lesson in lessons for lesson in self.lessons], dtype=float)
+
+
+def ignored_lessons(attempts: Mapping[Trial, Attempt]) -> set[str]:
+    """Lessons whose removal has left the error exactly as it was, each of the several times that it was tried."""
+    unchanged = defaultdict(list)
+    for (lessons, case), attempt in attempts.items():
+        for lesson in lessons:
+            if without := attempts.get((tuple(one for one in lessons if one != lesson), case)):
+                unchanged[lesson].append(without.error == attempt.error)
+    return {lesson for lesson, times in unchanged.items() if len(times) > 1 and all(times)}
 
 
 def _likeliest_sizes(strengths: Array, pull: Array, total: float, freedom: int) -> tuple[float, float]:

@@ -12,9 +12,10 @@ from agentsf.agents.refiner import Advice
 from agentsf.agents.task import Attempt, Case, Lessons
 from agentsf.core.arrays import Array
 from agentsf.graphs.ledger import MOST_LESSONS, Ledger, Round, Steps, Trial, with_lessons
-from agentsf.graphs.lesson_effects import LessonEffects
+from agentsf.graphs.lesson_effects import LessonEffects, ignored_lessons
 
 _WORTH = 0.01  # the share of the error that a lesson must remove to earn its place
+_AUDITS = 4  # windows on which each verdict is checked, once the refiner has nothing new
 _SHOWN = 6  # attempts that the refiner sees
 _OPENING = 3  # attempts of the starting prompt before the refiner is first asked
 _MOST_DRY_SPELLS = 3  # visits in a row on which the refiner offers nothing new
@@ -62,7 +63,7 @@ class _Race:
                 suggested, done = self._take(advice), advice.done and not advice.add
                 dry_spells = 0 if suggested else dry_spells + 1
                 self._update()
-            if len(rivals := self._rivals(suggested)) > 1:
+            if len(rivals := self._rivals(suggested or self._audits())) > 1:
                 yield self._heat(rivals)
                 self._update()
             self._note()
@@ -127,6 +128,20 @@ class _Race:
                 rivals[drawn] = None
         return list(rivals)
 
+    def _audits(self) -> list[Lessons]:
+        """The leader with one lesson put in or left out, where few windows have so far compared the two."""
+        leader, tried = self._leader, self._ledger.attempts
+        toggled = [
+            tuple(one for one in self._lessons if (one in leader) != (one == lesson)) for lesson in self._lessons
+        ]
+        compared = {
+            rival: sum((leader, case) in tried and (rival, case) in tried for case in self._ledger.practice)
+            for rival in toggled
+            if len({self._family[one] for one in rival}) == len(rival) <= MOST_LESSONS
+        }
+        due = min(_AUDITS, len(self._ledger.practice))
+        return sorted((rival for rival in compared if compared[rival] < due), key=compared.__getitem__)
+
     def _heat(self, rivals: Sequence[Lessons]) -> list[Trial]:
         """The rivals on the least used window that has something new to say."""
         used, cases = Counter(case for _, case in self._ledger.attempts), self._ledger.practice
@@ -136,11 +151,13 @@ class _Race:
     def _best_under(self, effects: Array) -> Lessons:
         chosen: dict[str, int] = {}
         for index in np.argsort(effects)[: np.count_nonzero(effects < -_WORTH)]:
-            chosen.setdefault(self._family[self._lessons[index]], index)
+            if self._lessons[index] not in self._ignored:
+                chosen.setdefault(self._family[self._lessons[index]], index)
         return tuple(self._lessons[index] for index in sorted(list(chosen.values())[:MOST_LESSONS]))
 
     def _update(self) -> None:
         self._effects = LessonEffects(self._lessons, self._ledger.attempts, trusted=self._ledger.start)
+        self._ignored = ignored_lessons(self._ledger.attempts)
         self._leader = self._best_under(self._effects.mean)
 
     def _note(self, check_error: float | None = None) -> None:

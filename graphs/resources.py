@@ -41,5 +41,5 @@ class Resources:
         """Other settings, and another model if one is given, under the same caps and totals."""
         other = Resources(settings, self.parts, self.worker)
         if model:
-            other.llm = self.llm.with_model(model)
+            other.llm = self.llm.with_model(model, settings.compute.seed)
         return other

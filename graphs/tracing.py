@@ -28,7 +28,7 @@ class TracedGraph:
     """A compiled graph. Each run is a span that holds the graph's shape, for the viewer to draw."""
 
     def __init__(self, name: str, builder: StateGraph, show: Show, *, most_steps: int = 50) -> None:
-        self.name, self.compiled = name, builder.compile(name=name)
+        self.name, self.compiled = name, builder.compile(name=name, checkpointer=False)
         self._show, self._most_steps = show, most_steps
 
     def run(self, state: State) -> dict[str, Any]:

@@ -32,7 +32,8 @@ class Analog(Method):
         stretches = sliding_window_view(values, length + window.horizon)
         present = values[-length:]
         similarity = unit_vectors(stretches[:, :length]) @ unit_vectors(present)
-        hits = stretches[np.argsort(-similarity, kind="stable")[:_NEIGHBOURS]]
+        count = np.clip(len(stretches) // 15, 3, _NEIGHBOURS)  # a short past holds few true analogs
+        hits = stretches[np.argsort(-similarity, kind="stable")[:count]]
         _, scale = centre_and_scale(hits[:, :length])
         change = (hits[:, length:] - hits[:, length - 1 : length]) / scale
         return Forecast(present[-1] + present.std() * change.mean(axis=0))

@@ -17,13 +17,16 @@ def terminal_chart(outlook: Outlook, index: int, width: int) -> str:
     steps = np.arange(len(past) + window.horizon)
     seen, ahead = steps[: len(past)][~np.isnan(past)], steps[len(past) :].tolist()
 
-    plotext.clear_figure()
-    plotext.theme("clear")
-    plotext.plot_size(width, _HEIGHT)
+    chart = plotext.figure
+    chart.clear()
+    plotext.terminal.limit(False, False)
+    chart.plot_size(width, _HEIGHT)
+    chart.theme("simple")
     for side in ("lo", "hi"):
-        plotext.plot(ahead, rows.filter(like=f"forecast-{side}-").iloc[:, 0].tolist(), marker="dot", color="gray")
-    plotext.plot(seen.tolist(), past[seen].tolist(), marker="braille", color="default")
-    plotext.plot(ahead, rows["forecast"].tolist(), marker="braille", color="cyan")
+        bound = rows.filter(like=f"forecast-{side}-").iloc[:, 0].tolist()
+        chart.draw(chart.signal(ahead, bound, marker=plotext.marker("·", plotext.pixel("gray"))))
+    for x, y, colour in [(seen.tolist(), past[seen], "default"), (ahead, rows["forecast"], "cyan")]:
+        chart.draw(chart.signal(x, y.tolist(), marker=plotext.marker("braille", plotext.pixel(colour))).lines())
     times = window.times[[-len(past), -1]].append(window.future_times[-1:])
-    plotext.xticks([0, len(past) - 1, ahead[-1]], iso_times(times))
-    return plotext.build()
+    chart.ruler("x").ticks([0, len(past) - 1, ahead[-1]], iso_times(times))
+    return chart.build().string().rstrip()

@@ -7,6 +7,7 @@ import pytest
 import agentsf
 from agentsf.agents.saved_prompt import SavedPrompt
 from agentsf.commands import run_optimization
+from examples import own_parts
 from tests.support.llm_server import Fault, scripted_llm
 from tests.support.ragpot_llm import is_forecast, is_refinement, playing
 from tests.support.series import frame, seasonal
@@ -147,3 +148,10 @@ def test_too_small_a_budget_or_history_is_refused_before_any_call(server, data, 
     with pytest.raises(agentsf.InputError, match=message):
         agentsf.optimize(data, 4, **options, **server.options)
     assert not server.prompts
+
+
+def test_the_example_replaces_the_refiner():
+    with scripted_llm(playing({"lower than you first think": -4}, bias=4)) as server:
+        [lesson] = own_parts.learn(**server.options).texts
+    assert lesson.startswith("Forecast about")
+    assert not any(map(is_refinement, server.prompts))

@@ -27,6 +27,8 @@ class AgentOptions(Options):
         super().__post_init__()
         if self.memory != "all" and not str(self.memory).isdecimal():
             raise InputError(f"--memory takes a whole number or 'all', not {self.memory!r}.")
+        if self.memory != "all":
+            object.__setattr__(self, "memory", int(self.memory))
         if self.policy == "race" and self.refine == "rolling":
             raise InputError("--policy race needs many windows, and --refine rolling has one. Use --refine once.")
 
