@@ -1,5 +1,6 @@
 """The memory bank: finds past segments that resemble now, and has each described once."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from agentsf.agents.prompting import Prompter
 from agentsf.agents.task import Memory, Task
 from agentsf.core.arrays import Array
 from agentsf.core.method import Demand, History
+from agentsf.core.series import Window
 from agentsf.core.storage import digest
 from agentsf.llm.client import Request
 from agentsf.llm.replies import Text
@@ -21,6 +23,7 @@ _DESCRIPTION_WORDS = 40
 
 @dataclass(frozen=True)
 class _Match:
+    store: SegmentStore
     hit: Hit
     start: int
     segment: Array
@@ -34,16 +37,17 @@ class MemoryBank:
     ) -> None:
         self._prompter, self._name, self._context = prompter, history.name + owner, history.context
         self._size, self._top_k, self._multivariate = size, 0 if size == 0 else top_k, multivariate
+        self._apart = max(1, history.context // 4)
         self._training_rows = {one.id: history.training_rows or len(one) for one in history.series}
         self._stores: dict[str, SegmentStore] = {}
         self._segments: dict[tuple[str, int], Segments] = {}
         self._stored: set[tuple[SegmentStore, str]] = set()
 
     def recall(self, tasks: Sequence[Task]) -> list[tuple[Memory, ...]]:
-        found = [self._search(task) for task in tasks]
-        descriptions = self._describe([(store, match) for store, matches in found for match in matches if store])
+        found = self._search(tasks)
+        descriptions = self._describe([match for matches in found for match in matches])
         recalled = []
-        for task, (_, matches) in zip(tasks, found, strict=True):
+        for task, matches in zip(tasks, found, strict=True):
             memories = tuple(
                 Memory(m.start, m.hit.score, m.segment, m.hit.future, descriptions[m.hit.id]) for m in matches
             )
@@ -56,7 +60,7 @@ class MemoryBank:
     def distinct_memories(self, tasks: Sequence[Task]) -> int:
         """How many descriptions these tasks need, stored already or not."""
         try:
-            return len({match.hit.id for task in tasks for match in self._search(task)[1]})
+            return len({match.hit.id for matches in self._search(tasks) for match in matches})
         finally:
             self.close()
 
@@ -69,33 +73,57 @@ class MemoryBank:
         request = self._request(sample.context, np.resize(sample.context, sample.window.horizon))
         return self._prompter.demand(request) * (most if self._size is None else min(most, self._size * series))
 
-    def _search(self, task: Task) -> tuple[SegmentStore | None, list[_Match]]:
-        window, span_rows = task.window, self._context + task.window.horizon
+    def _search(self, tasks: Sequence[Task]) -> list[list[_Match]]:
+        """Tasks that admit the same segments share one query."""
+        groups: dict[tuple[Segments, range, SegmentStore], dict[int, Array]] = defaultdict(dict)
+        for place, task in enumerate(tasks):
+            window, starts = task.window, self._starts(task.window)
+            if starts:
+                values = variables(window, self._multivariate)
+                vector = similarity_vectors(values[:, -self._context :])
+                if vector.any():  # a flat context resembles nothing
+                    store = self._store(window.horizon, len(values))
+                    groups[self._segments_of(window, values), starts, store][place] = vector
+
+        found: list[list[_Match]] = [[] for _ in tasks]
+        for (segments, starts, store), vectors in groups.items():
+            admitted = {segments.id(start): start for start in starts}
+            self._remember(store, segments, admitted)
+            # Each match rules out its near copies, so ask for enough to replace them.
+            count = self._top_k * (2 * ((self._apart - 1) // starts.step) + 1) + 1
+            nearest = store.nearest(np.array(list(vectors.values())), list(admitted), count)
+            for (place, vector), hits in zip(vectors.items(), nearest, strict=True):
+                chosen = self._best_apart(hits, admitted)
+                # Which tied segments Chroma returns depends on what else it holds, so a tie fetches them all.
+                if len(hits) < len(admitted) and _rank(hits[-1]) == _rank(chosen[-1]):
+                    chosen = self._best_apart(store.nearest(vector[None], list(admitted), BATCH)[0], admitted)
+                shapes, _ = segments.z_scored([admitted[hit.id] for hit in chosen])
+                found[place] = [
+                    _Match(store, hit, admitted[hit.id], shape.round(3))
+                    for hit, shape in zip(chosen, shapes, strict=True)
+                ]
+        return found
+
+    def _best_apart(self, hits: Sequence[Hit], starts: dict[str, int]) -> list[Hit]:
+        """The top hits that are not near copies of one another. A tie goes to the later segment."""
+        chosen: list[Hit] = []
+        for hit in sorted(hits, key=lambda hit: (_rank(hit), starts[hit.id]), reverse=True):
+            if len(chosen) < self._top_k and all(abs(starts[hit.id] - starts[o.id]) >= self._apart for o in chosen):
+                chosen.append(hit)
+        return chosen
+
+    def _starts(self, window: Window) -> range:
+        """Where the segments begin whose futures had ended by the window's origin."""
+        span_rows = self._context + window.horizon
         rows = window.origin if self._size is None else self._training_rows.get(window.id, window.origin)
         starts = spread_starts(rows, span_rows, self._size) if self._top_k else range(0)
-        starts = range(starts.start, min(starts.stop, window.origin - span_rows + 1), starts.step)
-        if not starts:
-            return None, []
-        values = variables(window, self._multivariate)
-        query = similarity_vectors(values[:, -self._context :])
-        if not query.any():  # a flat context resembles nothing
-            return None, []
+        return range(starts.start, min(starts.stop, window.origin - span_rows + 1), starts.step)
 
-        segments = self._segments.get((window.id, window.horizon))
-        if segments is None or not segments.grow(values):
-            segments = self._segments[window.id, window.horizon] = Segments(values, self._context, window.horizon)
-        admitted = {segments.id(start): start for start in starts}
-        store = self._store(window.horizon, len(values))
-        self._remember(store, segments, admitted)
-
-        apart = max(1, self._context // 4)
-        hits = store.nearest(query, list(admitted), self._top_k * 2 * (apart // starts.step + 1) + 8)
-        matches: list[_Match] = []
-        for hit in sorted(hits, key=lambda hit: (-round(hit.score, 5), -admitted[hit.id])):
-            start = admitted[hit.id]
-            if len(matches) < self._top_k and all(abs(start - other.start) >= apart for other in matches):
-                matches.append(_Match(hit, start, segments.z_scored([start])[0][0].round(3)))
-        return store, matches
+    def _segments_of(self, window: Window, values: Array) -> Segments:
+        key = window.id, window.horizon
+        if key not in self._segments or not self._segments[key].grow(values):
+            self._segments[key] = Segments(values, self._context, window.horizon)
+        return self._segments[key]
 
     def _store(self, horizon: int, width: int) -> SegmentStore:
         name = digest(self._name, self._context, horizon, width)
@@ -113,21 +141,26 @@ class MemoryBank:
             store.add(ids, segments.vectors(starts), segments.z_scored(starts)[1].round(3))
         self._stored.update((store, id) for id in unchecked)
 
-    def _describe(self, found: list[tuple[SegmentStore, _Match]]) -> dict[str, str]:
+    def _describe(self, found: list[_Match]) -> dict[str, str]:
         templates = self._prompter.templates
         writer = "by-" + digest(
             self._prompter.llm.identity, templates.source("memory/system"), templates.source("memory/user")
         )
-        known = {match.hit.id: match.hit.descriptions.get(writer, "") for _, match in found}
-        new = {match.hit.id: (store, match) for store, match in found if not known[match.hit.id]}
-        requests = [self._request(match.segment, match.hit.future) for _, match in new.values()]
+        known = {match.hit.id: match.hit.descriptions.get(writer, "") for match in found}
+        new = {match.hit.id: match for match in found if not known[match.hit.id]}
+        requests = [self._request(match.segment, match.hit.future) for match in new.values()]
         for id, answer in zip(new, self._prompter.llm.ask(requests), strict=True):
             known[id] = answer.value or ""
         for store in self._stores.values():
-            store.describe(writer, {id: known[id] for id in new if new[id][0] is store and known[id]})
+            store.describe(writer, {id: known[id] for id in new if new[id].store is store and known[id]})
         return known
 
     def _request(self, segment: Array, future: Array) -> Request[str]:
         return self._prompter.request(
             "memory", "Describing memories", Text(_DESCRIPTION_WORDS), segment=segment, future=future
         )
+
+
+def _rank(hit: Hit) -> float:
+    """The score without its float32 noise."""
+    return round(hit.score, 5)

@@ -27,8 +27,12 @@ BATCH = 4096  # Chroma refuses more than 5,461 records at once
 class Hit:
     id: str
     score: float
-    future: Array
+    document: str
     descriptions: Mapping[str, Any]  # by who wrote them
+
+    @property
+    def future(self) -> Array:
+        return np.array(json.loads(self.document))
 
 
 class SegmentStore:
@@ -50,15 +54,15 @@ class SegmentStore:
         documents = [json.dumps(future) for future in futures.tolist()]
         self._segments.add(ids=list(ids), embeddings=vectors.astype(np.float32), documents=documents)
 
-    def nearest(self, vector: Array, among: Sequence[str], count: int) -> list[Hit]:
-        """The segments with the largest dot product. No segment outside `among` can be returned."""
-        found: Any = self._segments.query(
-            query_embeddings=vector[None].astype(np.float32), ids=list(among), n_results=count
-        )
-        rows = zip(*(found[key][0] for key in ("ids", "distances", "documents", "metadatas")), strict=True)
+    def nearest(self, vectors: Array, among: Sequence[str], count: int) -> list[list[Hit]]:
+        """For each vector, the segments with the largest dot product. None outside `among` can be returned."""
+        found: Any = self._segments.query(query_embeddings=vectors.astype(np.float32), ids=list(among), n_results=count)
         return [
-            Hit(id, 1 - distance, np.array(json.loads(future)), descriptions or {})
-            for id, distance, future, descriptions in rows
+            [
+                Hit(id, 1 - distance, future, descriptions or {})
+                for id, distance, future, descriptions in zip(*one, strict=True)
+            ]
+            for one in zip(found["ids"], found["distances"], found["documents"], found["metadatas"], strict=True)
         ]
 
     def describe(self, writer: str, descriptions: Mapping[str, str]) -> None:

@@ -99,6 +99,12 @@ def test_a_flat_context_recalls_nothing_and_a_flat_segment_scores_zero(server):
     assert [memory.score for memory in rising] == [0]
 
 
+def test_ties_go_to_the_latest_segments(server):
+    values = np.tile([1.0, 2, 5, 3, 8], 80) + np.arange(400) / 64
+    [memories] = recall(server, daily(values), [400])
+    assert [memory.start for memory in memories] == [379, 374, 369]
+
+
 def _write(seed):
     vectors = np.random.default_rng(seed).normal(size=(600, 8))
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
@@ -113,6 +119,6 @@ def test_two_processes_at_once_leave_every_vector_findable():
     with multiprocessing.get_context("spawn").Pool(2) as pool:
         written = pool.map(_write, [0, 1])
     store, ids = SegmentStore("shared"), [f"{seed}-{n}" for seed in (0, 1) for n in range(600)]
-    found = [store.nearest(vector, ids, 1)[0].id for vector in np.concatenate(written)[::7]]
+    found = [hit.id for [hit] in store.nearest(np.concatenate(written)[::7], ids, 1)]
     store.close()
     assert found == ids[::7]

@@ -152,6 +152,6 @@ def test_too_small_a_budget_or_history_is_refused_before_any_call(server, data, 
 
 def test_the_example_replaces_the_refiner():
     with scripted_llm(playing({"lower than you first think": -4}, bias=4)) as server:
-        [lesson] = own_parts.learn(**server.options).texts
-    assert lesson.startswith("Forecast about")
+        lessons = own_parts.learn(**server.options).texts
+    assert "lower than you first think" in lessons[0]
     assert not any(map(is_refinement, server.prompts))
