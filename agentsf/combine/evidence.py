@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from statistics import median
 
 import numpy as np
 
@@ -33,7 +34,7 @@ class Shared:
 
 def estimate(sizes: Array, variances: Array) -> Estimate:
     """The mean of some occurrences. It is as unsure as their noise or their disagreement, whichever is more."""
-    weights = 1 / (variances + np.median(variances))
+    weights = 1 / (variances + median(variances.tolist()))
     weights /= weights.sum()
     size, count = float(weights @ sizes), len(sizes)
     seen = (count * float(weights @ (sizes - size) ** 2) + (_REPEATS_WITHIN * size) ** 2) / count
@@ -66,7 +67,7 @@ def shared_across(series: Sequence[tuple[Sequence[Hashable], Array, Array]]) -> 
     means, noises = np.zeros((2, len(by_date)))
     for place, pairs in enumerate(by_date.values()):
         sizes, variances = np.array(pairs).T
-        weights = 1 / (variances + np.median(variances))
+        weights = 1 / (variances + median(variances.tolist()))
         weights /= weights.sum()
         means[place] = weights @ sizes
         noises[place] = (1 - common) * weights**2 @ variances + common * (weights @ variances**0.5) ** 2

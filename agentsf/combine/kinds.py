@@ -27,7 +27,7 @@ class Kind:
     @cached_property
     def runs(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """For each row, the number of its occurrence and its place in it."""
-        starts = np.diff(self.rows, prepend=-2) > 1
+        starts = np.append(True, self.rows[1:] > self.rows[:-1] + 1)
         occurrence = np.cumsum(starts) - 1
         return occurrence, self.rows - self.rows[starts][occurrence]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from statistics import median_high
 
 import numpy as np
 
@@ -51,13 +52,15 @@ class Precedent:
             alone = layers[kind.rows] == 1
             self._learn(kind, kinds, shared(kind.key), alone if alone[kind.rows < origin].any() else None)
         for kind in overlapping:
-            self._learn(kind, kinds, shared(kind.key), None)
+            had_rows_alone = (layers[kind.rows] == 1).any()
+            if had_rows_alone or (self._factor[kind.rows] != 1).any() or self._amount[kind.rows].any():
+                self._learn(kind, kinds, shared(kind.key), None)
 
     def _learn(self, kind: Kind, kinds: Sequence[Kind], shared: Shared | None, only: Mask | None) -> None:
-        if self.learned.pop(kind.key, None):
+        if (earlier := self.learned.pop(kind.key, None)) and earlier.sizes.any():
             self._factor[kind.rows], self._amount[kind.rows] = 1, 0
             for other in kinds:
-                if other.key in self.learned:
+                if other.key in self.learned and self.learned[other.key].sizes.any():
                     self._add(other, np.isin(other.rows, kind.rows, assume_unique=True))
         shared = shared if self.baseline.positive else None
         learned = self._measure(kind, shared, only) if self.baseline.usable else None
@@ -91,7 +94,7 @@ class Precedent:
             variances *= max(1 + misses.sum() / (expected + 0.1 * baseline.level).sum(), 1)
         starts, occurrence = np.unique(kind.runs[0][chosen], return_index=True, return_inverse=True)[1:]
         lengths = np.bincount(occurrence)
-        noises = np.bincount(occurrence, variances) * baseline.inflation(int(np.median(lengths)))
+        noises = np.bincount(occurrence, variances) * baseline.inflation(median_high(lengths.tolist()))
 
         def per(scales: Array) -> tuple[Array, Array]:
             totals = np.bincount(occurrence, scales)
@@ -100,7 +103,7 @@ class Precedent:
         is_share, scales, occurrences = baseline.positive, np.ones(len(rows)), None
         if is_share:
             scales = np.maximum(expected, 0.02 * baseline.level)
-            occurrences = (list(window.times[rows[starts] - kind.runs[1][chosen][starts]].to_numpy()), *per(scales))
+            occurrences = (window.times.values[rows[starts] - kind.runs[1][chosen][starts]].tolist(), *per(scales))
             if _is_an_amount(misses, scales, variances):
                 is_share, scales, shared = False, np.ones(len(rows)), None
         own = estimate(*per(scales))
@@ -118,5 +121,5 @@ class Precedent:
 def _is_an_amount(misses: Array, expected: Array, variances: Array) -> bool:
     """Whether the event clearly adds the same on a quiet day as on a busy one."""
     as_share = ((misses - misses.sum() / expected.sum() * expected) ** 2 / variances).sum()
-    as_amount = ((misses - np.average(misses, weights=1 / variances)) ** 2 / variances).sum()
+    as_amount = ((misses - (misses / variances).sum() / (1 / variances).sum()) ** 2 / variances).sum()
     return bool(len(misses) >= 4 and as_share - as_amount > 4 * max(as_amount / (len(misses) - 1), 1))

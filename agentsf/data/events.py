@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from agentsf.core.calendar import Grid, Integers, Monthly
+from agentsf.core.calendar import Grid, Monthly
 from agentsf.core.errors import InputError, listing
 from agentsf.core.events import Event
 from agentsf.core.options.reading import ReadOptions
@@ -74,9 +74,10 @@ def place_notes(notes: Sequence[Note], calendar: Grid, first: int, length: int) 
     """An event for each note, on a series of `length` rows that starts in the slot `first`."""
     if not notes:
         return []
-    starts, stops, known = np.array([(note.start, note.stop, note.known) for note in notes]).T
+    ticks = np.array([(note.start, note.stop, note.known) for note in notes], np.int64)
+    starts, stops, known = ticks[:, 0], ticks[:, 1], ticks[:, 2]
     rows = covered(calendar, starts, stops)
-    moments: Integers = np.where(known == ALWAYS, starts, known)
+    moments = np.where(known == ALWAYS, starts, known)
     # A backtest sees a note once the row in which it became known is past. The real forecast sees all.
     seen = np.where(known == ALWAYS, 0, np.clip(covered(calendar, moments - 1, moments).stop - first, 0, length))
     return [

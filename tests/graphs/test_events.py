@@ -178,6 +178,32 @@ def test_nothing_after_an_origin_reaches_it_through_notes_or_other_series(origin
     assert results[0] == results[1]
 
 
+@pytest.mark.filterwarnings("error")
+@given(
+    st.sampled_from(["h", "D", "B", "W-SAT", "MS", "YE"]),
+    st.integers(2, 200),
+    st.sampled_from([(7, 0, 0), (0, 0, 0), (0, 1, 0), (0, 5, 0.3), (50, 5, 0.8), (1e9, 1, 0), (-5, 1, 0.1)]),
+    st.integers(0, 999),
+)
+def test_any_series_with_any_notes_gives_a_finite_forecast_in_order(frequency, rows, kind, seed):
+    rng, (level, swing, missing) = np.random.default_rng(seed), kind
+    times = pd.date_range("2000-01-03", periods=rows + HORIZON, freq=frequency)
+    values = level + swing * rng.poisson(0.3, (2, rows)).astype(float)
+    values[:, 1:][rng.random((2, rows - 1)) < missing] = np.nan
+    frame = pd.DataFrame({"unique_id": np.repeat(["a", "b"], rows), "ds": [*times[:rows]] * 2, "y": values.ravel()})
+    starts = rng.integers(0, len(times), rng.integers(1, 30))
+    ends = np.minimum(starts + rng.geometric(0.2, len(starts)) - 1, len(times) - 1)
+    texts, effects = rng.choice(list("xyz"), len(starts)), rng.choice(["", "", "", "=0", "+50%", "-3"], len(starts))
+    written = pd.DataFrame({"date": times[starts], "end": times[ends], "note": texts, "effect": effects})
+    step, windows = fitted(frame, notes=written, holidays="US")
+    for adjusted in step.take_out(windows):
+        usual = np.full(HORIZON, float(level))
+        result = adjusted.put_back(Forecast(usual, normal_quantiles(usual, np.ones(HORIZON))))
+        assert np.isfinite(result.quantiles).all() and (np.diff(result.quantiles, axis=0) >= 0).all()
+        assert np.isfinite(adjusted.window.values).any() and not np.isinf(adjusted.window.values).any()
+    assert step.findings().lines or not any(window.events for window in windows)
+
+
 def reader(readings, passes=True):
     def reply(prompt):
         note = json.loads(prompt.split("Note: ")[-1].splitlines()[0])
