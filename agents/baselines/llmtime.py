@@ -9,6 +9,7 @@ import numpy as np
 from agentsf.agents.baselines.frame import Answers, Frame, Question, repeat_last
 from agentsf.agents.task import Task
 from agentsf.core.arrays import Array, carry_forward
+from agentsf.core.errors import InputError
 from agentsf.core.method import Forecast
 from agentsf.core.quantiles import LEVELS
 from agentsf.llm.calls import Traits
@@ -18,6 +19,7 @@ from agentsf.llm.replies import Digits
 SAMPLES = 10
 _BINS = 1000  # three decimals
 _SPARE_TOKENS = 1.2
+_FEWEST_VALUES = 16  # a prompt is not cut below this to make room for the reply
 _INSTRUCTION_TOKENS = 128  # room for a chat model's system text and template
 _VALUE = r"(?:-?\d+|NaN)"
 _RUN = re.compile(rf"{_VALUE}(?:,{_VALUE})*,?")
@@ -111,8 +113,14 @@ def full(frame: Frame, task: Task) -> Question:
 
 def _newest_that_fit(values: list[str], llm: LLMClient, other_tokens: int) -> str:
     room = (llm.traits.context or math.inf) - other_tokens
-    while len(values) > 1 and (excess := llm.count_tokens("".join(values)) - room) > 0:
-        values = values[max(1, int(excess) // max(map(len, values))) :] or values[-1:]
+    fewest = min(len(values), _FEWEST_VALUES)
+    if llm.count_tokens("".join(values[-fewest:])) > room:
+        raise InputError(
+            f"llmtime needs about {other_tokens:,} tokens for this horizon, and {llm.model} takes "
+            f"{llm.traits.context:,} with its prompt. Use a shorter horizon, or another --llm."
+        )
+    while (excess := llm.count_tokens("".join(values)) - room) > 0:
+        values = values[min(max(1, int(excess) // max(map(len, values))), len(values) - fewest) :]
     return "".join(values)
 
 
@@ -122,6 +130,6 @@ def _median(task: Task, codec: Codec, answers: Answers) -> Forecast:
     samples = [np.pad(run, (0, horizon - len(run)), "edge") for run in runs if len(run)]
     if not samples:
         return repeat_last(task, f"none of the {len(answers)} samples holds a run of numbers")
-    # Weibull's positions give a few samples' intervals their stated coverage.
-    quantiles = np.quantile(samples, LEVELS, axis=0, method="weibull") if len(samples) > 1 else None
+    # Weibull's positions give a few samples' intervals their stated coverage. Samples that agree give none.
+    quantiles = np.quantile(samples, LEVELS, axis=0, method="weibull") if np.ptp(samples, axis=0).all() else None
     return Forecast(np.median(samples, axis=0), quantiles)

@@ -5,7 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agentsf.agents.baselines.llmtime import BASE, CHAT, LLAMA, Codec, preset_for
+from agentsf.agents.baselines.llmtime import BASE, CHAT, LLAMA, Codec, full, preset_for
+from agentsf.agents.task import Task
+from agentsf.core.errors import InputError
 from agentsf.core.options.settings import Settings
 from agentsf.core.quantiles import MEDIAN
 from agentsf.graphs.baselines import build
@@ -117,9 +119,6 @@ def test_gaps_are_shown_as_a_word():
 
 
 def test_a_base_model_gets_only_the_newest_digits_that_fit():
-    from agentsf.agents.baselines.llmtime import full
-    from agentsf.agents.task import Task
-
     series, resources = daily(seasonal(600)), Resources(Settings.of({"llm": GPT2}))
     method = build("llmtime", resources)
     method.fit(history_of(series, horizon=20, context=600))
@@ -127,6 +126,17 @@ def test_a_base_model_gets_only_the_newest_digits_that_fit():
     assert request.system == ""
     assert "".join(Codec.fit(series.values, BASE).encode(series.values)).endswith(", " + request.user)
     assert 1000 < resources.llm.count_tokens(request.user) + request.shape.max_tokens <= 1024
+
+
+def test_a_horizon_that_leaves_no_room_for_the_series_is_refused_before_any_call():
+    history = history_of(daily(seasonal(100)), horizon=300)
+    with pytest.raises(InputError, match="takes 1,024 with its prompt"):
+        build("llmtime", Resources(Settings.of({"llm": GPT2}))).demand(history, history.series)
+
+
+def test_samples_that_agree_claim_no_interval_of_their_own():
+    forecast, _ = run("llmtime", lambda _: "1,2,3,4,", daily(seasonal(30)))
+    assert forecast.quantiles is None
 
 
 def test_real_gpt2_beats_the_last_value_on_a_short_period():
