@@ -39,7 +39,8 @@ class Toolbox:
 
     def __init__(self, names: Sequence[str], build: Callable[[str], Method], history: History) -> None:
         self._named, self._build, self._history = tuple(names), build, history
-        self._thorough = sum(min(len(one), 2048) for one in history.series) <= _THOROUGH_ROWS
+        self._rows = {one.id: len(one) for one in history.series}
+        self._thorough = sum(min(rows, 2048) for rows in self._rows.values()) <= _THOROUGH_ROWS
         self.tools = {name: self._tool(name) for name in names or shares.DEFAULT_TOOLS}
         self._added: Sequence[str] = ()
         self._usable_from: dict[str, Any] = {}  # the last date that a trained tool learned from
@@ -81,10 +82,12 @@ class Toolbox:
         self._added_from = _middle(past)
 
     def shares(self, window: Window) -> Shares:
+        # A backtest window gets the tools of the forecast that it stands for.
+        rows = max(len(window), self._rows.get(window.id, 0))
         if self._named:
-            wanted = shares.named_shares(window, self._named)
+            wanted = shares.named_shares(window, self._named, rows=rows)
         else:
-            wanted = shares.default_shares(window, thorough=self._thorough)
+            wanted = shares.default_shares(window, rows=rows, thorough=self._thorough)
         if self._added and last_seen(window) >= self._added_from:
             wanted = dict.fromkeys(self._added, shares.NEWCOMER) | wanted
         return {name: share for name, share in wanted.items() if self._may_forecast(name, window)}

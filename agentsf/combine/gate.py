@@ -56,8 +56,7 @@ def _standard_error(values: Array) -> float:
     centred = values - values.mean()
     if not centred.any():
         return 0.0
-    # The estimate of a correlation from so few values falls short by about 1 / n.
-    likeness = np.clip(centred[1:] @ centred[:-1] / (centred @ centred) + 1 / len(values), 0, 0.7)
+    likeness = np.clip(centred[1:] @ centred[:-1] / (centred @ centred), 0, 0.7)
     return float(values.std(ddof=1) * np.sqrt((1 + likeness) / (1 - likeness) / len(values)))
 
 

@@ -15,19 +15,22 @@ DEFAULT_TOOLS = (MAIN, ALONE, COARSE, LAGGED, RELATED, "ets", "theta", "naive")
 NEWCOMER = 0.15
 
 _SHORT_ROWS, _SHORT_SEASON = 400, 12
+_ETS_SEASONS = (1, 4, 12)
+_OFTEN_ZERO = 0.25
 _RECENT_ROWS = 2048
-_SMOOTH = 0.15  # the variance of a step's change, as a share of the series' own
+_SMOOTH = 0.04  # the variance of a step's change, as a share of the series' own
 _WALK_ROWS, _WALK_LAGS, _WALK_SCORE = 250, (2, 4, 8, 16, 32, 64, 128), 2.5
 
 
-def default_shares(window: Window, *, thorough: bool) -> dict[str, float]:
-    """Tools that take several times as long as the plain view are used only when `thorough`."""
+def default_shares(window: Window, *, rows: int, thorough: bool) -> dict[str, float]:
+    """`rows` is the length of the series that the window stands for. Slow tools are used only when `thorough`."""
     if window.known:  # the others cannot read those columns, and would water their effect down
         return {MAIN: 1.0, ALONE: 0.0}
     shares = {MAIN: 1.0}
     recent = window.filled[-_RECENT_ROWS:]
-    if is_short(window):
-        shares |= {"ets": 0.5, "theta": 0.5} if thorough else {"theta": 0.6}
+    if _suits_smoothing(window, rows):
+        with_ets = thorough and window.calendar.season in _ETS_SEASONS
+        shares |= {"ets": 0.5, "theta": 0.5} if with_ets else {"theta": 0.6}
     elif window.horizon >= 2 * Coarse.block(window) and np.diff(recent).var() < _SMOOTH * recent.var():
         shares[COARSE] = 0.5
     if thorough and Lagged.suits(window):
@@ -39,13 +42,15 @@ def default_shares(window: Window, *, thorough: bool) -> dict[str, float]:
     return shares
 
 
-def named_shares(window: Window, names: Sequence[str]) -> dict[str, float]:
-    proven = {MAIN: 1.0} | ({"ets": 0.5, "theta": 0.5} if is_short(window) else {})
+def named_shares(window: Window, names: Sequence[str], *, rows: int) -> dict[str, float]:
+    proven = {MAIN: 1.0} | ({"ets": 0.5, "theta": 0.5} if _suits_smoothing(window, rows) else {})
     return {name: proven.get(name, NEWCOMER) if MAIN in names else 1.0 for name in names}
 
 
-def is_short(window: Window) -> bool:
-    return len(window) <= _SHORT_ROWS and window.calendar.season <= _SHORT_SEASON
+def _suits_smoothing(window: Window, rows: int) -> bool:
+    """Short series do, unless they are often zero, where a normal distribution has the wrong shape."""
+    short = rows <= _SHORT_ROWS and window.calendar.season <= _SHORT_SEASON
+    return short and bool(np.mean(window.values == 0) < _OFTEN_ZERO)
 
 
 def _is_random_walk(values: Array, season: int) -> bool:

@@ -38,12 +38,11 @@ _loading = threading.Lock()
 class Chronos2(Method):
     """Reads the columns known in advance, and with `past_covariates` the other columns too."""
 
-    def __init__(
-        self, compute: ComputeOptions | None = None, *, past_covariates: bool = False, context: int = CONTEXT
-    ) -> None:
+    rows_seen = CONTEXT
+
+    def __init__(self, compute: ComputeOptions | None = None, *, past_covariates: bool = False) -> None:
         self._device = pick_device((compute or ComputeOptions()).device)
         self._past_covariates = past_covariates
-        self.rows_seen = self._context = context
         self._columns: dict[str, bool] = {}  # whether any window's forecast read it
 
     def fit(self, history: History) -> None:
@@ -56,7 +55,7 @@ class Chronos2(Method):
                 chunk = windows[start : start + _WINDOWS_AT_ONCE]
                 done = {}
                 for place, quantiles in self._quantiles(chunk):
-                    done[place] = Forecast(_mean(quantiles, chunk[place].filled[-self._context :]), quantiles)
+                    done[place] = Forecast(_mean(quantiles, chunk[place].filled[-CONTEXT:]), quantiles)
                     advance(1)
                 forecasts += (done[place] for place in range(len(chunk)))
         return forecasts
@@ -75,7 +74,7 @@ class Chronos2(Method):
         network = _network(self._device)
         alike = defaultdict(list)
         for place, window in enumerate(windows):
-            context = window.values[-self._context :]
+            context = window.values[-CONTEXT:]
             target, centre, scale = standardised(context, len(context))
             if not scale:
                 yield place, np.full((len(LEVELS), window.horizon), window.filled[-1])

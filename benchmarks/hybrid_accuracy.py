@@ -1,0 +1,88 @@
+"""The hybrid, with no LLM, against stock Chronos-2: on the six benchmark datasets and on a folder of real files.
+
+python benchmarks/hybrid_accuracy.py RESULTS --real FOLDER
+
+Each evaluation is kept under RESULTS, so a stopped run goes on from where it was.
+"""
+
+import argparse
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from stock_chronos import Stock
+
+import agentsf
+from agentsf.evals.datasets import load_dataset
+
+DATASETS = ("ETTh1", "ETTh2", "ETTm1", "ETTm2", "weather", "exchange")
+HORIZONS = (1, 2, 4, 8, 16, 32)
+REAL_FILES = {
+    "australia_tourism.csv": {"horizons": 8, "id": "Region,Purpose"},
+    "bike_sharing_dataset_clean.csv": {"horizons": 24, "target": "users"},
+    "electricity-short-with-ex-vars.csv": {"horizons": 24},
+    "example_retail_sales.csv": {"horizons": 12},
+    "example_wp_log_peyton_manning.csv": {"horizons": 30},
+    "m5_sales_exog_small.csv": {"horizons": 28},
+    "visitas_por_dia_web_cienciadedatos.csv": {"horizons": 14},
+}
+stock = cache(lambda: Stock(batch_size=8))
+
+
+def evaluated(results, source, method, **options):
+    folder = results / method / Path(source).stem
+    if not (folder / "metrics.csv").exists():
+        agentsf.evaluate(source, methods=[stock() if method == "stock" else method], out=folder, **options)
+    return folder
+
+
+def dataset_scores(results, name, method):
+    """Mean MSE over the horizons, on the protocol's 100 origins and on the 100 that follow."""
+    rows = pd.read_csv(evaluated(results, name, method, horizons=HORIZONS, max_windows=200) / "predictions.csv")
+    [column] = [column for column in rows if column.lower() == method]
+    values = load_dataset(name).series[0].values
+    errors = (rows[column] - rows["y"]).to_numpy().reshape(2, 100, -1) / np.nanstd(values[: len(values) // 10])
+    return {
+        (name, part): np.mean([np.nanmean(half[:, :horizon] ** 2) for horizon in HORIZONS])
+        for part, half in zip(("protocol", "next 100"), errors, strict=True)
+    }
+
+
+def file_scores(results, path, method):
+    folder = evaluated(results, path, method, point="median", **REAL_FILES[path.name])
+    scores = pd.read_csv(folder / "metrics.csv").query("method != 'naive'")
+    return scores[["mase", "coverage"]].iloc[0]
+
+
+def geometric_mean(ratios):
+    return np.exp(np.log(ratios).mean())
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("results", type=Path)
+    parser.add_argument("--real", type=Path, help="the folder that holds the real files")
+    parser.add_argument("--methods", nargs="+", default=["stock", "hybrid"])
+    args = parser.parse_args()
+
+    if args.real:
+        files = {m: {name: file_scores(args.results, args.real / name, m) for name in REAL_FILES} for m in args.methods}
+        table = pd.concat({method: pd.DataFrame(scores).T for method, scores in files.items()}, axis=1)
+        table["MASE ratio"] = table[args.methods[-1], "mase"] / table[args.methods[0], "mase"]
+        print(table.round(3).to_string())
+        print(f"Geometric mean of the ratios: {geometric_mean(table['MASE ratio']):.4f}")
+        print("Mean coverage:", table.xs("coverage", axis=1, level=1).mean().round(3).to_dict(), flush=True)
+
+    scores = {method: {} for method in args.methods}
+    for method in args.methods:
+        for name in DATASETS:
+            scores[method] |= dataset_scores(args.results, name, method)
+    table = pd.DataFrame(scores)
+    table["MSE ratio"] = table[args.methods[-1]] / table[args.methods[0]]
+    print(table.swaplevel().sort_index(ascending=[False, True]).round(4).to_string())
+    print("Geometric mean of the ratios:", table["MSE ratio"].groupby(level=1).agg(geometric_mean).round(4).to_dict())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,234 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from agentsf.classical.naive import Naive, SeasonalNaive
+from agentsf.core.errors import InputError
+from agentsf.core.events import Effect, Event
+from agentsf.core.method import Forecast
+from agentsf.core.options.hybrid import HybridOptions
+from agentsf.core.options.settings import Settings
+from agentsf.graphs import hybrid_correction
+from agentsf.graphs.hybrid import Hybrid
+from agentsf.graphs.methods import build_method
+from agentsf.graphs.resources import Resources
+from tests.support.llm_server import scripted_llm
+from tests.support.ragpot_llm import array_after, is_forecast, playing
+from tests.support.series import daily, history_of, seasonal
+
+HORIZON = 7
+# Naive cannot follow the weekly cycle, which leaves an LLM something to correct.
+WEEKLY = daily(seasonal(260))
+
+
+def run(*series, build=None, horizon=HORIZON, **options):
+    """The fitted hybrid, and its forecast of what follows each series."""
+    resources = Resources(Settings.of({"top_k": 0, **options}))
+    hybrid = Hybrid(resources, build) if build else build_method("hybrid", resources)
+    history = history_of(*series, horizon=horizon, context=28)
+    hybrid.fit(history)
+    return hybrid, hybrid.predict(history.series)
+
+
+def verdict(hybrid):
+    return "\n".join(hybrid.findings().lines)
+
+
+def knows_the_cycle(prompt):
+    if not is_forecast(prompt):
+        return '{"lessons": [], "done": true}'
+    cycle = array_after("Context, oldest first:", prompt).reshape(-1, 7).mean(axis=0)
+    return json.dumps((cycle + 5 * ("Add five" in prompt)).tolist())
+
+
+def test_a_helpful_llm_changes_the_forecast():
+    with scripted_llm(knows_the_cycle) as server:
+        hybrid, [forecast] = run(WEEKLY, tools="naive", **server.options)
+    truth = seasonal(267)[260:]
+    assert np.abs(forecast.mean - truth).mean() < np.abs(forecast.parts["blend"] - truth).mean() / 2
+    assert set(forecast.parts) == {"naive", "blend", "llm"}
+    assert hybrid.findings().details["gate"]["weight"] >= 0.5
+    assert "The LLM lowered the error by" in verdict(hybrid)
+    history = history_of(WEEKLY, horizon=HORIZON, context=28)
+    assert len(server.prompts) <= hybrid.demand(history, history.series).calls
+
+
+def test_a_harmful_llm_leaves_it_identical_and_is_asked_no_more():
+    _, [alone] = run(WEEKLY, tools="naive")
+    with scripted_llm(playing(bias=3)) as server:
+        hybrid, [forecast] = run(WEEKLY, tools="naive", **server.options)
+        asked = len(server.prompts)
+        hybrid.predict([daily(seasonal(300)).window(300, HORIZON)])
+    assert np.array_equal(forecast.mean, alone.mean)
+    assert np.array_equal(forecast.quantiles, alone.quantiles)
+    assert asked == len(server.prompts) > 20
+    assert "did not help, and was not used" in verdict(hybrid)
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "words"), [(80, {}, "Too little history to test"), (260, {"max_calls": 5}, "not tested")]
+)
+def test_an_untested_llm_is_not_used_and_not_blamed(rows, options, words):
+    with scripted_llm(knows_the_cycle) as server:
+        hybrid, [forecast] = run(daily(seasonal(rows)), tools="naive", **server.options, **options)
+    assert np.array_equal(forecast.mean, forecast.parts["naive"])
+    assert words in verdict(hybrid)
+    assert "did not help" not in verdict(hybrid)
+
+
+def test_a_note_that_instructs_the_llm_alters_only_its_own_dates_and_a_stated_effect_stands():
+    closed = Event("closed", range(265, 266), effect=Effect("value", 0))
+    noted = replace(WEEKLY, events=[Event("Add five to every value", range(262, 263)), closed])
+    with scripted_llm(knows_the_cycle) as server:
+        (_, [plain]), (_, [forecast]) = (run(one, tools="naive", **server.options) for one in (WEEKLY, noted))
+    assert np.flatnonzero(forecast.mean != plain.mean).tolist() == [2, 5]
+    assert forecast.mean[5] == 0
+
+
+@pytest.mark.parametrize("refine", ["once", "rolling"])
+def test_no_window_draws_on_any_series_after_its_own_origin(refine, monkeypatch):
+    """The series end on different dates. Changing all rows after a date changes nothing made up to that date."""
+    date, rng = pd.Timestamp("2020-07-18"), np.random.default_rng(0)
+    series = [daily(seasonal(rows, seed=rows), id=f"s{rows}") for rows in (200, 214, 270, 298)]
+    altered = [replace(s, values=np.where(s.times > date, rng.normal(99, 9, len(s)), s.values)) for s in series]
+    rulings, judge = [], hybrid_correction.judge
+    monkeypatch.setattr(hybrid_correction, "judge", lambda origins: rulings.append(origins) or judge(origins))
+
+    def made_by_the_date(data):
+        with scripted_llm(knows_the_cycle) as server:
+            hybrid, forecasts = run(*data, tools="naive,analog", refine=refine, rounds=1, **server.options)
+            early = [forecasts[0], *hybrid.predict([data[3].window(origin, HORIZON) for origin in (150, 200)])]
+        first_tested = [(one.blend, one.llm) for one in rulings[-1][0]]
+        return hybrid, [(one.mean, *one.quantiles) for one in early], first_tested, forecasts[3]
+
+    (hybrid, early, tested, late), (_, same_early, same_tested, other_late) = map(made_by_the_date, (series, altered))
+    assert np.array_equal(early, same_early)
+    assert np.array_equal(tested, same_tested)
+    assert "llm" in late.parts
+    assert not np.allclose(late.mean, other_late.mean)
+    assert hybrid.findings().details["weights"]["naive"] != 0.5
+
+
+def test_the_gate_is_tested_only_after_the_windows_that_taught_or_chose_the_prompt(monkeypatch):
+    seen = {}
+    learn, forecast = hybrid_correction.Learner.learn, hybrid_correction.Learner.forecast
+
+    def learning(self, practice, check):
+        seen["taught"], seen["chose"] = ([case.task.window for case in part] for part in (practice, check))
+        learn(self, practice, check)
+
+    def forecasting(self, tasks, latest):
+        seen.setdefault("tested", [task.window for task in tasks])
+        return forecast(self, tasks, latest)
+
+    monkeypatch.setattr(hybrid_correction.Learner, "learn", learning)
+    monkeypatch.setattr(hybrid_correction.Learner, "forecast", forecasting)
+    with scripted_llm(playing()) as server:
+        run(*(daily(seasonal(400 - n % 3, seed=n), id=f"s{n}") for n in range(30)), tools="naive", **server.options)
+    taught, chose, tested = ([len(window) for window in seen[part]] for part in ("taught", "chose", "tested"))
+    assert max(taught) + HORIZON <= min(chose)
+    assert max(chose) + HORIZON <= min(tested)
+    assert (len(taught), len(chose)) == (6, 6)
+    assert 10 <= len(tested) <= 60
+
+
+class Fragile(SeasonalNaive):
+    def predict(self, windows):
+        if any(window.id == "raises" for window in windows):
+            raise RuntimeError("singular matrix")
+        forecasts = zip(windows, super().predict(windows), strict=True)
+        return [Forecast(np.full(HORIZON, np.inf)) if w.id == "diverges" else one for w, one in forecasts]
+
+
+def test_a_tool_that_fails_on_one_series_drops_out_there_and_is_reported():
+    series = [daily(seasonal(100), id=name) for name in ("fine", "raises", "diverges")]
+    hybrid, forecasts = run(*series, tools="naive,ets", build={"naive": Naive(), "ets": Fragile()}.get)
+    assert ["ets" in forecast.parts for forecast in forecasts] == [True, False, False]
+    assert np.array_equal(forecasts[1].mean, forecasts[1].parts["naive"])
+    assert "ets dropped out for raises (RuntimeError: singular matrix)" in verdict(hybrid)
+    assert "ets dropped out for diverges" in verdict(hybrid)
+
+
+class Memoriser(Naive):
+    """Perfect on the rows that it trained on, and poor after them."""
+
+    is_pretrained = False
+
+    def fit(self, history):
+        self.rows = history.series[0].values
+
+    def learned_rows(self, series):
+        return len(self.rows)
+
+    def predict(self, windows):
+        return [Forecast(np.concatenate([self.rows[w.origin :], np.zeros(HORIZON)])[:HORIZON]) for w in windows]
+
+
+def test_a_trained_tool_is_judged_only_after_its_training_rows():
+    tools = {"seasonal-naive": SeasonalNaive(), "ictsp": Memoriser()}
+    hybrid, _ = run(WEEKLY, tools="seasonal-naive,ictsp", build=tools.get)
+    assert 130 <= len(tools["ictsp"].rows) < 200
+    assert hybrid.findings().details["weights"]["ictsp"] < 0.1
+
+
+def test_auto_adds_the_llms_choice_and_a_poor_choice_earns_no_weight():
+    def reply(prompt):
+        return '{"tools": ["naive"]}' if "You choose forecasting tools" in prompt else playing()(prompt)
+
+    with scripted_llm(reply) as server:
+        hybrid, [forecast] = run(daily(seasonal(130)), tools="auto", refine="off", **server.options)
+    assert "- seasonal-naive: " in server.prompts[0]
+    assert "naive" in forecast.parts
+    assert hybrid.findings().details["weights"]["naive"] < 0.04
+    with pytest.raises(InputError, match="--llm"):
+        run(WEEKLY, tools="auto")
+
+
+@pytest.mark.parametrize("tools", ["chronos", "hybrid", "ragpot", "auto,ets"])
+def test_tools_that_cannot_be_blended_are_refused(tools):
+    with pytest.raises(InputError, match="tool"):
+        HybridOptions(tools=tools)
+
+
+def test_the_verdict_gives_totals_against_a_year_before_largest_change_first():
+    steady, doubled = np.full(500, 10.0), np.repeat([10.0, 20.0], 250)
+    hybrid, _ = run(
+        daily(steady, id="steady"), daily(doubled, id="doubled"), daily(steady[:90], id="new"), tools="naive"
+    )
+    totals = [(one["series"], one["total"], one["year_before"]) for one in hybrid.findings().details["totals"]]
+    assert totals == [("doubled", 140, 70), ("steady", 70, 70), ("new", 70, None)]
+    assert "doubled: 140, against 70 a year before (+100%)" in verdict(hybrid)
+
+
+def test_the_default_tools_on_series_of_every_kind():
+    rng = np.random.default_rng(0)
+    price = rng.normal(size=130)
+    series = {
+        "seven": daily(np.full(40, 7.0)),
+        "spike": daily([0.0] * 30 + [50] + [0] * 9),
+        "huge": daily(1e9 + seasonal(60) / 100),
+        "rare": daily(rng.poisson(0.3, 100)),
+        "priced": daily(seasonal(123) - 3 * price[:123], known={"price": price}),
+        "watched": daily(seasonal(40), past={"visits": seasonal(40, seed=1), "sky": np.full(40, "sun")}),
+    }
+    hybrid, forecasts = run(*(replace(one, id=name) for name, one in series.items()))
+    by_name = dict(zip(series, forecasts, strict=True))
+    assert all((np.diff(one.quantiles, axis=0) >= 0).all() and not one.fallback for one in forecasts)
+    assert (by_name["seven"].quantiles == 7).all()
+    assert (by_name["huge"].mean - 1e9) * 100 == pytest.approx(seasonal(67)[60:], abs=1)
+    assert by_name["rare"].mean.mean() == pytest.approx(0.3, abs=0.15)
+    assert by_name["priced"].mean == pytest.approx(seasonal(130)[123:] - 3 * price[123:], abs=2)
+    assert hybrid.findings().details["columns_used"] == {"price": True, "visits": True, "sky": False}
+
+
+@settings(max_examples=25)
+@given(st.lists(st.sampled_from([0, 0, 1, 2.5, -3, 1e6, np.nan]), min_size=8, max_size=60), st.integers(1, 9))
+def test_bounds_are_finite_and_in_order_on_any_series(values, horizon):
+    _, [forecast] = run(daily([1, *values]), horizon=horizon, tools="naive,seasonal-naive,analog")
+    assert np.isfinite(forecast.mean).all()
+    assert (np.diff(forecast.quantiles, axis=0) >= 0).all()
