@@ -1,6 +1,6 @@
 """The hybrid, with no LLM, against stock Chronos-2: on the six benchmark datasets and on a folder of real files.
 
-python benchmarks/hybrid_accuracy.py RESULTS --real FOLDER
+python -m benchmarks.hybrid_accuracy RESULTS --real FOLDER
 
 Each evaluation is kept under RESULTS, so a stopped run goes on from where it was.
 """
@@ -11,10 +11,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from stock_chronos import Stock
 
 import agentsf
 from agentsf.evals.datasets import load_dataset
+from benchmarks.stock_chronos import Stock
 
 DATASETS = ("ETTh1", "ETTh2", "ETTm1", "ETTm2", "weather", "exchange")
 HORIZONS = (1, 2, 4, 8, 16, 32)

@@ -35,6 +35,7 @@ class Hybrid(Method):
         if self._auto and not self._llm:
             raise InputError("--tools auto lets an LLM choose the tools. Name one with --llm, or leave --tools out.")
         self._events = EventStep(self._llm, resources.templates if self._llm else None)
+        self._latest: dict[str, Any] = {}  # the graph's final state in the last `predict`
 
     @property
     def graph(self) -> TracedGraph:
@@ -84,7 +85,7 @@ class Hybrid(Method):
         self._choice = self._choose_tools(past) if self._auto else Findings()
         self._graph = HybridGraph(self._toolbox, self._events)
         self._correction = Correction(self._resources, history, past, self._graph.anchors) if with_llm else None
-        self._latest: dict[str, Any] = {}
+        self._latest = {}
         windows = [one.window for one in past]
         forecasts = self._graph.run({"windows": windows, "past": past, "correction": self._correction})["forecasts"]
         self._backtest = verdict.backtest_verdict(past, forecasts, SeasonalNaive().predict(windows))

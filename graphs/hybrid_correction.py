@@ -79,7 +79,7 @@ class Correction:
             return Demand()
         asked = [*(self._past[place].window for group in self._trial for place in group), *windows]
         sample = self._learner.task(asked[0], np.resize(asked[0].filled[::-1], asked[0].horizon))
-        return self._learner.demand(sample, sum(1 + _noted(one).any() for one in asked), self._series)
+        return self._learner.demand(sample, sum(1 + int(_noted(one).any()) for one in asked), self._series)
 
     def findings(self) -> Findings:
         if not self._trial:
@@ -134,7 +134,7 @@ class Correction:
     def _ask(self, asked: Sequence[tuple[Window, Forecast]]) -> list[Forecast]:
         latest = [self._learner.latest_past(window) for window, _ in asked]
         blends = iter(self._anchors([one.window for one in latest if one]) if any(latest) else ())
-        cases = [one and self._case(one, next(blends)) for one in latest]
+        cases = [self._case(one, next(blends)) if one else None for one in latest]
         return self._learner.forecast([anchored(self._learner, *pair) for pair in asked], cases)
 
 

@@ -43,8 +43,8 @@ class HybridGraph:
         self._toolbox, self._event_step = toolbox, events
         self.combiner = Combiner()
         # The tools run in turn: each uses every core, and Ctrl-C reaches only the main thread.
-        numbers = {"events": self._events, **{name: partial(self._tool, name) for name in toolbox.tools}}
-        numbers["blend"] = self._blend
+        tools = {name: partial(self._tool, name) for name in toolbox.tools}
+        numbers: dict[str, Any] = {"events": self._events, **tools, "blend": self._blend}
         builder = StateGraph(HybridState)
         for name, node in {**numbers, "llm": self._llm, "gate": self._gate, "intervals": self._intervals}.items():
             builder.add_node(name, traced(name, node, _show))  # type: ignore[call-overload]
@@ -106,7 +106,7 @@ class HybridGraph:
         for place, (window, adjusted) in enumerate(zip(state["windows"], state["adjusted"], strict=True)):
             forecast = adjusted.put_back(self.combiner.calibration.applied(window, state["baselines"][place]))
             parts = {**forecast.parts, **state["blends"][place].parts, "blend": forecast.mean}
-            if place in corrected:
+            if place in corrected and forecast.quantiles is not None:
                 parts["llm"] = corrected[place]
                 shift = state["llm_weight"] * (corrected[place] - forecast.mean)
                 forecast = replace(forecast, mean=forecast.mean + shift, quantiles=forecast.quantiles + shift)

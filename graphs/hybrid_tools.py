@@ -29,9 +29,21 @@ OFFERED = {
     "analog": "what followed the most similar stretches of the past",
 }
 
-_VIEWS = {shares.ALONE: Alone, shares.COARSE: Coarse, shares.LAGGED: Lagged, shares.RELATED: Related}
+_VIEWS: dict[str, Callable[[Method], Method]] = {
+    shares.ALONE: Alone,
+    shares.COARSE: Coarse,
+    shares.LAGGED: Lagged,
+    shares.RELATED: Related,
+}
 _THOROUGH_ROWS = 50_000  # in all series, counting at most one model context of each
 _AUDITION_WINDOWS = 24
+
+
+class _Batch(list[Window]):
+    """LangChain turns a tool's input into text on every call, which for whole series takes seconds."""
+
+    def __repr__(self) -> str:
+        return f"{len(self)} windows"
 
 
 class Toolbox:
@@ -43,6 +55,7 @@ class Toolbox:
         self._thorough = sum(min(rows, 2048) for rows in self._rows.values()) <= _THOROUGH_ROWS
         self.tools = {name: self._tool(name) for name in names or shares.DEFAULT_TOOLS}
         self._added: Sequence[str] = ()
+        self._added_from: Any = None
         self._usable_from: dict[str, Any] = {}  # the last date that a trained tool learned from
         self._failures: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
         self._unfit: dict[str, str] = {}
@@ -69,7 +82,7 @@ class Toolbox:
         for name in (shares.MAIN, *OFFERED) if known else ():
             tool = self._tool(name)
             tool.method.fit(self._history)
-            forecasts = tool.invoke({"windows": [one.window for one in known]})
+            forecasts = tool.invoke({"windows": _Batch(one.window for one in known)})
             scores = [scaled_error(one, forecast.mean) for one, forecast in zip(known, forecasts, strict=True)]
             errors[name] = float(np.ma.masked_invalid(scores).mean() or 0)
         return history_until(self._history, _middle(past)), errors
@@ -139,7 +152,7 @@ class Toolbox:
     def _invoke(self, name: str, windows: Sequence[Window]) -> list[Forecast]:
         """A batch that raises is halved until the windows at fault stand alone."""
         try:
-            forecasts = self.tools[name].invoke({"windows": windows})
+            forecasts = self.tools[name].invoke({"windows": _Batch(windows)})
         except (AgentsfError, MemoryError):
             raise
         except Exception as error:

@@ -161,5 +161,5 @@ def _normalised(stream: Tensor, epsilon: float, dtype: torch.dtype) -> Tensor:
 def _attend(query: Tensor, key: Tensor, value: Tensor, hidden: Tensor | None) -> Tensor:
     """Unscaled attention of (batch, position, head, width) tensors. `hidden` is (batch, position)."""
     bias = None if hidden is None else hidden[:, None, None].to(key.dtype) * torch.finfo(key.dtype).min
-    heads_first = (part.transpose(1, 2) for part in (query, key, value))
-    return scaled_dot_product_attention(*heads_first, attn_mask=bias, scale=1.0).transpose(1, 2).flatten(2)
+    query, key, value = (part.transpose(1, 2) for part in (query, key, value))
+    return scaled_dot_product_attention(query, key, value, attn_mask=bias, scale=1.0).transpose(1, 2).flatten(2)

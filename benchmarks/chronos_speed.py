@@ -1,0 +1,129 @@
+"""The Chronos-2 tool beside the stock package in float32.
+
+python -m benchmarks.chronos_speed tool       the tool alone, with bfloat16 on and off, and its error
+python -m benchmarks.chronos_speed evaluate   whole process: 200 long windows, against a plain script
+python -m benchmarks.chronos_speed forecast   whole process: 1,000 daily series; also the default forecast
+python -m benchmarks.chronos_speed scale      whole process: one monthly series, then a tenfold step in series
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+AGENTSF = [str(Path(sys.executable).with_name("agentsf"))]
+# The plain scripts use the stock package's own batch size.
+STOCK_FORECAST = """
+import sys, pandas as pd
+from chronos import Chronos2Pipeline
+rows = pd.read_csv(sys.argv[1], parse_dates=["ds"])
+model = Chronos2Pipeline.from_pretrained("amazon/chronos-2")
+print(model.predict_df(rows, prediction_length=14, id_column="unique_id", timestamp_column="ds", target="y").to_csv())
+"""
+STOCK_EVALUATE = """
+import sys, numpy as np, pandas as pd
+from chronos import Chronos2Pipeline
+y = pd.read_csv(sys.argv[1])["y"].to_numpy()
+origins = range(len(y) - 32 * int(sys.argv[2]), len(y), 32)
+model = Chronos2Pipeline.from_pretrained("amazon/chronos-2")
+answers = model.predict([y[origin - 2048 : origin].copy() for origin in origins], prediction_length=32)
+print(np.mean([(one[0, 10].numpy() - y[origin : origin + 32]) ** 2 for one, origin in zip(answers, origins)]))
+"""
+
+
+def generated(folder, series, rows, frequency, season):
+    """A file of noisy seasonal series that drift."""
+    rng, path = np.random.default_rng(series), folder / f"{series}x{rows}.csv"
+    cycle = np.sin(2 * np.pi * np.arange(rows) / season + rng.uniform(0, 6, (series, 1)))
+    values = 100 + 15 * cycle + rng.normal(0, 0.5, (series, rows)).cumsum(axis=1) + rng.normal(0, 4, (series, rows))
+    dates = pd.date_range("2015-01-01", periods=rows, freq=frequency)
+    ids = np.repeat([f"item{number}" for number in range(series)], rows)
+    pd.DataFrame({"unique_id": ids, "ds": np.tile(dates, series), "y": values.ravel().round(2)}).to_csv(
+        path, index=False
+    )
+    return path
+
+
+def timed(label, *command):
+    start = time.perf_counter()
+    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{label} failed: {command}")
+    seconds = time.perf_counter() - start
+    print(f"{label:42} {seconds:6.1f} s {usage.ru_maxrss / 1024:6.0f} MB", flush=True)
+    return seconds
+
+
+def forecast_time(label, path, *options):
+    return timed(label, *AGENTSF, "forecast", path, "--horizon", 14, *options)
+
+
+def tool(folder, count=48):
+    from agentsf.core.quantiles import MEDIAN
+    from agentsf.evals.datasets import load_dataset
+    from agentsf.neural.chronos import Chronos2
+    from benchmarks.stock_chronos import Stock
+
+    [series] = load_dataset("ETTm1").series
+    origins = np.linspace(20_000, 69_000, count).astype(int)
+    windows = [series.window(origin, 32) for origin in origins]
+    truth = series.values[origins[:, None] + np.arange(32)]
+
+    def run(method):
+        method.predict(windows[:1])
+        start = time.perf_counter()
+        medians = [forecast.quantiles[MEDIAN] for forecast in method.predict(windows)]
+        return time.perf_counter() - start, np.mean((medians - truth) ** 2)
+
+    stock_seconds, stock_error = min(run(Stock(batch_size)) for batch_size in (8, 256))
+    print(f"stock, at its better batch size: {1000 * stock_seconds / count:.0f} ms a window")
+    for label, switch in (("bfloat16", "1"), ("float32", "0")):
+        os.environ["AGENTSF_BF16"] = switch
+        seconds, error = run(Chronos2())
+        speed = f"{1000 * seconds / count:.0f} ms a window, {stock_seconds / seconds:.1f} times as fast"
+        print(f"{label}: {speed}, MSE {error / stock_error - 1:+.3%}")
+
+
+def evaluate(folder, count=200):
+    path = generated(folder, 1, 2048 + 32 * count + 1000, "h", 24)
+    options = ["--dataset", path, "--horizons", 32, "--methods", "chronos-2", "--max-windows", count]
+    ours = timed("agentsf evaluate --methods chronos-2", *AGENTSF, "evaluate", *options)
+    theirs = timed("stock script", sys.executable, "-c", STOCK_EVALUATE, path, count)
+    print(f"{theirs / ours:.1f} times as fast")
+
+
+def forecast(folder, count=1000):
+    path = generated(folder, count, 730, "D", 7)
+    alone = forecast_time("agentsf forecast --method chronos-2", path, "--method", "chronos-2")
+    default = forecast_time("agentsf forecast", path)
+    theirs = timed("stock script", sys.executable, "-c", STOCK_FORECAST, path)
+    print(f"The default takes {default / alone:.2f} times chronos-2's time, and {default / theirs:.2f} times stock's.")
+
+
+def scale(folder, count=10_000):
+    monthly = generated(folder, 1, 120, "MS", 12)
+    forecast_time("one monthly series, chronos-2", monthly, "--method", "chronos-2")
+    forecast_time("one monthly series, default", monthly)
+    few, many = (
+        forecast_time(f"{n:,} daily series, chronos-2", generated(folder, n, 730, "D", 7), "--method", "chronos-2")
+        for n in (count // 10, count)
+    )
+    print(f"Ten times the series take {many / few:.1f} times as long.")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (tool, evaluate, forecast, scale)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("--count", type=int, help="windows or series, in place of the part's own number")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["AGENTSF_HOME"] = scratch
+        parts[args.part](Path(scratch), **({"count": args.count} if args.count else {}))
