@@ -145,7 +145,7 @@ def _forecasts(
         for index, channel in enumerate(splits.channels):
             repeated = np.broadcast_to(latest[rows - 1, index, None], (len(rows), splits.horizon))
             if joint:
-                failed = ~np.isfinite(points[:, index]).all(axis=1)
+                failed = np.count_nonzero(~np.isfinite(points[:, index]), axis=1) > 0
                 yield index, folds, np.where(failed[:, None], repeated, points[:, index]), failed
             elif type(method) is Naive:  # every run scores it, and asking window by window is 8 times slower
                 yield index, folds, repeated, np.zeros(len(rows), bool)

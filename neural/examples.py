@@ -60,7 +60,7 @@ class Scaler:
 def latest_rows(columns: Sequence[Array], rows: int) -> Array:
     """(channel, row): the last rows with gaps carried forward. A short past is padded with its first value."""
     table = np.stack([column[-rows:] for column in columns])
-    for channel in np.flatnonzero(np.isnan(table).any(1)):
+    for channel in np.flatnonzero(np.isnan(table).any(1)).tolist():
         table[channel] = carry_forward(columns[channel])[-rows:]
     lacking = rows - table.shape[1]
     return np.pad(table, ((0, 0), (lacking, 0)), mode="edge") if lacking else table

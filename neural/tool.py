@@ -126,12 +126,13 @@ class TrainedTool(Method, Generic[S]):
 
     def findings(self) -> Findings:
         record, conditions = self.checkpoint.record, self.checkpoint.conditions
-        scores = ", ".join(f"{phase} {score:.4f}" for phase, score in record.validation_mse.items())
+        named = {phase: f"{phase} " if len(record.best_step) > 1 else "" for phase in record.best_step}
+        scores = ", ".join(f"{named[phase]}{score:.4f}" for phase, score in record.validation_mse.items())
         lines = [
             f"Trained on {conditions['data'] or 'the data'} for {record.steps:,} of {conditions['step_limit']:,} "
             f"steps in {record.seconds:.0f} s ({conditions['device']}, {conditions['precision']}); "
             f"stopped by {record.stopped_by}.",
-            f"Uses the {self._phase()} weights of step {record.best_step[self._phase()]:,}. "
+            f"Uses the {named[self._phase()]}weights of step {record.best_step[self._phase()]:,}. "
             + (f"Validation MSE: {scores}." if scores else "Too few rows to hold any out for validation."),
         ]
         details = {"phase": self._phase(), "settings": asdict(self.settings), **conditions, **asdict(record)}

@@ -20,7 +20,7 @@ _MOST_WARMUP = 5000
 
 class IctspTool(TrainedTool[IctspSettings]):
     name = "ictsp"
-    long_steps = 5000
+    long_steps = 6000
 
     def _settle(self, asked: IctspSettings, data: TrainingData) -> IctspSettings:
         input_rows = asked.input_rows or _input_rows(data, asked)
@@ -35,9 +35,11 @@ class IctspTool(TrainedTool[IctspSettings]):
         validation = validation.at_most(settings.validation_windows)
         steps = self._step_limit(data, training, validation, settings.batch_size)
         five_passes = 5 * len(training) // settings.batch_size
+        # A warm-up step costs a fifteenth of an encoder step, so the default limit has room for all of them.
+        whole_warmup = self.options.max_steps is None and steps == self.long_steps
         settings = with_defaults(
             settings,
-            warmup_steps=min(_MOST_WARMUP, steps // 5),
+            warmup_steps=_MOST_WARMUP if whole_warmup else min(_MOST_WARMUP, steps // 5),
             validate_every=max(min(200, steps // 10, five_passes), 10),
         )
         warmup = 0 if settings.layout == "temporal" else min(settings.warmup_steps or 0, steps)

@@ -55,7 +55,7 @@ class EmbeddingCache:
         for key in keys:
             if key in self._chunk_of:
                 wanted[self._chunk_of[key]].add(key)
-        found = {}
+        found: dict[str, Tensor] = {}
         for path, in_chunk in wanted.items():
             content = path.read_bytes() if path.exists() else b""
             if _hash(content) != path.stem:

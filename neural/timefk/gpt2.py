@@ -83,7 +83,7 @@ class FastGpt2:
             scores = torch.baddbmm(later, queries, keys.mT, alpha=queries.shape[-1] ** -0.5)
             mixed = (scores.softmax(-1) @ values).unflatten(0, (-1, self._heads))
         else:
-            mixed = functional.scaled_dot_product_attention(*parts, is_causal=True)
+            mixed = functional.scaled_dot_product_attention(parts[0], parts[1], parts[2], is_causal=True)
         return mixed.transpose(1, 2).flatten(2).flatten(0, 1).index_select(0, tree.cells)
 
     def _attend_from_last(self, block: Any, normed: Tensor, tree: TokenTree) -> Tensor:

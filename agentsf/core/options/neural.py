@@ -13,7 +13,7 @@ class NeuralOptions(Options):
     max_steps: int | None = option(None, "Most training steps.", least=1)
     checkpoint: tuple[str, ...] = option((), "Folders written by `agentsf train`.", metavar="DIR[,DIR]")
     train_fraction: float = option(1.0, "Train on only this first share of the training rows.", least=0)
-    describe: str | None = option(None, "What the data is, in a few sentences, for timefk.", metavar="TEXT")
+    describe: str | None = option(None, "What the data is, for timefk and the prompt baselines.", metavar="TEXT")
     set: tuple[str, ...] = option(
         (), "Sizes and switches of ictsp and timefk, such as layers=2,retrieval=off.", metavar="NAME=VALUE"
     )
