@@ -1,10 +1,12 @@
 """What a run found, in plain words. A verdict is a headline and the sentences that back it."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
+from agentsf.core.errors import listing
 from agentsf.data.write import iso_times
 from agentsf.evals.evaluation import Evaluation
 from agentsf.evals.forecasting import Outlook
@@ -26,17 +28,51 @@ def evaluation_verdicts(evaluation: Evaluation) -> list[Verdict]:
 
 
 def outlook_verdict(outlook: Outlook) -> Verdict:
-    panel, first, count = outlook.panel, outlook.windows[0], len(outlook.windows)
+    panel, count = outlook.panel, len(outlook.windows)
     times = outlook.frame["ds"]
     start, end = (text.replace("T", " ") for text in iso_times(pd.Index([times.min(), times.max()])))
     what = f"{panel.target} in {count:,} series" if count > 1 else panel.target
     period = f"from {start} to {end}" if start != end else f"at {start}"
     headline = f"Forecast of {what} {period}, by {outlook.entry.label}."
-    lines = list(outlook.findings.lines) or [
-        f"This forecast of {first.horizon:,} rows ({first.calendar.label}) was not tested on past data. "
-        "agentsf evaluate measures how the method would have done."
-    ]
-    return Verdict(headline, [*lines, *outlook.remarks])
+    details = outlook.findings.details
+    lines = _total_lines(details.get("totals", []))
+    if "backtest" in details:
+        lines.append(outlook.findings.lines[0])
+    else:
+        lines.append("This run did not test the method on past data. agentsf evaluate does that.")
+    lines += _event_lines(details.get("events", []))
+    if "gate" in details:
+        lines.append(_gate_line(details["gate"]))
+    if simpler := sum(bool(forecast.fallback) for forecast in outlook.forecasts):
+        lines.append(f"{simpler:,} of {count:,} series got a simpler forecast.")
+    return Verdict(headline, lines)
+
+
+def _total_lines(totals: Sequence[Mapping[str, Any]]) -> list[str]:
+    """They come with the largest change first."""
+    if not totals or not (totals[0]["year_before"] or 0) > 0:
+        return []
+    name, change = totals[0]["series"], totals[0]["total"] / totals[0]["year_before"] - 1
+    against = "level with" if abs(change) < 0.005 else f"{abs(change):.0%} {'above' if change > 0 else 'below'}"
+    subject = f"The largest change is in {name}, which" if len(totals) > 1 else "It"
+    return [f"{subject} is expected to be {against} the same period a year before."]
+
+
+def _event_lines(events: Sequence[Mapping[str, Any]]) -> list[str]:
+    ahead = [event for event in events if event["dates"] or event["basis"] == "undated"]
+    counted = [f"{event['note']} ({event['effect']})" for event in ahead if event["effect"]]
+    idle = dict.fromkeys(event["note"] for event in ahead if not event["effect"])
+    pairs = (("The forecast allows for", counted), ("No effect was added for", idle))
+    return [f"{lead}: {listing(names)}." for lead, names in pairs if names]
+
+
+def _gate_line(gate: Mapping[str, Any] | None) -> str:
+    if gate is None:
+        return "The LLM could not be tested, so it was not used."
+    cost = "an unknown cost" if gate["cost_usd"] is None else dollars(gate["cost_usd"])
+    if gate["weight"]:
+        return f"The LLM lowered the error on past windows by {-gate['change']:.0%}, for {cost}, so it was used."
+    return f"The LLM was tested on past windows, for {cost}. It did not help, and was not used."
 
 
 def _dataset_verdict(dataset: str, rows: list[Any]) -> Verdict:

@@ -4,11 +4,12 @@ Studio passes JSON, and the real graphs' states hold whole series. So each runs 
 arguments of `agentsf.forecast`, and that Studio can open to show it.
 """
 
-from typing import Any, NotRequired, TypedDict, cast
+from typing import Any, NotRequired, cast
 
 import orjson
 from langgraph.graph import START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
+from typing_extensions import TypedDict  # before Python 3.12, Studio can make a form only from this one
 
 from agentsf.commands import run_forecast
 from agentsf.core.storage import to_json

@@ -64,7 +64,7 @@ def test_a_forecast_shows_its_intervals_and_events_and_keeps_markup_as_text(page
     assert traces["80% interval"]["customdata"] == pytest.approx(frame["forecast-lo-80"].tolist(), abs=0.005)
     assert traces["event"]["x"] == ["2024-05-02"]
     expect(page.locator("h1")).to_contain_text(MARKUP)
-    expect(page.locator(".annotation-text")).to_have_text(MARKUP)
+    expect(page.locator(".note b")).to_have_text(MARKUP)
     expect(page.locator(".ytitle")).to_have_text(f"y {MARKUP}")
     page.locator(".scatterlayer .trace").last.locator(".point").hover(force=True)
     expect(page.locator(".hoverlayer")).to_contain_text(MARKUP)
@@ -86,6 +86,24 @@ def test_a_series_among_many_is_found_and_a_full_report_says_what_it_left_out(pa
     agentsf.forecast(data, 3, method="naive", report=tmp_path / "report.html")
     page.open_report()
     expect(page.locator("section .notice")).to_contain_text(re.compile(r"holds \d+ of 300 charts"))
+
+
+@needs_chromium
+def test_the_hybrid_shows_its_tools_events_totals_and_the_gates_evidence(page, tmp_path):
+    notes = pd.DataFrame({"date": ["2025-02-05"], "note": ["Fair"], "effect": ["+50%"]})
+    with scripted_llm(playing(bias=2.0)) as llm:
+        options = llm.options | {"top_k": 0, "refine": "off", "notes": notes, "report": tmp_path / "report.html"}
+        frame = agentsf.forecast(sales(["only"], rows=400), 3, tools="seasonal-naive,analog", **options)
+
+    page.open_report()
+
+    expect(page.locator("#verdict")).to_contain_text(
+        re.compile(r"a year before.*past windows the error was.*allows for: Fair \(\+50%\).*did not help", re.DOTALL)
+    )
+    assert {"hybrid", "seasonal-naive", "analog", "baseline", "event"} <= chart_traces(page).keys()
+    expect(page.locator(".totals tbody td").first).to_have_text(f"{frame['forecast'].sum():.2f}")
+    expect(page.locator(".gate")).to_contain_text(re.compile(r"did not pass.*0 of (\d+) origins"))
+    assert min(chart_traces(page, 1)["no better"]["y"]) > 0
 
 
 def test_neither_a_report_nor_a_stored_run_holds_a_key(tmp_path, monkeypatch, isolated_home):

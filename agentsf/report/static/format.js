@@ -13,6 +13,8 @@ export function figure(value) {
   return size >= 1000 ? whole(value) : size === 0 ? "0" : value.toPrecision(size < 1 ? 3 : 4);
 }
 
+export const signed = (value) => `${value > 0 ? "+" : ""}${figure(value)}`;
+
 export const percent = (share) => (share == null ? "–" : `${share > 0 ? "+" : ""}${(100 * share).toFixed(1)}%`);
 
 export function dollars(value) {
@@ -38,5 +40,3 @@ export function tickText(tick, dated) {
   const text = new Date(tick / 1000).toISOString().replace("T", " ");
   return text.replace(/( 00:00:00\.000|:00\.000|\.000)?Z$/, "");
 }
-
-export const words = (name) => name.replaceAll("_", " ");

@@ -3,6 +3,7 @@
 import { h, section } from "report/dom.js";
 import { moment } from "report/format.js";
 import { findingSection, repairSection, repeatSection, runFigures, scoreSection } from "report/summary.js";
+import { totalSection } from "report/totals.js";
 import { windowBrowser } from "report/window_browser.js";
 import { Windows } from "report/window_data.js";
 
@@ -17,6 +18,7 @@ const kind = facts.command === "forecast" ? "forecast" : "evaluation";
 const sections = [
   runFigures(facts),
   windows.sheets.length > 0 && section("Forecasts", windowBrowser(windows, { start: { sort: "latest" } })),
+  totalSection(facts),
   scoreSection(overview),
   findingSection(facts, overview),
   repairSection(facts),

@@ -30,16 +30,15 @@ export function scoreSection({ scores = [], tables = [] }) {
   return tables.length > 0 && section("Scores", h("div", { class: "stack" }, cards));
 }
 
-/** A forecast's verdict already holds its findings' lines. */
+/** It leaves out what the verdict has said. */
 export function findingSection(facts, { verdicts = [] }) {
   const cards = findingCards(facts.findings ?? [], verdicts.flatMap((verdict) => verdict.lines));
   return cards.length > 0 && section("What was learned", h("div", { class: "stack" }, cards));
 }
 
-export function repairSection({ datasets = [] }) {
-  const lines = datasets.flatMap(({ name, repairs = [] }) =>
-    repairs.map((repair) => (datasets.length > 1 ? `${name}: ${repair}` : repair)),
-  );
+export function repairSection({ datasets = [], remarks = [] }) {
+  const named = ({ name, repairs = [] }) => repairs.map((repair) => (datasets.length > 1 ? `${name}: ${repair}` : repair));
+  const lines = [...datasets.flatMap(named), ...remarks];
   const list = h("ul", { class: "card repairs" }, lines.slice(0, MOST_REPAIRS).map((line) => h("li", {}, line)));
   return section(
     "The input",

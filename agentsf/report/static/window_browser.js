@@ -1,10 +1,10 @@
 // A list of windows that can be searched and sorted, beside the chosen one's chart.
 
 import { choice, fill, h, notice, searchBox } from "report/dom.js";
-import { count, figure, tickText, whole } from "report/format.js";
+import { count, figure, signed, tickText, whole } from "report/format.js";
 import { LongList } from "report/long_list.js";
 import { table } from "report/tables.js";
-import { eventOf, windowChart } from "report/window_chart.js";
+import { comingEvents, eventOf, windowChart } from "report/window_chart.js";
 
 const MOST_VALUE_ROWS = 400;
 
@@ -132,14 +132,14 @@ function windowCard(window, focus) {
   );
 }
 
-function eventLines({ events, history, methods, ticks, sheet }, focus) {
+function eventLines(window, focus) {
+  const { methods, ticks, sheet } = window;
   const parts = methods.find((method) => method.name === focus).parts;
-  const coming = Map.groupBy(events.filter((event) => event.last >= history.length), (event) => event.text);
-  return [...coming].slice(0, 12).map(([text, dates]) => {
+  return comingEvents(window).map(([text, dates], index) => {
     const effect = parts.find(([name]) => eventOf(name) === text)?.[1].reduce((sum, value) => sum + value);
     const when = `from ${tickText(ticks[dates[0].first], sheet.dated)}${dates.length > 1 ? `, ${dates.length} times` : ""}`;
-    const change = effect ? `: ${effect > 0 ? "+" : ""}${figure(effect)} in all` : ": no effect was added";
-    return h("p", { class: "note" }, h("span", { class: "badge warn" }, "event"), " ", h("b", {}, text), ` ${when}${change}`);
+    const change = effect ? `: ${signed(effect)} in all` : ": no effect was added";
+    return h("p", { class: "note" }, h("span", { class: "badge warn" }, `event ${index + 1}`), " ", h("b", {}, text), ` ${when}${change}`);
   });
 }
 

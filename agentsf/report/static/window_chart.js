@@ -5,10 +5,16 @@ import { tickText } from "report/format.js";
 
 const EVENT = "#d9a21b";
 const MOST_SHADED = 120;
-const MOST_LABELLED = 6;
+const MOST_NUMBERED = 12;
 
 /** The part of a forecast that is an event's effect is a change, and no forecast itself. */
 export const eventOf = (part) => part.match(/^event: (.*)/s)?.[1];
+
+/** The kinds of event that touch the forecast, as [text, occurrences], in the order that numbers them. */
+export function comingEvents({ events, history }) {
+  const coming = events.filter((event) => event.last >= history.length).sort((a, b) => a.first - b.first);
+  return [...Map.groupBy(coming, (event) => event.text)].slice(0, MOST_NUMBERED);
+}
 
 export function windowChart(window, focus) {
   const { sheet, history, truth, methods } = window;
@@ -78,21 +84,22 @@ function bands({ intervals }, ahead, hue) {
     }
     return [
       { ...common, y: lo, showlegend: false, hoverinfo: "skip" },
-      { ...common, ...labels, y: hi, fill: "tonexty", fillcolor: tint(hue, 0.16) },
+      { ...common, ...labels, y: hi, fill: "tonexty", fillcolor: tint(hue, 0.2) },
     ];
   });
 }
 
-function eventMarks({ events, ticks, history }, at, ink) {
+function eventMarks(window, at, ink) {
+  const { events, ticks } = window;
   if (!events.length) return { traces: [], shapes: [], annotations: [] };
   const half = halfStep(ticks);
+  const middle = ({ first, last }) => at(ticks[Math.floor((first + last) / 2)]);
   const latest = events.toSorted((a, b) => a.first - b.first).slice(-MOST_SHADED);
-  const coming = latest.filter((event) => event.last >= history.length);
   const shade = { type: "rect", yref: "paper", y0: 0, y1: 1, layer: "below", line: { width: 0 } };
-  const label = { y: 0.96, yref: "paper", yanchor: "top", textangle: -90, showarrow: false };
+  const label = { y: 0.975, yref: "paper", yanchor: "top", showarrow: false, font: { size: 12, color: ink, weight: 600 } };
   const markers = {
     name: "event",
-    x: events.map((event) => at(ticks[event.first])),
+    x: events.map(middle),
     y: events.map(() => 0.985),
     yaxis: "y2",
     mode: "markers",
@@ -109,12 +116,9 @@ function eventMarks({ events, ticks, history }, at, ink) {
       x1: at(ticks[last] + half),
       fillcolor: tint(EVENT, 0.16),
     })),
-    annotations: coming.slice(0, MOST_LABELLED).map(({ text, first, last }) => ({
-      ...label,
-      x: at((ticks[first] + ticks[last]) / 2),
-      text: plain(short(text, 24)),
-      font: { size: 11, color: ink },
-    })),
+    annotations: comingEvents(window).flatMap(([, dates], index) =>
+      dates.slice(0, MOST_NUMBERED).map((event) => ({ ...label, x: middle(event), text: `${index + 1}` })),
+    ),
   };
 }
 

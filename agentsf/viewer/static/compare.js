@@ -72,7 +72,7 @@ function differences(runs) {
   const isOption = (name) => name.startsWith("--");
   const names = [...new Set(sides.flatMap(Object.keys))].sort((a, b) => isOption(b) - isOption(a));
   const rows = names.flatMap((name) => {
-    const [a, b] = sides.map((side) => side[name] ?? (isOption(name) ? "default" : "–"));
+    const [a, b] = sides.map((side) => side[name] ?? (isOption(name) ? "not given" : "–"));
     if (a !== b) return [[name, h("mark", {}, a), h("mark", {}, b)]];
     return name in (runs[0].facts.versions ?? {}) ? [] : [[name, a, b]];
   });

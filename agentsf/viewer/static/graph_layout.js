@@ -1,7 +1,7 @@
 // Lays a graph out from left to right, in columns. An edge that loops back is routed like one going forward.
 
 export const NODE_HEIGHT = 32;
-const COLUMN_GAP = 92;
+const [NARROW_GAP, WIDE_GAP] = [30, 84]; // between columns: for one plain edge, and for several
 const ROW_GAP = 16;
 const LANE_HEIGHT = 4; // of an edge that passes through a column
 const MARGIN = 10;
@@ -101,7 +101,8 @@ function place(columns) {
   for (const column of columns) {
     const width = Math.max(...column.map((one) => one.width));
     for (const one of column) Object.assign(one, { x: x + width / 2, width: one.width || width, y: 0 });
-    x += width + COLUMN_GAP;
+    const links = column.flatMap((one) => one.after).length;
+    x += width + (links > 1 ? WIDE_GAP : links ? NARROW_GAP : MARGIN);
   }
   for (let pass = 0; pass < 30; pass++) {
     for (const column of columns) {
@@ -117,7 +118,7 @@ function place(columns) {
   const all = columns.flat();
   const top = Math.min(...all.map((one) => one.y - one.height / 2)) - 2 * MARGIN;
   all.forEach((one) => (one.y -= top));
-  return { width: x - COLUMN_GAP + MARGIN, height: Math.max(...all.map((one) => one.y + one.height / 2)) + MARGIN };
+  return { width: x, height: Math.max(...all.map((one) => one.y + one.height / 2)) + MARGIN };
 }
 
 function route(chain, chains) {

@@ -1,15 +1,14 @@
 // A run's verdict, scores and findings.
 
 import { h } from "report/dom.js";
+import { prose } from "report/findings.js";
 import { findingSection, repairSection, repeatSection, runFigures, scoreSection } from "report/summary.js";
+import { totalSection } from "report/totals.js";
 import { runAddress } from "./router.js";
 
 export async function overviewTab({ source, facts }) {
   const overview = (await source.overview()) ?? {};
-  const verdicts = (overview.verdicts ?? []).map(({ headline, lines }) => [
-    h("h1", {}, headline),
-    lines.map((line) => h("p", {}, line)),
-  ]);
+  const verdicts = (overview.verdicts ?? []).map(({ headline, lines }) => [h("h1", {}, headline), prose(lines)]);
   const trace = h("a", { href: runAddress(facts.id, "trace") }, "Its trace");
   const noVerdict =
     facts.status === "running"
@@ -21,6 +20,7 @@ export async function overviewTab({ source, facts }) {
     h("header", { id: "verdict" }, verdicts.length ? verdicts : noVerdict),
     facts.datasets?.length > 0 && [
       runFigures(facts),
+      totalSection(facts),
       scoreSection(overview),
       findingSection(facts, overview),
       repairSection(facts),

@@ -1,0 +1,52 @@
+// The gate's evidence: the LLM's error beside the blend's, on past origins that neither taught nor chose its prompt.
+
+import { chart, colour, tint } from "report/charts.js";
+import { figures, h } from "report/dom.js";
+import { dollars, percent, whole } from "report/format.js";
+
+const [BETTER, WORSE] = [colour(2), colour(4)];
+
+export function gateCard(gate) {
+  const passed = gate.weight > 0;
+  const ruling = h("span", { class: `badge ${passed ? "good" : "warn"}` }, passed ? "passed" : "did not pass");
+  const better = gate.llm_errors.filter((error, origin) => error < gate.blend_errors[origin]).length;
+  return h(
+    "figure",
+    { class: "card gate" },
+    h("figcaption", {}, "The gate: did the LLM beat the blend?", ruling),
+    figures([
+      ["Change in error", percent(gate.change)],
+      ["95% interval", gate.interval.map(percent).join(" to ")],
+      ["LLM better at", `${whole(better)} of ${whole(gate.origins)} origins`],
+      ["Weight given", `${Math.round(100 * gate.weight)}%`],
+      ["Unreadable replies", gate.fallbacks > 0 && whole(gate.fallbacks)],
+      ["Cost of the test", dollars(gate.cost_usd)],
+    ]),
+    changeBars(gate),
+    h("p", { class: "note" }, "To pass, the whole interval must lie below zero, and the total squared error must fall."),
+  );
+}
+
+function changeBars({ blend_errors: blend, llm_errors: llm, interval: [low, high] }) {
+  const changes = blend.map((error, origin) => (error > 0 ? llm[origin] / error - 1 : null));
+  const bars = (name, hue, passes) => ({
+    type: "bar",
+    name,
+    x0: 1,
+    y: changes.map((change) => (change != null && passes(change) ? change : null)),
+    marker: { color: hue },
+    customdata: blend.map((error, origin) => [error, llm[origin]]),
+    hovertemplate: "%{y:+.1%}: blend %{customdata[0]:.3f}, LLM %{customdata[1]:.3f}",
+  });
+  const band = { type: "rect", xref: "paper", x0: 0, x1: 1, y0: low, y1: high, layer: "below", line: { width: 0 } };
+  return chart("The LLM's change in error at each origin", ({ muted }) => ({
+    traces: [bars("LLM better", BETTER, (change) => change < 0), bars("no better", WORSE, (change) => change >= 0)],
+    layout: {
+      barmode: "overlay",
+      bargap: 0.45,
+      xaxis: { title: "past origin, oldest first", dtick: Math.ceil(blend.length / 20) },
+      yaxis: { title: "change in error", tickformat: "+~%", zeroline: true, zerolinecolor: muted },
+      shapes: [{ ...band, fillcolor: tint(colour(0), 0.15), name: "95% interval", showlegend: true }],
+    },
+  }));
+}

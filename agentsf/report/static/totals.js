@@ -1,0 +1,38 @@
+// Each series' expected total, against a year before, split into its baseline and its events.
+
+import { fill, h, searchBox, section } from "report/dom.js";
+import { figure, percent, signed, whole } from "report/format.js";
+import { table } from "report/tables.js";
+
+const FIRST_ROWS = 12;
+const MORE_ROWS = 200;
+
+export function totalSection(facts) {
+  const totals = facts.command === "forecast" ? (facts.findings?.[0]?.details.totals ?? []) : [];
+  const compared = totals.some((one) => one.year_before != null);
+  const withEvents = totals.some((one) => Object.keys(one.events).length);
+  const columns = Object.entries({
+    series: (one) => one.series,
+    total: (one) => figure(one.total),
+    "a year before": compared && ((one) => figure(one.year_before)),
+    change: compared && ((one) => percent(one.year_before > 0 ? one.total / one.year_before - 1 : null)),
+    baseline: withEvents && ((one) => figure(one.baseline)),
+    events: withEvents && eventList,
+  }).filter(([, cell]) => cell);
+  const holder = h("div", { class: "stack totals" });
+
+  function show(query, most) {
+    const found = totals.filter((one) => one.series.toLowerCase().includes(query.trim().toLowerCase()));
+    const rows = found.slice(0, most).map((one) => columns.map(([, cell]) => cell(one)));
+    const more = h("button", { onclick: () => show(query, most + MORE_ROWS) }, `Show more of ${whole(found.length)} series`);
+    return fill(holder, table({ header: columns.map(([name]) => name), rows }), found.length > most && more);
+  }
+
+  const search = totals.length > FIRST_ROWS && searchBox("Find a series' total", "", (query) => show(query, FIRST_ROWS));
+  return totals.length > 0 && section("Totals over the forecast", h("div", { class: "toolbar" }, search), show("", FIRST_ROWS));
+}
+
+function eventList({ events }) {
+  const effects = Object.entries(events).map(([text, effect]) => `${text} ${signed(effect)}`);
+  return h("div", { class: "effects muted" }, effects.join(" · ") || "–");
+}
