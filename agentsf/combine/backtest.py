@@ -12,7 +12,10 @@ from agentsf.core.metrics import seasonal_errors
 from agentsf.core.past import PastWindow, split_past
 from agentsf.core.series import Window
 
-MOST_WINDOWS = 300
+MODEL_ROWS = 2048  # the most that Chronos-2 reads of a window
+
+_MOST_WINDOWS = 300
+_MOST_ROWS_READ = 100_000
 _WINDOWS_PER_SERIES = 32
 _ORIGINS_FOR_AN_LLM = 24  # to practise on, to check on and to be tested on
 _FEWEST_ROWS = 8
@@ -29,7 +32,8 @@ def backtest_windows(history: History) -> list[PastWindow]:
     rows_before = max(_FEWEST_ROWS, min(history.context, rows // 2), room)
     # Each known column costs the tools as much as one more window.
     columns = 1 + max(len(one.known) for one in series)
-    count = max(_ORIGINS_FOR_AN_LLM, min(MOST_WINDOWS, _WINDOWS_PER_SERIES * len(series)) // columns)
+    affordable = min(_MOST_WINDOWS, _WINDOWS_PER_SERIES * len(series), _MOST_ROWS_READ // min(rows, MODEL_ROWS))
+    count = max(_ORIGINS_FOR_AN_LLM, affordable // columns)
     in_one_order = sorted(series, key=lambda one: one.id)
     [past] = split_past(in_one_order, horizon, [count], rows_before=rows_before)
     usable = (one for one in past if np.count_nonzero(~np.isnan(one.window.values)) >= _FEWEST_ROWS)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from agentsf.combine.backtest import MODEL_ROWS
 from agentsf.combine.views import Coarse, Lagged
 from agentsf.core.arrays import Array
 from agentsf.core.series import Window, numeric
@@ -17,7 +18,6 @@ NEWCOMER = 0.15
 _SHORT_ROWS, _SHORT_SEASON = 400, 12
 _ETS_SEASONS = (1, 4, 12)
 _OFTEN_ZERO = 0.25
-_RECENT_ROWS = 2048
 _SMOOTH = 0.04  # the variance of a step's change, as a share of the series' own
 _WALK_ROWS, _WALK_LAGS, _WALK_SCORE = 250, (2, 4, 8, 16, 32, 64, 128), 2.5
 
@@ -27,7 +27,7 @@ def default_shares(window: Window, *, rows: int, thorough: bool) -> dict[str, fl
     if window.known:  # the others cannot read those columns, and would water their effect down
         return {MAIN: 1.0, ALONE: 0.0}
     shares = {MAIN: 1.0}
-    recent = window.filled[-_RECENT_ROWS:]
+    recent = window.filled[-MODEL_ROWS:]
     if _suits_smoothing(window, rows):
         with_ets = thorough and window.calendar.season in _ETS_SEASONS
         shares |= {"ets": 0.5, "theta": 0.5} if with_ets else {"theta": 0.6}
