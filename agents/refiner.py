@@ -27,7 +27,8 @@ class Advice:
 
 
 class LessonReply(BaseModel):
-    lessons: list[Lesson] = Field(max_length=3)
+    # The schema asks for a lesson, since a small model otherwise writes none. A reply without one is still read.
+    lessons: list[Lesson] = Field(max_length=3, json_schema_extra={"minItems": 1})
     done: bool = False
 
     def advice(self, evidence: Evidence) -> Advice:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import time
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -46,6 +46,7 @@ class Plan:
     context: int = CONTEXT
     origins: Sequence[Origins] = ()
 
+    @lru_cache(maxsize=1)  # noqa: B019 - one plan at a time, and not on the plan, which is sent to workers
     def rounds(self, horizon: int) -> list[tuple[History, list[Window]]]:
         """Each fit, and the windows that it serves. A fit holds no row dated after any of them."""
         rounds = []

@@ -66,6 +66,10 @@ class _Race:
             if len(rivals := self._rivals(suggested or self._audits())) > 1:
                 yield self._heat(rivals)
                 self._update()
+            elif dry_spells < _MOST_DRY_SPELLS and not done:
+                # The same evidence would get the same reply, so gather more.
+                unseen = [case for case in ledger.practice if (self._leader, case) not in ledger.attempts]
+                yield [(self._leader, case) for case in unseen[:_OPENING]]
             self._note()
             if ledger.calls == calls_before:
                 return "refiner done" if done else "converged"

@@ -37,7 +37,7 @@ class Series:
     @cached_property
     def filled(self) -> Array:
         """The values with gaps carried forward, for methods that need a number in every row."""
-        return carry_forward(self.values)
+        return _first(carry_forward(self.values), len(self))
 
     def window(self, origin: int, horizon: int) -> Window:
         """What was known when row `origin` and the `horizon - 1` after it were still to come."""

@@ -24,6 +24,13 @@ class OneBadLesson:
         return Proposal([next(self._offers)], [], {})
 
 
+def test_a_refiner_with_nothing_to_say_is_shown_new_windows():
+    task, shown = OneBadLesson(), []
+    task.propose = lambda lessons: shown.append(len(task.tried)) or Proposal([], [], {})
+    through_the_graph(task, RacePolicy(), 120)
+    assert shown == [3, 6, 9]
+
+
 def test_a_lesson_that_has_clearly_lost_gets_no_more_calls():
     kept, _ = through_the_graph(task := OneBadLesson(), RacePolicy(), 120)
     assert kept == ()

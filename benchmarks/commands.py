@@ -1,0 +1,80 @@
+"""Times every command and the Python API on a small and a large input: cold, warm, and beside its peer.
+
+python -m benchmarks.commands [WORD]    only the cases whose name holds WORD
+
+Cold is an empty AGENTSF_HOME, and warm is the same command again. Models are on disk in both. LLM calls go
+to a scripted loopback server that answers at once, so those rows show our own overhead.
+"""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.chronos_speed import AGENTSF, STOCK_FORECAST, generated, timed
+from tests.support.llm_server import scripted_llm
+from tests.support.ragpot_llm import playing
+
+API = "import sys, agentsf, pandas as pd; agentsf.forecast(pd.read_csv(sys.argv[1]), 14)"
+STATSFORECAST = """
+import sys, pandas as pd
+from statsforecast import StatsForecast, models
+rows = pd.read_csv(sys.argv[1], parse_dates=["ds"])
+chosen = [models.Naive(), getattr(models, sys.argv[2])(season_length=7)]
+engine = StatsForecast(chosen, freq="D", n_jobs=int(sys.argv[3]))
+result = engine.cross_validation(14, rows, n_windows=3, step_size=14, level=[80])
+print(((result[str(chosen[1])] - result["y"]) ** 2).mean())
+"""
+
+
+def cases(folder, llm):
+    """Each is a name, our command, and its peer's commands."""
+    python = [sys.executable, "-c"]
+    files = {count: generated(folder, count, 730, "D", 7) for count in (1, 100, 1000, 10_000)}
+    yield "--help", [*AGENTSF, "--help"], []
+    for count in (1, 100):
+        stock = [[*python, STOCK_FORECAST, files[count]]]
+        forecast = [*AGENTSF, "forecast", files[count], "--horizon", 14]
+        yield f"forecast chronos-2, {count} series", [*forecast, "--method", "chronos-2"], stock
+        yield f"forecast, {count} series", forecast, []
+        yield f"agentsf.forecast(), {count} series", [*python, API, files[count]], []
+    for method, model, counts in [("seasonal-naive", "SeasonalNaive", (1, 1000, 10_000)), ("ets", "AutoETS", (1, 100))]:
+        for count in counts:
+            options = ["--dataset", files[count], "--horizons", 14, "--max-windows", 3, "--methods", method]
+            peers = [[*python, STATSFORECAST, files[count], model, jobs] for jobs in (1, -1)[: 1 + (count > 1)]]
+            yield f"evaluate {method}, {count:,} series", [*AGENTSF, "evaluate", *options], peers
+    for count in (1, 100):
+        data = ["--dataset", files[count]]
+        yield (
+            f"evaluate ragpot, {count} series",
+            [*AGENTSF, "evaluate", *data, "--horizons", 7, "--methods", "ragpot", *llm],
+            [],
+        )
+        yield (
+            f"optimize, {count} series",
+            [*AGENTSF, "optimize", *data, "--horizon", 7, "--out", folder / "p.toml", *llm],
+            [],
+        )
+        yield (
+            f"ablate memory, {count} series",
+            [*AGENTSF, "ablate", "memory", *data, "--horizons", 7, "--max-windows", 3, *llm],
+            [],
+        )
+        training = ["--horizon", 7, "--max-steps", 100, "--out", folder / "model"]
+        yield f"train ictsp, {count} series", [*AGENTSF, "train", "ictsp", *data, *training], []
+
+
+def main(word=""):
+    with tempfile.TemporaryDirectory() as scratch, scripted_llm(playing({"Aim lower.": -2})) as server:
+        llm = ["--llm", "scripted", "--llm-url", server.url, "--price", "0,0"]
+        for number, (name, command, peers) in enumerate(cases(Path(scratch), llm)):
+            if word in name:
+                os.environ["AGENTSF_HOME"] = f"{scratch}/home{number}"
+                ours = timed(name, *command)
+                timed("  warm", *command)
+                if peers:
+                    print(f"  {min(timed('  peer', *peer) for peer in peers) / ours:.1f} times as fast as the peer")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
