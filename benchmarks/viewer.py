@@ -2,8 +2,8 @@
 
     python benchmarks/viewer.py [recording] [spans] [trace] [report]
 
-recording  The time inside the recorder and the window store, as a share of each run. Libraries are loaded first,
-           so the share of a whole command is smaller. The scripted LLM answers at once, which no real one does.
+recording  The time inside the recorder and the window store, against a Python call with its libraries loaded
+           and against the same run as a command. The scripted LLM answers at once, which no real one does.
 spans      One span with a prompt and a reply, beside the OpenTelemetry SDK batching the same to a file.
 trace      From asking for a run of 50,000 spans to its tree, graph and first span on screen, with an empty cache.
 report     A forecast of 10,000 series: writing its report, opening it, and finding one series.
@@ -11,11 +11,13 @@ report     A forecast of 10,000 series: writing its report, opening it, and find
 
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -60,35 +62,50 @@ def time_recording() -> Iterator[list[float]]:
     def timed(original: Callable[..., None]) -> Callable[..., None]:
         return lambda *given, **named: spent.append(seconds(lambda: original(*given, **named)))
 
-    places = [(Run, "record"), (Run, "update"), (commands, "publish_evaluation"), (commands, "publish_forecast")]
+    publish = timed(commands.publish_forecast)
+
+    def publish_forecast(outlook: Any, *rest: Any) -> None:
+        outlook.frame  # noqa: B018 - the result itself, which is built on first use
+        publish(outlook, *rest)
+
+    places = [(Run, "record"), (Run, "update"), (commands, "publish_evaluation")]
     with ExitStack() as stack:
+        stack.enter_context(patch.object(commands, "publish_forecast", publish_forecast))
         for owner, name in places:
             stack.enter_context(patch.object(owner, name, timed(getattr(owner, name))))
         yield spent
 
 
 def recording() -> None:
-    panel = many_series()
+    panel = Path(os.environ["AGENTSF_HOME"], "many.parquet")
+    many_series().to_parquet(panel)
     with scripted_llm(playing({"Aim lower.": -1.0, "Lower still.": -1.0})) as llm:
         models = (f"scripted-{number}" for number in range(100))
 
         def ragpot(model: str) -> None:
             agentsf.evaluate("co2", methods="ragpot", **llm.options | {"llm": model})
 
-        cases: dict[str, Callable[[], Any]] = {
-            "evaluate co2, naive": lambda: agentsf.evaluate("co2", methods="naive"),
-            "evaluate co2, ragpot": lambda: ragpot(next(models)),
-            "evaluate co2, ragpot, all cached": lambda: ragpot("scripted-0"),
-            "forecast 10,000 series, naive": lambda: agentsf.forecast(panel, 28, method="naive"),
+        on_co2, with_llm = "evaluate --dataset co2 --methods", f"ragpot --llm-url {llm.url} --price 0,0 --llm"
+        cases: dict[str, tuple[Callable[[], Any], str]] = {
+            "co2, naive": (lambda: agentsf.evaluate("co2", methods="naive"), f"{on_co2} naive"),
+            "co2, ragpot": (lambda: ragpot(next(models)), f"{on_co2} {with_llm} unseen"),
+            "co2, ragpot, all cached": (lambda: ragpot("scripted-0"), f"{on_co2} {with_llm} scripted-0"),
+            "10,000 series, naive": (
+                lambda: agentsf.forecast(panel, 28, method="naive"),
+                f"forecast {panel} --horizon 28 --method naive",
+            ),
         }
-        for name, case in cases.items():
+        for name, (case, words) in cases.items():
             case()
             measured = []
             for _ in range(REPEATS):
                 with time_recording() as spent:
                     measured.append((seconds(case), sum(spent)))
             whole, part = map(median, zip(*measured, strict=True))
-            print(f"{name}: {part * 1e3:.1f} ms of {whole:.2f} s, which adds {part / (whole - part):.1%}")
+            print(f"{name}: {part * 1e3:.0f} ms adds {part / (whole - part):.1%} to a call of {whole:.2f} s", end="")
+            command = [sys.executable, "-m", "agentsf", *words.split()]
+            whole = seconds(partial(subprocess.run, command, check=True, capture_output=True))
+            print(f", and {part / (whole - part):.1%} to a command of {whole:.2f} s")
 
 
 def spans(count: int = 10_000) -> None:

@@ -47,7 +47,7 @@ def write_report(run: Run, overview: dict[str, Any], path: Path) -> None:
 def _windows(folder: Path) -> dict[str, Markup]:
     """The index, and as many pages of each sheet as its share of the room holds."""
     if not (folder / windows_file(INDEX)).exists():
-        return {}
+        return {INDEX: _packed(b"[]")}
     sheets, pages = orjson.loads(read_windows(folder / windows_file(INDEX))), {}
     for number, sheet in enumerate(sheets):
         room, held, total = MOST_WINDOW_BYTES // len(sheets), 0, len(sheet["series"])

@@ -75,7 +75,8 @@ def _clocks(spans: Sequence[tuple[Series, int, int]]) -> tuple[list[np.ndarray],
     numbers: dict[tuple[bytes, int], int] = {}
     chosen = []
     for series, first, stop in spans:
-        key = series.times.values[first:stop].tobytes(), id(series.calendar)
+        raw = series.times.asi8 if isinstance(series.times, pd.DatetimeIndex) else series.times.values
+        key = raw[first:stop].tobytes(), id(series.calendar)
         if key not in numbers:
             numbers[key] = len(clocks)
             ahead = [series.future_times] if isinstance(series, Window) else []

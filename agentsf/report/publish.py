@@ -1,5 +1,6 @@
 """Stores what the viewer shows of a finished run, and writes its HTML report if one is asked for."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,8 @@ from agentsf.report.sheets import Sheet, evaluation_sheets, outlook_sheet
 from agentsf.report.tables import Table
 from agentsf.report.verdict import Verdict, evaluation_verdicts, outlook_verdict
 from agentsf.runs.store import OVERVIEW, Run
+
+log = logging.getLogger(__name__)
 
 
 def publish_evaluation(evaluation: Evaluation, tables: Sequence[Table], run: Run, report: Path | None) -> None:
@@ -30,8 +33,11 @@ def publish_tables(tables: Sequence[Table], headline: str, lines: Sequence[str],
 
 
 def _publish(overview: dict[str, Any], sheets: Sequence[Sheet], run: Run, report: Path | None) -> None:
-    store_sheets(sheets, run.folder)
-    write_json(run.folder / OVERVIEW, overview | {"sheets": len(sheets)})
+    try:
+        store_sheets(sheets, run.folder)
+        write_json(run.folder / OVERVIEW, overview | {"sheets": len(sheets)})
+    except OSError as error:  # the results matter more than their charts
+        log.warning("Cannot store this run's charts in %s: %s.", run.folder, error.strerror)
     if report:
         from agentsf.report.html import write_report
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 from typing import Any
 
 import pandas as pd
@@ -22,7 +23,8 @@ class Verdict:
 def evaluation_verdicts(evaluation: Evaluation) -> list[Verdict]:
     """One for each dataset."""
     by_dataset: dict[str, list[Any]] = {}
-    for row in evaluation.summary.itertuples():
+    for values in evaluation.summary.to_numpy(object):
+        row = SimpleNamespace(**dict(zip(evaluation.summary, values, strict=True)))
         by_dataset.setdefault(row.dataset, []).append(row)
     return [_dataset_verdict(dataset, rows) for dataset, rows in by_dataset.items()]
 
@@ -32,7 +34,8 @@ def outlook_verdict(outlook: Outlook) -> Verdict:
     times = outlook.frame["ds"]
     start, end = (text.replace("T", " ") for text in iso_times(pd.Index([times.min(), times.max()])))
     what = f"{panel.target} in {count:,} series" if count > 1 else panel.target
-    period = f"from {start} to {end}" if start != end else f"at {start}"
+    step = "" if isinstance(outlook.windows[0].times, pd.DatetimeIndex) else "step "
+    period = f"from {step}{start} to {end}" if start != end else f"at {step}{start}"
     headline = f"Forecast of {what} {period}, by {outlook.entry.label}."
     details = outlook.findings.details
     lines = _total_lines(details.get("totals", []))
@@ -54,7 +57,7 @@ def _total_lines(totals: Sequence[Mapping[str, Any]]) -> list[str]:
         return []
     name, change = totals[0]["series"], totals[0]["total"] / totals[0]["year_before"] - 1
     against = "level with" if abs(change) < 0.005 else f"{abs(change):.0%} {'above' if change > 0 else 'below'}"
-    subject = f"The largest change is in {name}, which" if len(totals) > 1 else "It"
+    subject = f"The largest change by amount is in {name}, which" if len(totals) > 1 else "It"
     return [f"{subject} is expected to be {against} the same period a year before."]
 
 

@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -67,8 +67,7 @@ class StoredRun:
         if summary.status != "running" or live or self.is_live():  # or it took the lock in between
             return summary
         seconds = max(self._changed(SPANS) - summary.started, 0)
-        killed = {"status": "interrupted", "error": "Its process ended before it finished.", "seconds": seconds}
-        return Summary(**vars(summary) | killed)
+        return replace(summary, status="interrupted", error="Its process ended before it finished.", seconds=seconds)
 
     def is_live(self) -> bool:
         try:
@@ -145,7 +144,7 @@ def _summary(path: Path, id: str, _stamp: tuple[int, ...]) -> Summary:
     facts = _read_facts(path)
     datasets = [str(one["name"]) for one in facts.get("datasets", [])]
     scored = [row for row in facts.get("summary", []) if row["mse"] is not None and row["dataset"] in datasets[:1]]
-    best = min(scored, key=lambda row: (row.get("gap") or 0, row["mse"]), default={})
+    best: dict[str, Any] = min(scored, key=lambda row: (row.get("gap") or 0, row["mse"]), default={})
     return Summary(
         id=id,
         status=str(facts["status"]),

@@ -22,9 +22,13 @@ def test_each_graph_shows_its_real_nodes_and_runs_from_json_under_a_checkpointer
     with scripted_llm(playing({"Aim lower.": -2.0})) as llm:
         options = llm.options | {"top_k": 0, "context": 14, "rounds": 2, "tools": "seasonal-naive"}
         question = json.loads(json.dumps({"file": file, "horizon": 3, "options": options}))
-        reply = graph.invoke(question, {"configurable": {"thread_id": "1"}})
+        thread = {"configurable": {"thread_id": "1"}}
+        steps = list(graph.stream(question, thread, stream_mode=["debug", "updates"], subgraphs=True))
+        reply = graph.get_state(thread).values
         expected = agentsf.forecast(file, 3, method=name, **options)
 
     assert graph.get_input_jsonschema()["required"] == ["file", "horizon"]
     assert f"{name}:{node}" in graph.get_graph(xray=True).nodes
+    inner = json.loads(json.dumps([(mode, step) for namespace, mode, step in steps if namespace]))
+    assert any(node in step for mode, step in inner if mode == "updates")
     assert [row["forecast"] for row in json.loads(json.dumps(reply))["forecast"]] == expected["forecast"].tolist()

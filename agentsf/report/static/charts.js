@@ -2,7 +2,20 @@
 
 import { h } from "report/dom.js";
 
-const PALETTE = ["#3b6fe0", "#e07b1a", "#1a9e77", "#b453d6", "#d6455d", "#17a2c4", "#a08a12", "#7a6ff0", "#e377c2", "#a5694f", "#6fb52c", "#4f8691"];
+const PALETTE = [
+  "#3b6fe0",
+  "#e07b1a",
+  "#1a9e77",
+  "#b453d6",
+  "#d6455d",
+  "#17a2c4",
+  "#a08a12",
+  "#7a6ff0",
+  "#e377c2",
+  "#a5694f",
+  "#6fb52c",
+  "#4f8691",
+];
 const CONFIG = { displayModeBar: false, doubleClick: "reset+autosize" };
 
 const drawings = new Map();
@@ -56,7 +69,13 @@ async function draw(element) {
 }
 
 function themed(layout, { ink, muted, line, surface }, element) {
-  const axis = { gridcolor: line, linecolor: line, zeroline: false, automargin: true, title: { standoff: 10, font: { size: 12 } } };
+  const axis = {
+    gridcolor: line,
+    linecolor: line,
+    zeroline: false,
+    automargin: true,
+    title: { standoff: 10, font: { size: 12 } },
+  };
   const titled = (own = {}) => ({ ...axis, ...own, title: { ...axis.title, text: plain(own.title ?? "") } });
   return {
     width: element.clientWidth,
@@ -88,8 +107,12 @@ function themeColours() {
 
 /** A report holds Plotly. The viewer fetches it for its first chart, since it is slow to load. */
 function plotly() {
-  loading ??= window.Plotly ? Promise.resolve(window.Plotly) : new Promise((resolve, reject) => {
-    document.head.append(h("script", { src: "/static/plotly.js", onload: () => resolve(window.Plotly), onerror: reject }));
-  });
+  loading ??= window.Plotly
+    ? Promise.resolve(window.Plotly)
+    : new Promise((resolve, reject) => {
+        document.head.append(
+          h("script", { src: "/static/plotly.js", onload: () => resolve(window.Plotly), onerror: reject }),
+        );
+      });
   return loading;
 }

@@ -1,8 +1,7 @@
 // Numbers and times as people read them. What is not known is never shown as zero.
 
-const grouped = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
-
-export const whole = (value) => (value == null ? "–" : grouped.format(value));
+// Not Intl, which takes a tenth of a second to load.
+export const whole = (value) => (value == null ? "–" : value.toFixed(0).replace(/\B(?=(\d{3})+$)/g, ","));
 
 export const count = (value, noun) => `${whole(value)} ${noun}${value === 1 ? "" : "s"}`;
 
@@ -31,8 +30,11 @@ export function duration(seconds) {
   return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
-export const moment = (seconds) =>
-  new Date(1000 * seconds).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
+/** On the reader's own clock. */
+export function moment(seconds) {
+  const offset = new Date(1000 * seconds).getTimezoneOffset();
+  return new Date(1000 * (seconds - 60 * offset)).toISOString().slice(0, 16).replace("T", " ");
+}
 
 /** A tick is a microsecond on the data's own wall clock, or else a step's number. */
 export function tickText(tick, dated) {

@@ -23,7 +23,11 @@ export function gateCard(gate) {
       ["Cost of the test", dollars(gate.cost_usd)],
     ]),
     changeBars(gate),
-    h("p", { class: "note" }, "To pass, the whole interval must lie below zero, and the total squared error must fall."),
+    h(
+      "p",
+      { class: "note" },
+      "To pass, the whole interval must lie below zero, and the total squared error must fall.",
+    ),
   );
 }
 

@@ -16,7 +16,8 @@ export const stopText = (stop) => (Object.hasOwn(STOPS, stop) ? `${stop}: ${STOP
 
 /** `kept` is the list of lessons that the search ended with. `round` counts from 1. */
 export function learning({ rounds, kept, stop }, { round, remember = () => {} } = {}) {
-  const best = rounds.findLastIndex((one) => `${one.lessons}` === `${kept}`);
+  const isKept = (one) => `${one.lessons}` === `${kept}`;
+  const [reached, best] = [rounds.findIndex(isKept), rounds.findLastIndex(isKept)];
   const [curve, change] = [h("div", {}), h("div", { class: "prompt-change" })];
   const list = new LongList({
     label: "Rounds",
@@ -26,7 +27,12 @@ export function learning({ rounds, kept, stop }, { round, remember = () => {} } 
       h(
         "div",
         { role: "option" },
-        h("span", { class: "name" }, `Round ${index + 1} `, index === best && h("span", { class: "badge good" }, "kept")),
+        h(
+          "span",
+          { class: "name" },
+          `Round ${index + 1} `,
+          index === best && h("span", { class: "badge good" }, "kept"),
+        ),
         h("span", { class: "muted" }, changeInBrief(changesOf(rounds, index), index)),
         h("span", { class: "number" }, figure(rounds[index].practice_error)),
       ),
@@ -44,7 +50,7 @@ export function learning({ rounds, kept, stop }, { round, remember = () => {} } 
     remember(index + 1);
   }
 
-  show(rounds[round - 1] ? round - 1 : best > 0 ? best : rounds.length - 1);
+  show(rounds[round - 1] ? round - 1 : reached > 0 ? reached : rounds.length - 1);
   const footnote = h(
     "p",
     { class: "note" },
@@ -80,7 +86,11 @@ function promptChange(rounds, index) {
   const tags = { same: "span", added: "ins", dropped: "del" };
   const lines = changesOf(rounds, index).map(({ text, how }) => h("li", { class: how }, h(tags[how], {}, text)));
   return [
-    h("p", { class: "note" }, `Round ${index + 1}, after ${count(now.calls, "call")}: practice error ${figure(now.practice_error)}${moved}`),
+    h(
+      "p",
+      { class: "note" },
+      `Round ${index + 1}, after ${count(now.calls, "call")}: practice error ${figure(now.practice_error)}${moved}`,
+    ),
     lines.length ? h("ul", { class: "changes" }, lines) : h("p", { class: "muted" }, "This prompt has no lessons."),
   ];
 }
@@ -102,10 +112,26 @@ function errorCurve(rounds, selected, best, choose) {
     layout: {
       xaxis: { title: "round", dtick: Math.ceil(rounds.length / 12), range: [0.6, rounds.length + 0.4] },
       yaxis: { title: "MAE, in deviations" },
-      shapes: best < 0 ? [] : [{ ...keptLine(best + 1, muted), label: { text: "kept", textposition: "end", textangle: 0, xanchor: "left", yanchor: "top" } }],
+      shapes:
+        best < 0
+          ? []
+          : [
+              {
+                ...keptLine(best + 1, muted),
+                label: { text: "kept", textposition: "end", textangle: 0, xanchor: "right", yanchor: "top" },
+              },
+            ],
     },
   });
   return chart("Error of each round's prompt", describe, (point) => choose(point.pointIndex));
 }
 
-const keptLine = (x, color) => ({ type: "line", x0: x, x1: x, y0: 0, y1: 1, yref: "paper", line: { color, width: 1, dash: "dot" } });
+const keptLine = (x, color) => ({
+  type: "line",
+  x0: x,
+  x1: x,
+  y0: 0,
+  y1: 1,
+  yref: "paper",
+  line: { color, width: 1, dash: "dot" },
+});

@@ -37,7 +37,10 @@ export class LongList {
     const first = Math.max(Math.floor(this.element.scrollTop / ROW) - SPARE, 0);
     const last = first + Math.ceil(this.element.clientHeight / ROW) + 2 * SPARE;
     this.element.removeAttribute("aria-activedescendant");
-    fill(this.rows, this.items.slice(first, last).map((item, index) => this.#placed(item, first + index)));
+    fill(
+      this.rows,
+      this.items.slice(first, last).map((item, index) => this.#placed(item, first + index)),
+    );
   }
 
   #placed(item, index) {

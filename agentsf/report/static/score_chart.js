@@ -14,9 +14,25 @@ export function scoreCard(dataset, scores) {
   const state = { metric: "mse", scale: lopsided ? "log" : "linear" };
   const show = (changes) => fill(holder, scoreChart(rows, Object.assign(state, changes)));
   const controls = [
-    choice("Metric", [["mse", "MSE"], ["mae", "MAE"]], state.metric, (metric) => show({ metric })),
+    choice(
+      "Metric",
+      [
+        ["mse", "MSE"],
+        ["mae", "MAE"],
+      ],
+      state.metric,
+      (metric) => show({ metric }),
+    ),
     new Set(rows.map((row) => row.horizon)).size > 1 &&
-      choice("Scale", [["linear", "linear"], ["log", "log"]], state.scale, (scale) => show({ scale })),
+      choice(
+        "Scale",
+        [
+          ["linear", "linear"],
+          ["log", "log"],
+        ],
+        state.scale,
+        (scale) => show({ scale }),
+      ),
   ];
   const caption = h("figcaption", {}, `${dataset}: error by horizon`, h("span", { class: "spaced" }, controls));
   return h("figure", { class: "card" }, caption, show({}));
@@ -32,7 +48,9 @@ function scoreChart(rows, { metric, scale }) {
     values: horizons.map((horizon) => mean(own.filter((row) => row.horizon === horizon).map((row) => row[metric]))),
   }));
   const title = metric.toUpperCase();
-  return chart(`${title} of each method by horizon`, () => (horizons.length > 1 ? curves : bars)(lines, horizons, title, scale));
+  return chart(`${title} of each method by horizon`, () =>
+    (horizons.length > 1 ? curves : bars)(lines, horizons, title, scale),
+  );
 }
 
 const curves = (lines, horizons, title, scale) => ({
@@ -44,7 +62,10 @@ const curves = (lines, horizons, title, scale) => ({
     line: { color: colour, width: 2, dash },
     hovertemplate: "%{y:.4~g}",
   })),
-  layout: { xaxis: { title: "steps ahead", type: "category" }, yaxis: { title, type: scale, rangemode: "tozero", tickformat: "~g" } },
+  layout: {
+    xaxis: { title: "steps ahead", type: "category" },
+    yaxis: { title, type: scale, rangemode: "tozero", tickformat: "~g" },
+  },
 });
 
 const bars = (lines, [horizon], title) => ({
@@ -56,14 +77,15 @@ const bars = (lines, [horizon], title) => ({
       y: lines.map((line) => line.name),
       marker: { color: lines.map((line) => line.colour) },
       texttemplate: "%{x:,.4~r}",
-      textposition: "auto",
+      textposition: "outside",
+      cliponaxis: false,
       hoverinfo: "skip",
     },
   ],
   layout: {
     showlegend: false,
     bargap: lines.length < 4 ? 0.6 : 0.35,
-    xaxis: { title: `${title} over ${horizon} steps`, showgrid: true },
+    xaxis: { title: `${title} at horizon ${horizon}`, showgrid: true },
     yaxis: { type: "category", autorange: "reversed", showgrid: false, ticksuffix: "  " },
   },
 });

@@ -32,14 +32,22 @@ export function scoreSection({ scores = [], tables = [] }) {
 
 /** It leaves out what the verdict has said. */
 export function findingSection(facts, { verdicts = [] }) {
-  const cards = findingCards(facts.findings ?? [], verdicts.flatMap((verdict) => verdict.lines));
+  const cards = findingCards(
+    facts.findings ?? [],
+    verdicts.flatMap(({ headline, lines }) => [headline, ...lines]),
+  );
   return cards.length > 0 && section("What was learned", h("div", { class: "stack" }, cards));
 }
 
 export function repairSection({ datasets = [], remarks = [] }) {
-  const named = ({ name, repairs = [] }) => repairs.map((repair) => (datasets.length > 1 ? `${name}: ${repair}` : repair));
+  const named = ({ name, repairs = [] }) =>
+    repairs.map((repair) => (datasets.length > 1 ? `${name}: ${repair}` : repair));
   const lines = [...datasets.flatMap(named), ...remarks];
-  const list = h("ul", { class: "card repairs" }, lines.slice(0, MOST_REPAIRS).map((line) => h("li", {}, line)));
+  const list = h(
+    "ul",
+    { class: "card repairs" },
+    lines.slice(0, MOST_REPAIRS).map((line) => h("li", {}, line)),
+  );
   return section(
     "The input",
     lines.length ? list : h("p", { class: "muted" }, "It needed no repair."),

@@ -19,17 +19,27 @@ export function totalSection(facts) {
     baseline: withEvents && ((one) => figure(one.baseline)),
     events: withEvents && eventList,
   }).filter(([, cell]) => cell);
+  const missing = (facts.datasets?.[0]?.series ?? 0) - totals.length;
+  const notes = missing > 0 ? [`This leaves out ${whole(missing)} series that got a simpler forecast.`] : [];
   const holder = h("div", { class: "stack totals" });
 
   function show(query, most) {
     const found = totals.filter((one) => one.series.toLowerCase().includes(query.trim().toLowerCase()));
     const rows = found.slice(0, most).map((one) => columns.map(([, cell]) => cell(one)));
-    const more = h("button", { onclick: () => show(query, most + MORE_ROWS) }, `Show more of ${whole(found.length)} series`);
-    return fill(holder, table({ header: columns.map(([name]) => name), rows }), found.length > most && more);
+    const more = h(
+      "button",
+      { onclick: () => show(query, most + MORE_ROWS) },
+      `Show more of ${whole(found.length)} series`,
+    );
+    return fill(holder, table({ header: columns.map(([name]) => name), rows, notes }), found.length > most && more);
   }
 
-  const search = totals.length > FIRST_ROWS && searchBox("Find a series' total", "", (query) => show(query, FIRST_ROWS));
-  return totals.length > 0 && section("Totals over the forecast", h("div", { class: "toolbar" }, search), show("", FIRST_ROWS));
+  const search =
+    totals.length > FIRST_ROWS && searchBox("Find a series' total", "", (query) => show(query, FIRST_ROWS));
+  return (
+    totals.length > 0 &&
+    section("Totals over the forecast", h("div", { class: "toolbar" }, search), show("", FIRST_ROWS))
+  );
 }
 
 function eventList({ events }) {

@@ -48,7 +48,9 @@ function sheetBrowser(windows, state, remember, more, open) {
 
   function arrange(wanted) {
     const query = (state.q ?? "").trim().toLowerCase();
-    const found = held.filter((index) => !query || `${sheet.series[index]} ${start(index)}`.toLowerCase().includes(query));
+    const found = held.filter(
+      (index) => !query || `${sheet.series[index]} ${start(index)}`.toLowerCase().includes(query),
+    );
     const items = found.sort((a, b) => orders[state.sort].compare(a, b, score));
     const total = sheet.has_truth ? count(items.length, "window") : `${whole(items.length)} series`;
     fill(heading, h("span", {}, total), h("span", {}, sheet.measure));
@@ -84,9 +86,16 @@ function sheetBrowser(windows, state, remember, more, open) {
   const sheets = windows.sheets.map((one, number) => [number, `${one.dataset}, horizon ${one.horizon}`]);
   const sorts = Object.entries(orders).map(([key, order]) => [key, order.text]);
   const controls = [
-    held.length > 1 && searchBox(sheet.has_truth ? "Find a series or date" : "Find a series", state.q, (q) => change({ q })),
+    held.length > 1 &&
+      searchBox(sheet.has_truth ? "Find a series or date" : "Find a series", state.q, (q) => change({ q })),
     sheets.length > 1 && choice("Dataset", sheets, state.sheet, changeSheet),
-    names.length > 1 && choice("Method", names.map((name) => [name, name]), state.method, (method) => change({ method })),
+    names.length > 1 &&
+      choice(
+        "Method",
+        names.map((name) => [name, name]),
+        state.method,
+        (method) => change({ method }),
+      ),
     held.length > 1 && choice("Sort", sorts, state.sort, (sort) => change({ sort })),
   ];
   return [
@@ -101,7 +110,8 @@ function sortOrders(sheet) {
   const rising = (a, b, score) => (score(a) ?? Infinity) - (score(b) ?? Infinity) || a - b;
   const { compare: byName } = new Intl.Collator("en", { numeric: true });
   const named = (a, b) => byName(sheet.series[a], sheet.series[b]) || sheet.start[a] - sheet.start[b];
-  if (!sheet.has_truth) return { largest: { text: "Largest first", compare: falling }, name: { text: "By name", compare: named } };
+  if (!sheet.has_truth)
+    return { largest: { text: "Largest first", compare: falling }, name: { text: "By name", compare: named } };
   return {
     worst: { text: "Worst first", compare: falling },
     best: { text: "Best first", compare: rising },
@@ -112,7 +122,8 @@ function sortOrders(sheet) {
 
 function leftOut(sheet, held) {
   const stored = sheet.series.length;
-  if (held < stored) return notice(`This file holds ${whole(held)} of ${whole(stored)} charts. agentsf view shows them all.`);
+  if (held < stored)
+    return notice(`This file holds ${whole(held)} of ${whole(stored)} charts. agentsf view shows them all.`);
   return sheet.remark && notice(sheet.remark);
 }
 
@@ -123,7 +134,12 @@ function windowCard(window, focus) {
   return h(
     "figure",
     { class: "card" },
-    h("figcaption", {}, h("span", {}, window.series), h("span", { class: "muted" }, from === to ? from : `${from} to ${to}`)),
+    h(
+      "figcaption",
+      {},
+      h("span", {}, window.series),
+      h("span", { class: "muted" }, from === to ? from : `${from} to ${to}`),
+    ),
     windowChart(window, focus),
     sheet.has_truth && h("p", { class: "note spaced" }, h("span", {}, `${sheet.measure}:`), scores),
     methods.map(({ name, fallback }) => fallback && h("p", { class: "note" }, `${name} fell back: ${fallback}.`)),
@@ -139,7 +155,14 @@ function eventLines(window, focus) {
     const effect = parts.find(([name]) => eventOf(name) === text)?.[1].reduce((sum, value) => sum + value);
     const when = `from ${tickText(ticks[dates[0].first], sheet.dated)}${dates.length > 1 ? `, ${dates.length} times` : ""}`;
     const change = effect ? `: ${signed(effect)} in all` : ": no effect was added";
-    return h("p", { class: "note" }, h("span", { class: "badge warn" }, `event ${index + 1}`), " ", h("b", {}, text), ` ${when}${change}`);
+    return h(
+      "p",
+      { class: "note" },
+      h("span", { class: "badge warn" }, `event ${index + 1}`),
+      " ",
+      h("b", {}, text),
+      ` ${when}${change}`,
+    );
   });
 }
 
@@ -148,12 +171,17 @@ function valueTable({ sheet, ticks, history, truth, methods }, focus) {
   const columns = [
     ...(truth.length ? [["truth", truth]] : []),
     ...methods.map(({ name, point }) => [name, point]),
-    ...intervals.flatMap(({ level, lo, hi }) => [[`low (${level}%)`, lo], [`high (${level}%)`, hi]]),
+    ...intervals.flatMap(({ level, lo, hi }) => [
+      [`low (${level}%)`, lo],
+      [`high (${level}%)`, hi],
+    ]),
   ];
-  const rows = ticks.slice(history.length, history.length + MOST_VALUE_ROWS).map((tick, step) => [
-    tickText(tick, sheet.dated),
-    ...columns.map(([, values]) => values[step]?.toLocaleString("en-US", { maximumSignificantDigits: 12 }) ?? "–"),
-  ]);
+  const rows = ticks
+    .slice(history.length, history.length + MOST_VALUE_ROWS)
+    .map((tick, step) => [
+      tickText(tick, sheet.dated),
+      ...columns.map(([, values]) => values[step]?.toLocaleString("en-US", { maximumSignificantDigits: 12 }) ?? "–"),
+    ]);
   const notes = sheet.horizon > rows.length ? [`The first ${rows.length} of ${whole(sheet.horizon)} steps.`] : [];
   return table({ header: [sheet.dated ? "date" : "step", ...columns.map(([name]) => name)], rows, notes });
 }

@@ -96,7 +96,13 @@ function eventMarks(window, at, ink) {
   const middle = ({ first, last }) => at(ticks[Math.floor((first + last) / 2)]);
   const latest = events.toSorted((a, b) => a.first - b.first).slice(-MOST_SHADED);
   const shade = { type: "rect", yref: "paper", y0: 0, y1: 1, layer: "below", line: { width: 0 } };
-  const label = { y: 0.975, yref: "paper", yanchor: "top", showarrow: false, font: { size: 12, color: ink, weight: 600 } };
+  const label = {
+    y: 0.975,
+    yref: "paper",
+    yanchor: "top",
+    showarrow: false,
+    font: { size: 12, color: ink, weight: 600 },
+  };
   const markers = {
     name: "event",
     x: events.map(middle),
@@ -125,7 +131,10 @@ function eventMarks(window, at, ink) {
 /** At first the forecast gets a fair share of the width. A double click shows all the history. */
 const firstRow = ({ history, sheet }) => Math.max(history.length - Math.max(Math.round(2.5 * sheet.horizon), 42), 0);
 
-const firstRange = (window, at) => [at(window.ticks[firstRow(window)]), at(window.ticks.at(-1) + halfStep(window.ticks))];
+const firstRange = (window, at) => [
+  at(window.ticks[firstRow(window)]),
+  at(window.ticks.at(-1) + halfStep(window.ticks)),
+];
 
 function valueRange(window, focused) {
   const values = [
@@ -134,7 +143,9 @@ function valueRange(window, focused) {
     window.methods.map((method) => method.point),
     focused.intervals.map(({ lo, hi }) => [lo, hi]),
     focused.parts.filter(([name]) => !eventOf(name)).map(([, part]) => part),
-  ].flat(3).filter((value) => value != null);
+  ]
+    .flat(3)
+    .filter((value) => value != null);
   const [low, high] = [Math.min, Math.max].map((pick) => values.reduce((a, b) => pick(a, b), values[0]));
   return high > low ? [low - 0.06 * (high - low), high + 0.08 * (high - low)] : undefined;
 }

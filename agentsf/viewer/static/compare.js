@@ -11,13 +11,15 @@ import { statusBadge } from "./status.js";
 // Options that choose the windows or the scale. If one differs, the scores are of different things.
 const SHAPING = ["horizons", "protocol", "max_windows", "step", "cutoff", "scale", "context"];
 
-export async function comparePage({ query }) {
+export default async function comparePage({ query }) {
   document.title = "Compare · agentsf";
   if (!query.a || !query.b) return notice("Tick two runs in the list to compare them.");
   const runs = await Promise.all([load("A", query.a), load("B", query.b)]);
   const scores = runs.flatMap(({ side, overview }) => (overview.scores ?? []).map((row) => ({ ...row, run: side })));
   const datasets = [...new Set(scores.map((row) => row.dataset))];
-  const cards = datasets.map((dataset) => h("div", { class: "halves" }, scoreCard(dataset, scores), scoreTable(dataset, runs)));
+  const cards = datasets.map((dataset) =>
+    h("div", { class: "halves" }, scoreCard(dataset, scores), scoreTable(dataset, runs)),
+  );
   return [
     h("header", { class: "page-head" }, h("h1", {}, "Two runs")),
     h("div", { class: "halves" }, runs.map(runCard)),
@@ -40,14 +42,24 @@ function runCard({ side, facts, overview }) {
     { class: "card prose" },
     h("figcaption", {}, link, statusBadge(facts)),
     (overview.verdicts ?? []).map(({ headline }) => h("p", {}, headline)),
-    lessons.length > 0 && [h("p", { class: "note" }, "Lessons kept"), h("ul", { class: "changes" }, lessons.map((one) => h("li", {}, one)))],
+    lessons.length > 0 && [
+      h("p", { class: "note" }, "Lessons kept"),
+      h(
+        "ul",
+        { class: "changes" },
+        lessons.map((one) => h("li", {}, one)),
+      ),
+    ],
   );
 }
 
 function scoreTable(dataset, runs) {
   const sides = runs.map(({ facts }) => (facts.summary ?? []).filter((row) => row.dataset === dataset));
   const [first, second] = runs.map(({ facts }) =>
-    JSON.stringify([facts.datasets?.find(({ name }) => name === dataset)?.data_hash, SHAPING.map((name) => facts.options?.[name])]),
+    JSON.stringify([
+      facts.datasets?.find(({ name }) => name === dataset)?.data_hash,
+      SHAPING.map((name) => facts.options?.[name]),
+    ]),
   );
   const rows = [...new Set(sides.flat().map((row) => row.label))].map((label) => {
     const [a, b] = sides.map((side) => side.find((row) => row.label === label));
@@ -60,7 +72,9 @@ function scoreTable(dataset, runs) {
 
 function differences(runs) {
   const sides = runs.map(({ facts }) => ({
-    ...Object.fromEntries(Object.entries(facts.options ?? {}).map(([name, value]) => [`--${name.replaceAll("_", "-")}`, `${value}`])),
+    ...Object.fromEntries(
+      Object.entries(facts.options ?? {}).map(([name, value]) => [`--${name.replaceAll("_", "-")}`, `${value}`]),
+    ),
     "data hash": facts.datasets?.map((dataset) => dataset.data_hash.slice(0, 12)).join(", "),
     "LLM version": facts.llm_version,
     "LLM calls (cached)": `${whole(facts.llm_calls)} (${whole(facts.cached_calls)})`,

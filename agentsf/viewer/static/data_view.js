@@ -27,14 +27,19 @@ const brief = (number) => `${number === null || Number.isInteger(number) ? numbe
 
 function entries(pairs, depth) {
   const rest = pairs.slice(AT_ONCE);
-  const more = h("button", { class: "quiet", onclick: () => more.replaceWith(entries(rest, depth)) }, `${whole(rest.length)} more`);
+  const more = h(
+    "button",
+    { class: "quiet", onclick: () => more.replaceWith(entries(rest, depth)) },
+    `${whole(rest.length)} more`,
+  );
   const shown = pairs.slice(0, AT_ONCE).map(([key, value]) => entry(key, value, depth, pairs.length));
   return h("div", {}, shown, rest.length > 0 && more);
 }
 
 function entry(key, value, depth, siblings) {
   const name = h("span", { class: "key" }, `${key}: `);
-  if (isLeaf(value) && !(isNumbers(value) && value.length > 2 * OPEN_ITEMS)) return h("div", { class: "leaf" }, name, leaf(value));
+  if (isLeaf(value) && !(isNumbers(value) && value.length > 2 * OPEN_ITEMS))
+    return h("div", { class: "leaf" }, name, leaf(value));
   const size = Object.keys(value).length;
   const open = depth < OPEN_DEPTH && size <= OPEN_ITEMS && siblings <= OPEN_ITEMS;
   const branch = h("details", { open }, h("summary", {}, name, count(size, Array.isArray(value) ? "item" : "field")));

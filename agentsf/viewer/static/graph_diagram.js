@@ -14,21 +14,36 @@ const labelOf = (name) => (isEnd(name) ? name.replaceAll("_", "") : name);
 
 /** `current` is the span of the node to mark. Choosing a node again moves on to its next visit. */
 export function graphDiagram(shape, graph, { current, stop, onSelect }) {
-  const { boxes, routes, width, height } = layOut(shape, (name) => CHARACTER_WIDTH * labelOf(name).length + (isEnd(name) ? 16 : 28));
+  const { boxes, routes, width, height } = layOut(
+    shape,
+    (name) => CHARACTER_WIDTH * labelOf(name).length + (isEnd(name) ? 16 : 28),
+  );
   const { visits, taken, finished } = pathTaken(shape, graph);
   const nodes = [...boxes].map(([name, box]) => {
     if (isEnd(name)) return nodeShape(name, box, { class: `node end ${name === START || finished ? "taken" : ""}` });
     return visitedNode(name, box, visits.get(name) ?? [], current, onSelect);
   });
   const edges = routes.map(({ edge, points }) => edgeShape(edge, points, taken.get(edge), stop));
-  const size = { viewBox: `0 0 ${width} ${height}`, style: `max-width: ${width}px; min-width: ${SMALLEST_SCALE * width}px` };
-  return svg("svg", { class: "diagram", role: "group", "aria-label": `The ${graph.name} graph`, ...size }, edges, nodes);
+  const size = {
+    viewBox: `0 0 ${width} ${height}`,
+    style: `max-width: ${width}px; min-width: ${SMALLEST_SCALE * width}px`,
+  };
+  return svg(
+    "svg",
+    { class: "diagram", role: "group", "aria-label": `The ${graph.name} graph`, ...size },
+    edges,
+    nodes,
+  );
 }
 
 function visitedNode(name, box, spans, current, onSelect) {
   if (!spans.length) return nodeShape(name, box, { class: "node" });
   const open = () => onSelect(spans[(spans.indexOf(current) + 1) % spans.length]);
-  const states = [spans.includes(current) && "current", spans.some((span) => span.error) && "failed", spans.at(-1).end == null && "open"];
+  const states = [
+    spans.includes(current) && "current",
+    spans.some((span) => span.error) && "failed",
+    spans.at(-1).end == null && "open",
+  ];
   const attributes = {
     class: ["node taken", ...states.filter(Boolean)].join(" "),
     role: "button",
@@ -38,13 +53,21 @@ function visitedNode(name, box, spans, current, onSelect) {
     onclick: open,
     onkeydown: (event) => ["Enter", " "].includes(event.key) && (event.preventDefault(), open()),
   };
-  const times = spans.length > 1 && svg("text", { class: "times", x: box.width / 2 - 4, y: -NODE_HEIGHT / 2 - 4 }, `×${whole(spans.length)}`);
+  const times =
+    spans.length > 1 &&
+    svg("text", { class: "times", x: box.width / 2 - 4, y: -NODE_HEIGHT / 2 - 4 }, `×${whole(spans.length)}`);
   return nodeShape(name, box, attributes, times);
 }
 
 function nodeShape(name, { x, y, width, height }, attributes, ...more) {
   const frame = svg("rect", { x: -width / 2, y: -height / 2, width, height, rx: isEnd(name) ? height / 2 : 7 });
-  return svg("g", { transform: `translate(${x} ${y})`, ...attributes }, frame, svg("text", { dy: "0.35em" }, labelOf(name)), more);
+  return svg(
+    "g",
+    { transform: `translate(${x} ${y})`, ...attributes },
+    frame,
+    svg("text", { dy: "0.35em" }, labelOf(name)),
+    more,
+  );
 }
 
 function edgeShape(edge, points, times, stop) {
@@ -58,7 +81,10 @@ function edgeShape(edge, points, times, stop) {
   const label = edgeLabel(edge, times, stop);
   return svg(
     "g",
-    { class: `edge ${times ? "taken" : ""} ${edge.conditional ? "conditional" : ""}`, "data-edge": `${edge.source}>${edge.target}` },
+    {
+      class: `edge ${times ? "taken" : ""} ${edge.conditional ? "conditional" : ""}`,
+      "data-edge": `${edge.source}>${edge.target}`,
+    },
     svg("title", {}, `${labelOf(edge.source)} to ${labelOf(edge.target)}: taken ${count(times ?? 0, "time")}`),
     svg("path", { d: `M${points[0].x} ${points[0].y}${curves.join("")}` }),
     svg("polygon", { points: `${tip.x},${tip.y} ${tip.x + back},${tip.y - 3.5} ${tip.x + back},${tip.y + 3.5}` }),

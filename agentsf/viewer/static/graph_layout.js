@@ -49,7 +49,9 @@ function withoutLoops(nodes, edges) {
   }
   nodes.forEach(visit);
   return edges.map((edge) =>
-    reversed.has(edge) ? { from: edge.target, to: edge.source, reversed: true } : { from: edge.source, to: edge.target },
+    reversed.has(edge)
+      ? { from: edge.target, to: edge.source, reversed: true }
+      : { from: edge.source, to: edge.target },
   );
 }
 
@@ -68,13 +70,18 @@ function columnNumbers(nodes, forward) {
 /** Sorts each column by its neighbours, from several starting orders, and keeps the result with fewest crossings. */
 function untangle(columns) {
   const number = () => columns.forEach((column) => column.forEach((one, row) => (one.row = row)));
-  const middle = (boxes, fallback) => (boxes.length ? boxes.reduce((sum, one) => sum + one.row, 0) / boxes.length : fallback);
+  const middle = (boxes, fallback) =>
+    boxes.length ? boxes.reduce((sum, one) => sum + one.row, 0) / boxes.length : fallback;
   let best = { crossings: Infinity };
   for (let attempt = 0, seed = 1; attempt < 40 && best.crossings > 0; attempt++) {
     for (const one of attempt ? columns.flat() : []) one.row = seed = (seed * 16807) % 2147483647;
     if (attempt) columns.forEach((column) => column.sort((a, b) => a.row - b.row));
     number();
-    for (const [side, sweep] of [["before", columns], ["after", columns.toReversed()], ["before", columns]]) {
+    for (const [side, sweep] of [
+      ["before", columns],
+      ["after", columns.toReversed()],
+      ["before", columns],
+    ]) {
       for (const column of sweep) {
         column.sort((a, b) => middle(a[side], a.row) - middle(b[side], b.row));
         number();
@@ -106,7 +113,10 @@ function place(columns) {
   }
   for (let pass = 0; pass < 30; pass++) {
     for (const column of columns) {
-      const wanted = column.map(({ before, after, y }) => [...before, ...after].reduce((sum, one) => sum + one.y, y) / (before.length + after.length + 1));
+      const wanted = column.map(
+        ({ before, after, y }) =>
+          [...before, ...after].reduce((sum, one) => sum + one.y, y) / (before.length + after.length + 1),
+      );
       column.forEach((one, row) => {
         const above = column[row - 1];
         one.y = above ? Math.max(wanted[row], above.y + (above.height + one.height) / 2 + ROW_GAP) : wanted[row];
@@ -130,7 +140,10 @@ function route(chain, chains) {
   };
   return [
     { x: first.x + first.width / 2, y: port(first, 0, 1) },
-    ...chain.slice(1, -1).flatMap(({ x, y, width }) => [{ x: x - width / 2, y }, { x: x + width / 2, y }]),
+    ...chain.slice(1, -1).flatMap(({ x, y, width }) => [
+      { x: x - width / 2, y },
+      { x: x + width / 2, y },
+    ]),
     { x: last.x - last.width / 2, y: port(last, -1, -2) },
   ];
 }

@@ -8,7 +8,11 @@ import { lineage } from "./trace.js";
 const MOST_LISTED = 300;
 
 /** Where a graph ran: "hybrid › fit › ragpot". */
-export const placeOf = (graph) => lineage(graph).reverse().map((span) => span.name).join(" › ");
+export const placeOf = (graph) =>
+  lineage(graph)
+    .reverse()
+    .map((span) => span.name)
+    .join(" › ");
 
 export class GraphPanel {
   element = h("figure", { class: "card graph", hidden: true });
@@ -22,7 +26,11 @@ export class GraphPanel {
   async show(span) {
     const graphs = this.trace.ordered.filter((one) => one.kind === "graph");
     const around = lineage(span);
-    const graph = around.find((one) => one.kind === "graph") ?? graphs.find((one) => lineage(one).includes(span)) ?? this.graph ?? graphs[0];
+    const graph =
+      around.find((one) => one.kind === "graph") ??
+      graphs.find((one) => lineage(one).includes(span)) ??
+      this.graph ??
+      graphs[0];
     const current = around.find((one) => one.above === graph);
     const drawing = graph && [graph.id, current?.id, graph.end, graph.children.length, graphs.length].join();
     if (!graph || drawing === this.#drawn) return;
@@ -31,7 +39,10 @@ export class GraphPanel {
     try {
       const [inputs, outputs] = await Promise.all([graph.inputs, graph.outputs].map((place) => this.#payload(place)));
       const diagram = graphDiagram(inputs.graph, graph, { current, stop: outputs?.stop, onSelect: this.onSelect });
-      content = [h("figcaption", {}, this.#chooser(graphs, graph), this.#ending(graph, outputs)), h("div", { class: "scrolls" }, diagram)];
+      content = [
+        h("figcaption", {}, this.#chooser(graphs, graph), this.#ending(graph, outputs)),
+        h("div", { class: "scrolls" }, diagram),
+      ];
     } catch (error) {
       content = notice(`The graph cannot be drawn. ${error.message}`, "bad");
     }
@@ -52,13 +63,16 @@ export class GraphPanel {
   }
 
   #chooser(graphs, graph) {
-    const options = graphs.map((one, index) => [one, index]).filter(([one, index]) => index < MOST_LISTED || one === graph);
+    const options = graphs
+      .map((one, index) => [one, index])
+      .filter(([one, index]) => index < MOST_LISTED || one === graph);
     const named = options.map(([one, index]) => [one.id, `${index + 1}. ${placeOf(one)}`]);
     return choice("Graph", named, graph.id, (id) => this.onSelect(this.trace.spans.get(Number(id))));
   }
 
   #ending(graph, outputs) {
-    const say = (tone, word, text) => h("span", { class: "ending muted" }, h("span", { class: `badge ${tone}` }, word), " ", text);
+    const say = (tone, word, text) =>
+      h("span", { class: "ending muted" }, h("span", { class: `badge ${tone}` }, word), " ", text);
     if (graph.error) return say("bad", "failed", graph.error);
     if (graph.end == null) return this.trace.live ? say("live", "running", "") : say("warn", "cut off", "");
     return outputs?.stop ? say("good", "loop stopped", stopText(outputs.stop)) : say("good", "finished", "");

@@ -1,9 +1,7 @@
 // Chooses the page for an address, and sets up what all pages share.
 
 import { redrawCharts } from "report/charts.js";
-import { comparePage } from "./compare.js";
 import { startRouter } from "./router.js";
-import { runListPage } from "./run_list.js";
 import { runPage } from "./run_page.js";
 
 const root = document.documentElement;
@@ -11,7 +9,8 @@ root.style.colorScheme = localStorage.getItem("scheme") ?? "";
 
 document.getElementById("theme").addEventListener("click", () => {
   const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-  root.style.colorScheme = root.style.colorScheme && root.style.colorScheme !== system ? "" : system === "dark" ? "light" : "dark";
+  const other = system === "dark" ? "light" : "dark";
+  root.style.colorScheme = root.style.colorScheme === other ? "" : other;
   localStorage.setItem("scheme", root.style.colorScheme);
   redrawCharts();
 });
@@ -22,7 +21,7 @@ addEventListener("keydown", (event) => {
   document.querySelector("input[type=search]")?.focus();
 });
 
-startRouter(([first, id, tab], visit) => {
+startRouter(async ([first, id, tab], visit) => {
   if (first === "runs") return runPage(id, tab, visit);
-  return first === "compare" ? comparePage(visit) : runListPage(visit);
+  return (await import(first === "compare" ? "./compare.js" : "./run_list.js")).default(visit);
 });

@@ -25,7 +25,15 @@ function memoryChart(context, memories) {
     const line = { color: colour(index), width: 1.25 };
     return [
       { ...common, ...ending(segment), line },
-      { ...common, x0: 0, dx: 1, y: [segment.at(-1), ...future], mode: "lines", line: { ...line, width: 2, dash: "dot" }, showlegend: false },
+      {
+        ...common,
+        x0: 0,
+        dx: 1,
+        y: [segment.at(-1), ...future],
+        mode: "lines",
+        line: { ...line, width: 2, dash: "dot" },
+        showlegend: false,
+      },
     ];
   });
   return chart("Memories over the context", ({ ink, muted }) => ({
@@ -33,7 +41,9 @@ function memoryChart(context, memories) {
     layout: {
       xaxis: { title: "steps from the origin (dotted: what came next)" },
       yaxis: { title: context.length ? "deviations" : "" },
-      shapes: [{ type: "line", x0: 0, x1: 0, y0: 0, y1: 1, yref: "paper", line: { color: muted, width: 1, dash: "dot" } }],
+      shapes: [
+        { type: "line", x0: 0, x1: 0, y0: 0, y1: 1, yref: "paper", line: { color: muted, width: 1, dash: "dot" } },
+      ],
     },
   }));
 }

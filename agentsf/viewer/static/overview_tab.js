@@ -6,7 +6,7 @@ import { findingSection, repairSection, repeatSection, runFigures, scoreSection 
 import { totalSection } from "report/totals.js";
 import { runAddress } from "./router.js";
 
-export async function overviewTab({ source, facts }) {
+export default async function overviewTab({ source, facts }) {
   const overview = (await source.overview()) ?? {};
   const verdicts = (overview.verdicts ?? []).map(({ headline, lines }) => [h("h1", {}, headline), prose(lines)]);
   const trace = h("a", { href: runAddress(facts.id, "trace") }, "Its trace");

@@ -8,12 +8,16 @@ import { lineage } from "./trace.js";
 
 const MOST_GRAPHS = 200;
 
-export async function promptTab(run, visit) {
+export default async function promptTab(run, visit) {
   const element = h("div", {});
   let drawn;
 
   function show(searches) {
-    if (!searches.length) return fill(element, notice(`No prompt ${run.facts.status === "running" ? "has been refined yet" : "was refined in this run"}.`));
+    if (!searches.length)
+      return fill(
+        element,
+        notice(`No prompt ${run.facts.status === "running" ? "has been refined yet" : "was refined in this run"}.`),
+      );
     const chosen = searches.find(({ key }) => key === visit.query.search) ?? searches[0];
     const choose = (search) => {
       visit.remember({ search, round: null });
@@ -22,15 +26,28 @@ export async function promptTab(run, visit) {
     const toolbar = h(
       "div",
       { class: "toolbar" },
-      choice("Search", searches.map(({ key, name }) => [key, name]), chosen.key, choose),
+      choice(
+        "Search",
+        searches.map(({ key, name }) => [key, name]),
+        chosen.key,
+        choose,
+      ),
       h("a", { href: runAddress(run.source.id, "trace", { span: chosen.graph.id }) }, "Its calls in the trace"),
     );
-    return fill(element, toolbar, learning(chosen, { round: visit.query.round, remember: (round) => visit.remember({ round }) }));
+    return fill(
+      element,
+      toolbar,
+      learning(chosen, { round: visit.query.round, remember: (round) => visit.remember({ round }) }),
+    );
   }
 
   async function refresh(trace) {
-    const graphs = trace.ordered.filter((span) => span.kind === "graph" && span.children.some(({ name }) => name === "judge"));
-    const searches = (await Promise.all(graphs.slice(0, MOST_GRAPHS).map((graph) => searchesOf(graph, run.source)))).flat();
+    const graphs = trace.ordered.filter(
+      (span) => span.kind === "graph" && span.children.some(({ name }) => name === "judge"),
+    );
+    const searches = (
+      await Promise.all(graphs.slice(0, MOST_GRAPHS).map((graph) => searchesOf(graph, run.source)))
+    ).flat();
     const drawing = searches.map(({ rounds, stop }) => [rounds.length, stop]).join(";");
     if (drawing !== drawn) show(searches);
     drawn = drawing;
@@ -47,6 +64,11 @@ async function searchesOf(graph, source) {
   const searches = (await source.payload(latest))?.searches ?? [];
   const place = (job?.dataset ? `${job.dataset} › ` : "") + placeOf(graph) + (job?.seed ? ` (seed ${job.seed})` : "");
   return searches
-    .map((search, index) => ({ ...search, graph, key: `${graph.id}.${index}`, name: searches.length > 1 ? `${place}, window ${index + 1}` : place }))
+    .map((search, index) => ({
+      ...search,
+      graph,
+      key: `${graph.id}.${index}`,
+      name: searches.length > 1 ? `${place}, window ${index + 1}` : place,
+    }))
     .filter(({ rounds }) => rounds.length);
 }

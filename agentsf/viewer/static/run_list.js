@@ -10,12 +10,15 @@ const ROWS_AT_ONCE = 200;
 const COLUMNS = ["Run", "Dataset", "Methods", "LLM", "Lowest MSE", "Cost", "Time", "Status"];
 const FILTERS = { command: "Command", datasets: "Dataset", methods: "Method", llms: "LLM", status: "Status" };
 
-export async function runListPage(visit) {
+export default async function runListPage(visit) {
   document.title = "Runs · agentsf";
   let runs = await listRuns();
   let [ticked, most] = [[], ROWS_AT_ONCE];
   const [body, filters, footer] = [h("tbody", {}), h("div", { class: "filters" }), h("div", {})];
-  const compare = h("button", { class: "primary", onclick: () => go(`/compare${queryText({ a: ticked[0], b: ticked[1] })}`) });
+  const compare = h("button", {
+    class: "primary",
+    onclick: () => go(`/compare${queryText({ a: ticked[0], b: ticked[1] })}`),
+  });
 
   function tick(id) {
     ticked = ticked.includes(id) ? ticked.filter((other) => other !== id) : [...ticked, id].slice(-2);
@@ -30,7 +33,10 @@ export async function runListPage(visit) {
   function draw() {
     const found = runs.filter((run) => matches(run, visit.query));
     const focused = document.activeElement?.dataset.key;
-    fill(body, found.slice(0, most).map((run) => row(run, ticked.includes(run.id), tick)));
+    fill(
+      body,
+      found.slice(0, most).map((run) => row(run, ticked.includes(run.id), tick)),
+    );
     if (focused) body.querySelector(`[data-key="${CSS.escape(focused)}"]`)?.focus();
     fill(compare, ticked.length === 2 ? "Compare" : "Tick two to compare").disabled = ticked.length < 2;
     const more = () => ((most += ROWS_AT_ONCE), draw());
@@ -64,11 +70,30 @@ export async function runListPage(visit) {
   });
   drawFilters();
   draw();
-  const head = h("thead", {}, h("tr", {}, h("td", {}), COLUMNS.map((name) => h("th", { scope: "col" }, name))));
+  const head = h(
+    "thead",
+    {},
+    h(
+      "tr",
+      {},
+      h("td", {}),
+      COLUMNS.map((name) => h("th", { scope: "col" }, name)),
+    ),
+  );
   return [
     h("header", { class: "page-head" }, h("h1", {}, "Runs"), compare),
-    h("div", { class: "toolbar" }, searchBox("Search runs", visit.query.q, (q) => narrow({ q })), filters),
-    h("div", { class: "stack" }, h("div", { class: "card scrolls" }, h("table", { class: "runs" }, head, body)), footer),
+    h(
+      "div",
+      { class: "toolbar" },
+      searchBox("Search runs", visit.query.q, (q) => narrow({ q })),
+      filters,
+    ),
+    h(
+      "div",
+      { class: "stack" },
+      h("div", { class: "card scrolls" }, h("table", { class: "runs" }, head, body)),
+      footer,
+    ),
   ];
 }
 
@@ -92,7 +117,12 @@ function row(run, ticked, tick) {
     h("td", { class: "wraps" }, run.datasets.join(", ")),
     h("td", { class: "wraps" }, run.methods.join(", ")),
     h("td", { class: "wraps" }, run.llms.join(", ") || "–"),
-    h("td", {}, figure(run.mse), run.best && under(run.best + (run.datasets.length > 1 ? ` on ${run.datasets[0]}` : ""))),
+    h(
+      "td",
+      {},
+      figure(run.mse),
+      run.best && under(run.best + (run.datasets.length > 1 ? ` on ${run.datasets[0]}` : "")),
+    ),
     h("td", {}, unsettled || !run.llms.length ? "–" : dollars(run.cost_usd)),
     h("td", { "data-clock": run.id }, duration(secondsOf(run))),
     h("td", {}, statusBadge(run)),

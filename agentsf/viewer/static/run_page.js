@@ -3,29 +3,28 @@
 import { fill, h, notice } from "report/dom.js";
 import { duration, moment } from "report/format.js";
 import { runSource } from "./api.js";
-import { overviewTab } from "./overview_tab.js";
-import { promptTab } from "./prompt_tab.js";
 import { reload, runAddress } from "./router.js";
 import { secondsOf, statusBadge } from "./status.js";
 import { Trace } from "./trace.js";
-import { traceTab } from "./trace_tab.js";
-import { windowsTab } from "./windows_tab.js";
 
 const TABS = new Map([
-  ["", ["Overview", overviewTab]],
-  ["trace", ["Trace", traceTab]],
-  ["windows", ["Windows", windowsTab]],
-  ["prompt", ["Prompt changes", promptTab]],
+  ["", ["Overview", "./overview_tab.js"]],
+  ["trace", ["Trace", "./trace_tab.js"]],
+  ["windows", ["Windows", "./windows_tab.js"]],
+  ["prompt", ["Prompt changes", "./prompt_tab.js"]],
 ]);
 
 let lastTrace; // kept across a run's tabs
 
 export async function runPage(id, tab = "", visit) {
   const source = runSource(id);
-  const facts = await source.facts();
   if (!TABS.has(tab)) throw new Error(`A run has no tab named ${tab}.`);
-  const [tabName, makeTab] = TABS.get(tab);
-  const title = [facts.command || "run", facts.datasets?.map((dataset) => dataset.name).join(", ")].filter(Boolean).join(" · ");
+  const [tabName, module] = TABS.get(tab);
+  const loading = import(module);
+  const facts = await source.facts();
+  const title = [facts.command || "run", facts.datasets?.map((dataset) => dataset.name).join(", ")]
+    .filter(Boolean)
+    .join(" · ");
   document.title = `${tabName} · ${title}`;
 
   const run = {
@@ -39,6 +38,7 @@ export async function runPage(id, tab = "", visit) {
       return trace;
     },
   };
+  if (tab === "trace") run.trace().catch(() => {}); // read while the tab's code loads; the tab reports any fault
   const about = h("span", { class: "muted" });
   const describe = () => fill(about, `${id} · ${moment(facts.started)} · ${duration(secondsOf(facts))}`);
   if (facts.status === "running") {
@@ -54,6 +54,6 @@ export async function runPage(id, tab = "", visit) {
     h("header", { class: "page-head" }, h("h1", {}, title), statusBadge(facts), describe()),
     h("nav", { class: "tabs", "aria-label": "Parts of the run" }, [...TABS].map(link)),
     facts.error && notice(facts.error, "bad"),
-    await makeTab(run, visit).catch((error) => notice(`This cannot be shown. ${error.message}`, "bad")),
+    await (await loading).default(run, visit).catch((error) => notice(`This cannot be shown. ${error.message}`, "bad")),
   ];
 }

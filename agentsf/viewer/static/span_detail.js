@@ -15,7 +15,10 @@ export async function spanDetail(span, trace, choose) {
   ];
   try {
     const [inputs, outputs] = await Promise.all([span.inputs, span.outputs].map(trace.source.payload));
-    return [head, span.kind === "llm" && Array.isArray(inputs) ? exchange(inputs, outputs) : sides(span, inputs, outputs)];
+    return [
+      head,
+      span.kind === "llm" && Array.isArray(inputs) ? exchange(inputs, outputs) : sides(span, inputs, outputs),
+    ];
   } catch (error) {
     return [head, notice(`Its inputs and outputs cannot be shown. ${error.message}`, "bad")];
   }

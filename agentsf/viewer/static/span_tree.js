@@ -63,7 +63,11 @@ export class SpanTree {
     };
     this.trace.roots.forEach(add);
     const ends = [h("span", {}, "0"), h("span", {}, rows.length ? duration(this.trace.end - this.trace.start) : "")];
-    fill(this.scale, h("span", {}, this.#found && !rows.length ? "No span matches" : totalsText(this.trace)), h("span", { class: "track" }, ends));
+    fill(
+      this.scale,
+      h("span", {}, this.#found && !rows.length ? "No span matches" : totalsText(this.trace)),
+      h("span", { class: "track" }, ends),
+    );
     this.list.show(rows, selected);
   }
 
@@ -82,10 +86,15 @@ export class SpanTree {
       h("span", { class: "label" }, span.name),
       span.cached && h("span", { class: "badge" }, "cached"),
       span.retries > 0 && h("span", { class: "badge warn" }, "retried"),
-      errors > 0 && h("span", { class: `badge ${span.error ? "bad" : "warn"}` }, span.error ? "error" : `${whole(errors)} failed`),
-      span.end == null && h("span", { class: `badge ${this.trace.live ? "live" : "warn"}` }, this.trace.live ? "running" : "cut off"),
+      errors > 0 &&
+        h("span", { class: `badge ${span.error ? "bad" : "warn"}` }, span.error ? "error" : `${whole(errors)} failed`),
+      span.end == null &&
+        h("span", { class: `badge ${this.trace.live ? "live" : "warn"}` }, this.trace.live ? "running" : "cut off"),
     );
-    const bar = h("i", { class: `kind ${span.kind}`, style: `left: ${share(span.start - start)}; width: ${share(seconds)}` });
+    const bar = h("i", {
+      class: `kind ${span.kind}`,
+      style: `left: ${share(span.start - start)}; width: ${share(seconds)}`,
+    });
     return h(
       "div",
       { role: "treeitem", "aria-level": span.depth + 1, "aria-expanded": branches && `${this.#isOpen(span)}` },
@@ -109,7 +118,11 @@ export class SpanTree {
 
 function totalsText({ spans, total }) {
   const llm = total?.calls
-    ? [count(total.calls, "LLM call"), `${whole(total.tokensIn + total.tokensOut)} tokens`, total.unpriced ? "cost unknown" : dollars(total.cost)]
+    ? [
+        count(total.calls, "LLM call"),
+        `${whole(total.tokensIn + total.tokensOut)} tokens`,
+        total.unpriced ? "cost unknown" : dollars(total.cost),
+      ]
     : [];
   return [count(spans.size, "span"), ...llm].join(" · ");
 }

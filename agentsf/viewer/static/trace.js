@@ -26,24 +26,21 @@ export class Trace {
   async #read(live) {
     const bytes = await this.source.spanBytes(this.#bytes);
     this.#bytes += bytes.byteLength;
-    for (const line of new TextDecoder().decode(bytes).split("\n")) if (line) this.#take(line);
+    for (const line of parseLines(new TextDecoder().decode(bytes))) this.#take(line);
     if (bytes.byteLength) this.#link();
     this.live = live;
     this.end = live ? Math.max(this.lastHeard, Date.now() / 1000) : this.lastHeard;
   }
 
-  #take(line) {
-    let span;
-    try {
-      span = JSON.parse(line);
-    } catch {}
+  #take(span) {
     if (typeof span?.id !== "number" || typeof span.name !== "string" || typeof span.start !== "number") {
       this.damagedLines++;
       return;
     }
     const known = this.spans.get(span.id);
-    if (known) Object.assign(known, span);
-    else this.spans.set(span.id, span);
+    // A span's last line says all but where its inputs are. A span that the page already holds must stay that object.
+    if (known?.children) Object.assign(known, span);
+    else this.spans.set(span.id, known ? Object.assign(span, { inputs: known.inputs }) : span);
     this.start = Math.min(this.start ?? Infinity, span.start);
     this.lastHeard = Math.max(this.lastHeard ?? 0, span.end ?? span.start);
   }
@@ -68,6 +65,19 @@ export class Trace {
   }
 }
 
+/** All at once, which is quickest, unless a line is damaged. That line then gives null. */
+function parseLines(text) {
+  const parse = (json) => {
+    try {
+      return JSON.parse(json);
+    } catch {
+      return null;
+    }
+  };
+  const lines = text.trimEnd();
+  return parse(`[${lines.replaceAll("\n", ",")}]`) ?? lines.split("\n").map(parse);
+}
+
 /** The span and those that it lies in, innermost first. */
 export function lineage(span) {
   const spans = [];
@@ -75,7 +85,16 @@ export function lineage(span) {
   return spans;
 }
 
-const emptyTotal = () => ({ calls: 0, cached: 0, tokensIn: 0, tokensOut: 0, cost: 0, unpriced: 0, retries: 0, errors: 0 });
+const emptyTotal = () => ({
+  calls: 0,
+  cached: 0,
+  tokensIn: 0,
+  tokensOut: 0,
+  cost: 0,
+  unpriced: 0,
+  retries: 0,
+  errors: 0,
+});
 
 function ownTotal(span) {
   const total = emptyTotal();

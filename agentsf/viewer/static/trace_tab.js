@@ -6,7 +6,7 @@ import { GraphPanel } from "./graph_panel.js";
 import { spanDetail } from "./span_detail.js";
 import { FILTERS, SpanTree } from "./span_tree.js";
 
-export async function traceTab(run, visit) {
+export default async function traceTab(run, visit) {
   const trace = await run.trace();
   const detail = h("aside", { class: "card span-detail", "aria-label": "The chosen span", tabindex: 0 });
   const tree = new SpanTree(trace, choose);
@@ -46,15 +46,22 @@ export async function traceTab(run, visit) {
 
   refresh();
   run.onGrowth = refresh;
-  if (!selected) fill(detail, h("p", { class: "muted" }, trace.live ? "No span has begun yet." : "This run has no spans."));
+  if (!selected)
+    fill(detail, h("p", { class: "muted" }, trace.live ? "No span has begun yet." : "This run has no spans."));
   const search = searchBox("Find spans", visit.query.q, (q) => narrow({ q }));
   const filters = Object.entries(FILTERS).map(([key, { text }]) => [key, text]);
   const only = choice("Show", [["", "all spans"], ...filters], visit.query.only ?? "", (only) => narrow({ only }));
   return h(
     "div",
     { class: "trace" },
-    trace.damagedLines > 0 && notice(`This trace is damaged: ${count(trace.damagedLines, "line")} cannot be read.`, "bad"),
+    trace.damagedLines > 0 &&
+      notice(`This trace is damaged: ${count(trace.damagedLines, "line")} cannot be read.`, "bad"),
     graph.element,
-    h("div", { class: "trace-panes" }, h("div", { class: "card spans" }, h("div", { class: "toolbar" }, search, only), tree.element), detail),
+    h(
+      "div",
+      { class: "trace-panes" },
+      h("div", { class: "card spans" }, h("div", { class: "toolbar" }, search, only), tree.element),
+      detail,
+    ),
   );
 }
