@@ -65,7 +65,7 @@ def sole_entry(method: str | Method, resources: Resources) -> Entry:
 def entries_for(name: str, variant: Variant, resources: Resources) -> list[Entry]:
     settings = resources.settings.changed(variant.options)
     seeds = settings.evaluation.seeds or (settings.compute.seed,)
-    clients = []
+    clients: list[Any] = []
     if uses_llm(variant.method, resources):
         models = [variant.options["llm"]] if "llm" in variant.options else resources.llm.names or ["local"]
         clients = [resources.llm.with_model(model) for model in dict.fromkeys(models)]
@@ -84,7 +84,7 @@ def entries_for(name: str, variant: Variant, resources: Resources) -> list[Entry
             llm=client.model if client else "",
             stand_in=bool(client and client.stand_in),
         )
-        for client in [*clients] or [None]
+        for client in clients or [None]
         for seed in dict.fromkeys(seeds if uses_seed(variant.method) else seeds[:1])
     ]
 

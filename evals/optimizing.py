@@ -13,7 +13,7 @@ from agentsf.agents.task import Attempt, Case, Lessons
 from agentsf.core.arrays import Array
 from agentsf.core.errors import BudgetError, InputError
 from agentsf.core.method import Demand, Findings, History
-from agentsf.core.paired import paired_interval
+from agentsf.core.paired import change_interval
 from agentsf.core.past import PastWindow, split_past
 from agentsf.evals.estimate import cost_of
 from agentsf.graphs.learner import FEWEST_CASES, Learner
@@ -128,7 +128,7 @@ class Optimization:
             return
         kept = ledger.kept
         before, after = self._errors([ledger.start, kept], cases)
-        reach = np.array(paired_interval(after - before, overlap=1)) / (before.mean() or math.nan)
+        reach = np.array(change_interval(after, before, overlap=1))
         prompt.held_out = HeldOut(
             windows=len(cases),
             starting_error=round(before.mean(), 4),

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from agentsf.core.metrics import METRICS, summarise
-from agentsf.core.paired import paired_interval
+from agentsf.core.paired import change_interval
 from agentsf.evals.jobs import Job, Outcome
 from agentsf.evals.protocols import Plan
 from agentsf.llm.usage import Usage
@@ -92,7 +92,7 @@ def _compare(plan: Plan, results: Sequence[Result], horizons: Sequence[int]) -> 
         best = means.idxmin()
         unit = means[best] or math.nan
         intervals = {
-            label: paired_interval((by_fold[label] - by_fold[best]).to_numpy(), overlap)
+            label: change_interval(by_fold[label].to_numpy(), by_fold[best].to_numpy(), overlap)
             for label in by_fold
             if label != best
         }
@@ -100,7 +100,7 @@ def _compare(plan: Plan, results: Sequence[Result], horizons: Sequence[int]) -> 
         for label, mean in means.items():
             low, high = intervals.get(label, (math.nan, math.nan))
             skill = 1 - mean / (means.get("naive") or math.nan)
-            rows.append((label, skill, (mean - means[best]) / unit, low / unit, high / unit, wins and label == best))
+            rows.append((label, skill, (mean - means[best]) / unit, low, high, wins and label == best))
     table = pd.DataFrame(rows, columns=["label", *_COMPARISON]).assign(dataset=plan.panel.name)
     return table.astype(dict.fromkeys(_COMPARISON, float) | {"winner": bool})
 

@@ -28,3 +28,13 @@ def paired_interval(differences: Array, overlap: int, confidence: float = 0.95) 
     freedom = count / block - 1
     reach = stdtrit(freedom, 0.5 + confidence / 2) * math.sqrt((block_means**2).mean() / freedom)
     return mean - reach, mean + reach
+
+
+def change_interval(losses: Array, reference: Array, overlap: int) -> tuple[float, float]:
+    """The paired interval as a share of the reference's mean loss, which cannot fall by more than all of it.
+
+    An interval on the logarithm would be narrower, but marks a winner among equals up to 11% of the time.
+    """
+    with np.errstate(divide="ignore", invalid="ignore"):  # a perfect reference makes any real gap infinite
+        low, high = np.maximum(np.divide(paired_interval(losses - reference, overlap), reference.mean()), -1)
+    return float(low), float(high)

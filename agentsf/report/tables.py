@@ -194,4 +194,4 @@ def _gap(row: Any) -> str:
         return "winner"
     if row.gap == 0:
         return "lowest"
-    return percent(row.gap) + ("" if pd.isna(row.gap_lo) else f" ({row.gap_lo:+z.0%} to {row.gap_hi:+z.0%})")
+    return percent(row.gap) + ("" if not math.isfinite(row.gap_lo) else f" ({row.gap_lo:+z.0%} to {row.gap_hi:+z.0%})")

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from agentsf.core.paired import paired_interval
+from agentsf.core.paired import change_interval, paired_interval
 
 
 def marked_winner(losses, overlap):
     best = losses.mean(axis=1).argmin()
-    return all(paired_interval(rival - losses[best], overlap)[0] > 0 for rival in np.delete(losses, best, axis=0))
+    return all(change_interval(rival, losses[best], overlap)[0] > 0 for rival in np.delete(losses, best, axis=0))
 
 
 def losses_of(rng, methods, windows, overlap):
@@ -29,6 +29,11 @@ def test_among_equals_a_winner_is_marked_about_one_time_in_twenty_at_most(method
 def test_a_method_with_a_third_of_the_error_is_mostly_marked():
     rng = np.random.default_rng(0)
     assert np.mean([marked_winner(losses_of(rng, 3, 200, 2) * [[1], [3], [3]], 2) for _ in range(200)]) > 0.8
+
+
+def test_a_change_never_goes_below_minus_100_percent():
+    best = np.random.default_rng(0).uniform(0.5, 1.5, 20)
+    assert change_interval(best * [*[0.8] * 19, 300], best, overlap=1)[0] == -1
 
 
 def test_too_few_blocks_give_no_interval():

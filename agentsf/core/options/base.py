@@ -49,7 +49,9 @@ def _as_tuple(name: str, value: Any, kind: Any) -> tuple[Any, ...]:
         return tuple(kind(item) if isinstance(item, str) and kind in (int, float) else item for item in items)
     except ValueError:
         wanted = "whole numbers" if kind is int else "numbers"
-        raise InputError(f"{flag(name)} takes {wanted} separated by commas, not {','.join(items)!r}.") from None
+        raise InputError(
+            f"{flag(name)} takes {wanted} separated by commas, not {','.join(map(str, items))!r}."
+        ) from None
 
 
 def _check(name: str, value: Any, kind: Any, least: float | None) -> None:
