@@ -69,6 +69,10 @@ def _holds_dates(column: Column) -> bool:
     return column.is_text and any(map(looks_like_date, column.sample(5))) and _mostly(column.sample(), looks_like_date)
 
 
+def _holds_full_dates(column: Column) -> bool:
+    return _holds_dates(column) and _part(column) != "year"
+
+
 def _part(column: Column) -> str | None:
     return next((part for part, names in words.PARTS.items() if words.key(column.name) in names), None)
 
@@ -189,14 +193,14 @@ def _unpivoted(table: Table, options: ReadOptions, repairs: list[str]) -> Table:
         "step": re.compile(STEP_LABEL).fullmatch,
         "month": lambda name: words.month_number(words.key(name)),
     }
-    if len(table.columns) < 4 or any(_holds_dates(one) and _part(one) != "year" for one in table.columns[:3]):
+    if len(table.columns) < 4 or any(map(_holds_full_dates, table.columns[:3])):
         return table
     for kind in kinds:
         test = kinds[kind]
         across = [column for column in table.columns if test(column.name)]
         labels = [one for one in table.columns if not test(one.name) and not words.TOTAL.search(one.name)]
         timed = any(words.key(one.name) in words.DATES | words.STEPS - {"index"} for one in labels)
-        if len(across) >= max(3, len(labels) / 2) and not timed:
+        if len(across) >= max(3, len(labels) / 2) and not timed and not any(map(_holds_full_dates, labels)):
             break
     else:
         return table

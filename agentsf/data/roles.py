@@ -137,7 +137,7 @@ def _find_ids(dated: Dated, free: list[Column], numbers: Numbers, options: ReadO
         rows = len(table) if count == len(table) else rows_told_apart(table.columns)
         return count > time_count and count - time_count >= 0.8 * (rows - time_count)
 
-    labels = sorted(labels, key=lambda column: column not in by_name)[:8]
+    labels = sorted(labels, key=lambda column: (column not in by_name, words.key(column.name)))[:8]
     if len(labels) <= 1:
         return labels if set(labels) <= set(by_name) or tells_apart(rows_told_apart(labels)) else []
     most = rows_told_apart(labels)
@@ -159,7 +159,7 @@ def _find_ids(dated: Dated, free: list[Column], numbers: Numbers, options: ReadO
         raise InputError(
             f"{table.name} has several rows for each date, and more than one way to group them. Use {choices}."
         )
-    return list(fewest[0]) if tells_apart(most) or set(fewest[0]) <= set(by_name) else []
+    return sorted(fewest[0], key=free.index) if tells_apart(most) or set(fewest[0]) <= set(by_name) else []
 
 
 def _as_meant(column: Column) -> Column:
