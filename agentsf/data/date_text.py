@@ -52,8 +52,13 @@ def readings(text: str) -> dict[str, Day]:
     if not names:
         fiscal = re.fullmatch(r"(?i)[fc]y\s*'?(\d\d)", text)
         return {"": Day(int(fiscal[1]))} if fiscal else _of_numbers(numbers)
+    # Names in other languages are slow to load, so ids such as "item0" and "Store 12" are turned away first.
+    if not any(map(_is_year, numbers)) or any(name in words.IDS for name in names):
+        return {}
     if len(names) == 1 and names[0] in _PERIODS:
         return _of_period(tokens, names[0], numbers)
+    if len(numbers) == 1 and (len(names) > 1 or len(names[0]) < 3):
+        return {}
     # "mar" is March, or a Tuesday in three languages: of two names that could be the month, take the later.
     month = next((name for name in reversed(names) if words.month_number(name)), None)
     others = list(names)
