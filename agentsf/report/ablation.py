@@ -5,7 +5,7 @@ import math
 import pandas as pd
 import plotext
 
-from agentsf.core.paired import paired_interval
+from agentsf.core.paired import change_interval
 from agentsf.evals.ablations import Study
 from agentsf.evals.evaluation import Evaluation
 from agentsf.evals.protocols import Plan
@@ -23,8 +23,9 @@ def changes(study: Study, evaluation: Evaluation, plan: Plan) -> pd.DataFrame:
     losses, overlap = fold_losses(plan, evaluation.results, plan.horizons), math.ceil(max(plan.horizons) / plan.step)
     found = {}
     if reference in losses and losses[reference].mean() > 0:
-        shares = losses.sub(losses[reference], axis=0) / losses[reference].mean()
-        found = {label: (own.mean(), *paired_interval(own.to_numpy(), overlap)) for label, own in shares.items()}
+        base = losses[reference].to_numpy()
+        for label, own in losses.items():
+            found[label] = (own.mean() / base.mean() - 1, *change_interval(own.to_numpy(), base, overlap))
     table = pd.DataFrame.from_dict(found, orient="index", columns=["change", "low", "high"], dtype=float)
     return summary.join(table, on="label").assign(reference=summary["label"] == reference)
 
@@ -43,7 +44,7 @@ def ablation_plots(study: Study, evaluation: Evaluation, width: int) -> list[str
         rows = rows[(rows["method"] != "naive") & rows["change"].notna()]  # naive would squeeze the rest into a dot
         if len(rows) > 1:
             reference = rows["label"][rows["reference"]].iloc[0]
-            title = f"{plan.panel.name}: change in error against {reference}, in percent"
+            title = f"{plan.panel.name}: change in error against {reference}, with 95% intervals"
             plots.append(f"{title}\n{_plot(rows, width)}")
     return plots
 
@@ -60,7 +61,7 @@ def _table(study: Study, plan: Plan, rows: pd.DataFrame) -> Table:
             ),
         }
     )
-    notes = ["The change is in the loss behind the standing. An interval that holds 0 shows no real difference."]
+    notes = ["The change is in the loss that skill uses. If its interval holds 0, chance could explain it."]
     if rows["low"].isna().all():
         notes.append("The windows are too few for intervals, so any of these differences may be chance.")
     if (rows["seeds"] > 1).any():
@@ -69,7 +70,8 @@ def _table(study: Study, plan: Plan, rows: pd.DataFrame) -> Table:
         cells["calls"] = (rows["calls"] + rows["cached_calls"]).map("{:,}".format)
         notes.append("Variants share the cache, so a later one takes less time than it would alone. Calls count both.")
     elif study.protocol == "long":
-        notes.append("The interval covers the choice of windows, not the luck of training; --seeds 0,1,2 shows that.")
+        notes.append("The interval covers the choice of windows. The spread over --seeds shows the luck of training.")
+        notes.append("Variants share cached models and embeddings, so a later one may take less time than alone.")
     cells["time"] = rows["seconds"].map("{:.1f} s".format)
     return Table(f"{plan.panel.name}: {study.about}", list(cells), cells.to_numpy().tolist(), notes)
 
@@ -82,7 +84,10 @@ def _plot(rows: pd.DataFrame, width: int) -> str:
     chart.line(0, orientation="vertical")
     for place, row in zip(places, rows.itertuples(), strict=True):
         if row.low < row.high:
-            chart.draw(chart.segment([100 * row.low, 100 * row.high], [place, place], marker="─"))
-    chart.draw(chart.signal((100 * rows["change"]).tolist(), places, marker="●"))
+            chart.draw(chart.segment([row.low, row.high], [place, place], marker="─"))
+    chart.draw(chart.signal(rows["change"].tolist(), places, marker="●"))
+    ends = rows[["change", "low", "high"]].stack().agg(["min", "max"])
+    ticks = list(dict.fromkeys([0.0, *ends]))
+    chart.ruler("x").ticks(ticks, [percent(tick) if tick else "0" for tick in ticks])
     chart.ruler("y").ticks(places, rows["label"].tolist())
     return chart.build().string(colorless=True).rstrip()

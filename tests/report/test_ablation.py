@@ -59,7 +59,7 @@ def test_the_plot_puts_each_variant_on_its_row_in_order_of_its_change(evaluation
 def test_too_few_windows_give_no_interval_and_say_so():
     rows, notes = rows_of(evaluated(2, base=Off(4), worse=Off(6)))
     assert rows["Off (worse)"]["95% interval"] == "-"
-    assert any("may be chance" in note for note in notes)
+    assert any("too few" in note for note in notes)
 
 
 def test_a_failed_reference_is_marked_and_leaves_the_others_scores():
