@@ -46,7 +46,7 @@ class Forecaster:
             context=task.context,
             anchor=None if task.anchor is None else task.z_score(task.anchor),
             disagreement=np.ptp(tools, axis=0) if len(tools) > 1 else None,
-            notes=_notes(task),
+            notes=[] if task.anchor is None else _notes(task),  # only the hybrid limits what a note can do
         )
         return replace(request, window=task.place)
 

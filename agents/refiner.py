@@ -13,7 +13,9 @@ from agentsf.core.method import Demand
 from agentsf.llm.client import Request
 from agentsf.llm.replies import Structured
 
-Lesson = Annotated[str, Field(max_length=240)]
+# The schema asks for a few short lessons, since a small model would otherwise write none. Reading is more lenient.
+Lesson = Annotated[str, Field(max_length=1000, json_schema_extra={"minLength": 30, "maxLength": 240})]
+_MOST_NEW = 3
 
 _DISCARDED_SHOWN = 12
 
@@ -27,12 +29,11 @@ class Advice:
 
 
 class LessonReply(BaseModel):
-    # The schema asks for a lesson, since a small model otherwise writes none. A reply without one is still read.
-    lessons: list[Lesson] = Field(max_length=3, json_schema_extra={"minItems": 1})
+    lessons: list[Lesson] = Field(json_schema_extra={"minItems": 1, "maxItems": _MOST_NEW})
     done: bool = False
 
     def advice(self, evidence: Evidence) -> Advice:
-        return Advice(self.lessons, self.done)
+        return Advice(self.lessons[:_MOST_NEW], self.done)
 
 
 class Rewrite(BaseModel):
@@ -47,7 +48,7 @@ class EditReply(LessonReply):
     def advice(self, evidence: Evidence) -> Advice:
         numbered = dict(enumerate(evidence.lessons, start=1))
         rewrite = {numbered[one.number]: one.text for one in self.rewrite if one.number in numbered}
-        return Advice(self.lessons, self.done, rewrite, [numbered[n] for n in self.drop if n in numbered])
+        return Advice(self.lessons[:_MOST_NEW], self.done, rewrite, [numbered[n] for n in self.drop if n in numbered])
 
 
 class Refiner:

@@ -50,7 +50,7 @@ def line_up(methods: Competitor | Sequence[Competitor], resources: Resources) ->
     for index, entry in enumerate(entries):
         marks = ", ".join(filter(None, [entry.variant, entry.llm if len(models[entry.name]) > 1 else ""]))
         entries[index] = replace(entry, label=f"{entry.name} ({marks})" if marks else entry.name)
-    check_llm_use(entries, resources)
+    check_options_are_used(entries, resources)
     return entries
 
 
@@ -58,7 +58,7 @@ def sole_entry(method: str | Method, resources: Resources) -> Entry:
     entry, *others = entries_for(method_name(method), Variant(method), resources)
     if others:
         raise InputError("Give one --llm here. Compare several with evaluate.")
-    check_llm_use([entry], resources)
+    check_options_are_used([entry], resources)
     return entry
 
 
@@ -89,8 +89,11 @@ def entries_for(name: str, variant: Variant, resources: Resources) -> list[Entry
     ]
 
 
-def check_llm_use(entries: Sequence[Entry], resources: Resources) -> None:
-    """Say when the stand-in is used, and refuse options for an LLM that nothing would call."""
+def check_options_are_used(entries: Sequence[Entry], resources: Resources) -> None:
+    """Say when the stand-in is used, and when an option would have no effect."""
+    reading = resources.settings.reading
+    if (reading.notes is not None or reading.holidays or reading.note) and all(e.name != "hybrid" for e in entries):
+        log.warning("Notes and holidays change nothing here, since only the hybrid uses them.")
     users = dict.fromkeys(entry.name for entry in entries if entry.llm)
     for name in ("prompt", "refiner_llm"):
         if getattr(resources.agents, name) and not users:

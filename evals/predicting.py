@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -29,9 +30,9 @@ def predict(method: Method, windows: Sequence[Window], options: PredictionOption
     if len(answers) != len(asked):
         raise InputError(f"{type(method).__name__}.predict gave {len(answers)} forecasts for {len(asked)} windows.")
     remaining = iter(answers)
-    too_short = f"fewer than {method.rows_needed} values, so their average is used"
+    simple = partial(average, reason=f"fewer than {method.rows_needed} values, so their average is used")
     return [
-        _finish(window, next(remaining) if long_enough else average(window, too_short), options)
+        _finish(window, next(remaining) if long_enough else method.adjust_fallback(window, simple), options)
         for window, long_enough in zip(windows, enough, strict=True)
     ]
 

@@ -57,7 +57,7 @@ def summary_table(results: Sequence[Result], metrics: pd.DataFrame) -> pd.DataFr
         own = [(job, o) for job, o in results if (job.plan.panel.name, job.entry.label) == (dataset, label)]
         entry, usage = own[0][0].entry, sum((outcome.usage for _, outcome in own), Usage())
         by_seed = scores.groupby("seed")[list(METRICS)].agg(lambda values: values.mean(skipna=False))
-        counts = scores.groupby("horizon")[["windows", "fallbacks"]].sum().max()
+        counts = scores[["windows", "fallbacks"]].max()
         rows.append(
             {"dataset": dataset, "label": label, "method": entry.name, "llm": entry.llm}
             | {"stand_in": entry.stand_in, "variant": entry.variant, **by_seed.mean(), **counts}

@@ -1,5 +1,6 @@
 """The record of one search for a better prompt, and the steps that a lesson policy may take."""
 
+import re
 from collections.abc import Generator, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
@@ -64,7 +65,8 @@ class LessonPolicy(Protocol):
 def with_lessons(lessons: Lessons, new: Iterable[str], most: float = MOST_LESSONS) -> Lessons:
     """Append, up to the size limit, each lesson that is not blank or a repeat."""
     by_wording = {_wording(lesson): lesson for lesson in lessons}
-    for lesson in new:
+    for text in new:
+        lesson = re.sub(r"^[\s.,*•-]+(?=[^\W\d])", "", text)  # a stray bullet
         if _wording(lesson) and len(by_wording) < most:
             by_wording.setdefault(_wording(lesson), " ".join(lesson.split()))
     return tuple(by_wording.values())

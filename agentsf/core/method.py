@@ -1,7 +1,7 @@
 """The one seam for every method: fitted on history, then asked for a batch of windows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple, dataclass, field
 from typing import Any
 
@@ -72,6 +72,10 @@ class Method(ABC):
     @abstractmethod
     def predict(self, windows: Sequence[Window]) -> list[Forecast]:
         """One forecast for each window. None may draw on another window, which may hold its future."""
+
+    def adjust_fallback(self, window: Window, simple: Callable[[Window], Forecast]) -> Forecast:
+        """The forecast of a window with too few values, which `simple` makes."""
+        return simple(window)
 
     def findings(self) -> Findings:
         return Findings()

@@ -67,6 +67,16 @@ def test_awkward_series_side_by_side(method):
     assert any("--floor none" in line for line in result.attrs["messages"])
 
 
+def test_a_method_that_ignores_notes_says_so(caplog):
+    agentsf.forecast(frame(seasonal(20)), 1, method="naive", holidays="US")
+    assert "only the hybrid uses them" in caplog.text
+
+
+def test_a_stated_effect_reaches_a_series_too_short_for_the_tools():
+    notes = pd.DataFrame({"date": ["2020-01-06"], "note": ["Closed"], "effect": ["=0"]})
+    assert agentsf.forecast(frame([4, 6, 4, 6]), 3, notes=notes)["forecast"].tolist() == [5, 0, 5]
+
+
 def test_the_floor_can_be_lifted():
     data = frame(np.abs(np.random.default_rng(0).normal(size=30)))
     assert agentsf.forecast(data, 9, method="naive", floor="none")["forecast-lo-80"].min() < 0
