@@ -92,7 +92,7 @@ class Correction:
             return Findings([self._stopped], {"gate": None})
         cost, learned = (self._llm.usage - self._spent_before).cost_usd, self._learner.findings()
         details: dict[str, Any] = {**asdict(self.ruling), "cost_usd": cost, "fallbacks": self._fallbacks}
-        lines = [*learned.lines, _in_words(self.ruling, cost)]
+        lines = [*(learned.lines if self.ruling.weight else ()), _in_words(self.ruling, cost)]
         if self._fallbacks:
             lines.append(f"{self._fallbacks:,} of its replies could not be read, and left the blend as it was.")
         if self._too_early:

@@ -11,7 +11,7 @@ from agentsf.classical.naive import Naive, plain_quantiles
 from agentsf.combine import shares
 from agentsf.combine.backtest import MODEL_ROWS, last_seen, scaled_error
 from agentsf.combine.blend import Opinions
-from agentsf.combine.views import Alone, Coarse, Lagged, Related
+from agentsf.combine.views import Alone, Coarse, Lagged, Mirrored, Related
 from agentsf.core.errors import AgentsfError, InputError, listing
 from agentsf.core.method import Findings, Forecast, History, Method
 from agentsf.core.past import PastWindow
@@ -33,6 +33,7 @@ _VIEWS: dict[str, Callable[[Method], Method]] = {
     shares.ALONE: Alone,
     shares.COARSE: Coarse,
     shares.LAGGED: Lagged,
+    shares.MIRRORED: Mirrored,
     shares.RELATED: Related,
 }
 _THOROUGH_ROWS = 50_000  # in all series, counting at most one model context of each

@@ -10,15 +10,16 @@ from agentsf.core.arrays import Array
 from agentsf.core.series import Window, numeric
 
 MAIN = "chronos-2"
-ALONE, COARSE, LAGGED, RELATED = (f"{MAIN}-{view}" for view in ("alone", "coarse", "lagged", "related"))
-DEFAULT_TOOLS = (MAIN, ALONE, COARSE, LAGGED, RELATED, "ets", "theta", "naive")
+ALONE, COARSE, LAGGED = f"{MAIN}-alone", f"{MAIN}-coarse", f"{MAIN}-lagged"
+MIRRORED, RELATED = f"{MAIN}-mirrored", f"{MAIN}-related"
+DEFAULT_TOOLS = (MAIN, ALONE, COARSE, LAGGED, MIRRORED, RELATED, "ets", "theta", "naive")
 # Beside Chronos-2's share of 1, for a tool that was named and has yet to show its worth.
 NEWCOMER = 0.15
 
 _SHORT_ROWS, _SHORT_SEASON = 400, 12
 _ETS_SEASONS = (1, 4, 12)
 _OFTEN_ZERO = 0.25
-_SMOOTH = 0.04  # the variance of a step's change, as a share of the series' own
+_SMOOTH, _VERY_SMOOTH = 0.15, 0.04  # the variance of a step's change, as a share of the series' own
 _WALK_ROWS, _WALK_LAGS, _WALK_SCORE = 250, (2, 4, 8, 16, 32, 64, 128), 2.5
 
 
@@ -31,9 +32,11 @@ def default_shares(window: Window, *, rows: int, thorough: bool) -> dict[str, fl
     if _suits_smoothing(window, rows):
         with_ets = thorough and window.calendar.season in _ETS_SEASONS
         shares |= {"ets": 0.5, "theta": 0.5} if with_ets else {"theta": 0.6}
-    elif window.horizon >= 2 * Coarse.block(window) and np.diff(recent).var() < _SMOOTH * recent.var():
-        shares[COARSE] = 0.5
-    if thorough and Lagged.suits(window):
+    elif (roughness := np.diff(recent).var() / (recent.var() or 1)) < _SMOOTH:
+        shares |= {MIRRORED: 0.5} if thorough else {}
+        if roughness < _VERY_SMOOTH and window.horizon >= 2 * Coarse.block(window):
+            shares[COARSE] = 0.3
+    elif thorough and Lagged.suits(window):
         shares[LAGGED] = 0.7
     if thorough and numeric(window.past):
         shares[RELATED] = 0.5

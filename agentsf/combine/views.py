@@ -37,6 +37,19 @@ class Alone(View):
         return replace(window, known={})
 
 
+class Mirrored(View):
+    """Upside down. Its forecast is turned back."""
+
+    def shown(self, window: Window) -> Window:
+        return replace(window, values=-window.values)
+
+    def predict(self, windows: Sequence[Window]) -> list[Forecast]:
+        return [
+            replace(one, mean=-one.mean, quantiles=None if one.quantiles is None else -one.quantiles[::-1])
+            for one in super().predict(windows)
+        ]
+
+
 class Related(View):
     """Beside the past columns whose changes follow the target's most closely."""
 

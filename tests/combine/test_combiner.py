@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from agentsf.combine.blend import Opinions
 from agentsf.combine.combiner import Combiner
 from agentsf.combine.counts import as_counts
-from agentsf.combine.shares import ALONE, COARSE, LAGGED, MAIN, default_shares
+from agentsf.combine.shares import ALONE, COARSE, LAGGED, MAIN, MIRRORED, default_shares
 from agentsf.core.calendar import Steps
 from agentsf.core.method import Forecast
 from agentsf.core.past import PastWindow
@@ -71,6 +71,6 @@ def test_each_kind_of_series_gets_its_own_tools():
     assert tools([0, 0, 3, 1] * 25, season=12) == {MAIN}
     assert tools(seasonal(800)) == {MAIN, LAGGED}
     assert tools(seasonal(800), thorough=False) == {MAIN}
-    assert tools(walk) == {MAIN, COARSE, "naive"}
-    assert tools(walk + np.arange(600)) == {MAIN, COARSE}
+    assert tools(walk) == {MAIN, COARSE, MIRRORED, "naive"}
+    assert tools(walk + np.arange(600)) == {MAIN, COARSE, MIRRORED}
     assert tools(walk, known={"price": np.arange(614.0)}) == {MAIN, ALONE}
