@@ -50,6 +50,10 @@ class Hybrid(Method):
         self._latest = self._graph.run({"windows": windows, "correction": self._correction})
         return self._latest["forecasts"]
 
+    def adjust_fallback(self, window: Window, simple: Callable[[Window], Forecast]) -> Forecast:
+        [adjusted] = self._events.take_out([window])
+        return adjusted.put_back(simple(adjusted.window))
+
     def findings(self) -> Findings:
         parts = [self._backtest, verdict.weights_verdict(self._latest.get("weights", [])), self._choice]
         parts += [self._toolbox.findings(), self._columns(), self._events.findings()]
