@@ -62,6 +62,7 @@ def timed(label, *command):
 
 
 def forecast_time(label, path, *options):
+    os.environ["AGENTSF_HOME"] = tempfile.mkdtemp(dir=path.parent)  # or one run would reuse another's answers
     return timed(label, *AGENTSF, "forecast", path, "--horizon", 14, *options)
 
 

@@ -32,7 +32,7 @@ METHODS: dict[str, Callable[[Resources], Method]] = {
     "analog": lambda _: _load("classical.analog:Analog")(),
     "ets": lambda _: _load("classical.statistical:Ets")(),
     "theta": lambda _: _load("classical.statistical:Theta")(),
-    "chronos-2": lambda resources: _load("neural.chronos:Chronos2")(resources.compute),
+    "chronos-2": lambda resources: _load("neural.chronos:Chronos2")(resources.compute, remember=True),
     "ictsp": lambda resources: _load("graphs.neural_tools:ictsp")(resources),
     "timefk": lambda resources: _load("graphs.neural_tools:timefk")(resources),
     "ragpot": lambda resources: _load("graphs.ragpot:Ragpot")(resources),

@@ -23,7 +23,9 @@ class Network:
 
     def __init__(self, folder: Path, device: torch.device, dtype: torch.dtype) -> None:
         config = json.loads((folder / "config.json").read_text())
-        own = config["chronos_config"]
+        own, file = config["chronos_config"], (folder / "model.safetensors").stat()
+        # What an answer depends on besides its input. Raise answers.FORMAT when the arithmetic here changes.
+        self.identity = [config, file.st_size, file.st_mtime_ns, device.type, str(dtype), torch.__version__]
         self.levels: list[float] = own["quantiles"]
         self.patch: int = own["input_patch_size"]
         self.longest_horizon: int = own["max_output_patches"] * self.patch

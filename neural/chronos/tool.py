@@ -18,6 +18,8 @@ from agentsf.core.options.compute import ComputeOptions
 from agentsf.core.progress import progress
 from agentsf.core.quantiles import LEVELS, MEDIAN
 from agentsf.core.series import Window
+from agentsf.core.storage import digest
+from agentsf.neural.chronos import answers
 from agentsf.neural.chronos.inputs import covariate_rows, standardised
 from agentsf.neural.chronos.network import Network
 
@@ -36,13 +38,18 @@ _loading = threading.Lock()
 
 
 class Chronos2(Method):
-    """Reads the columns known in advance, and with `past_covariates` the other columns too."""
+    """Reads the columns known in advance, and with `past_covariates` the other columns too.
+
+    With `remember`, an input that it has met lately is answered from disk.
+    """
 
     rows_seen = CONTEXT
 
-    def __init__(self, compute: ComputeOptions | None = None, *, past_covariates: bool = False) -> None:
+    def __init__(
+        self, compute: ComputeOptions | None = None, *, past_covariates: bool = False, remember: bool = False
+    ) -> None:
         self._device = pick_device((compute or ComputeOptions()).device)
-        self._past_covariates = past_covariates
+        self._past_covariates, self._remember = past_covariates, remember
         self._columns: dict[str, bool] = {}  # whether any window's forecast read it
 
     def fit(self, history: History) -> None:
@@ -85,13 +92,26 @@ class Chronos2(Method):
             horizon = window.horizon + edges[1]
             alike[rows.shape, horizon].append((place, rows, centre, scale))
 
-        for ((members, length), horizon), group in alike.items():
-            size = max(1, _BATCH_TOKENS[self._device.type] * network.patch // (members * length))
-            for start in range(0, len(group), size):
-                batch = group[start : start + size]
-                answers = _roll_forward(network, np.stack([rows for _, rows, _, _ in batch]), horizon)
-                for (place, _, centre, scale), answer in zip(batch, answers, strict=True):
-                    yield place, centre + scale * answer[:, : windows[place].horizon]
+        for (_, horizon), group in alike.items():
+            for index, answer in self._answers(network, [rows for _, rows, _, _ in group], horizon):
+                place, _, centre, scale = group[index]
+                yield place, centre + scale * answer[:, : windows[place].horizon]
+
+    def _answers(self, network: Network, inputs: Sequence[np.ndarray], horizon: int) -> Iterator[tuple[int, Array]]:
+        keys = [digest(network.identity, horizon, rows) for rows in inputs]
+        known = answers.recall(keys) if self._remember else {}
+        yield from ((index, known[key]) for index, key in enumerate(keys) if key in known)
+        missing, new = [index for index, key in enumerate(keys) if key not in known], {}
+        size = max(1, _BATCH_TOKENS[self._device.type] * network.patch // inputs[0].size)
+        for start in range(0, len(missing), size):
+            batch = missing[start : start + size]
+            for index, answer in zip(
+                batch, _roll_forward(network, np.stack([inputs[i] for i in batch]), horizon), strict=True
+            ):
+                new[keys[index]] = answer
+                yield index, answer
+        if self._remember and new:
+            answers.keep(new)
 
     def _rows(self, window: Window, target: Array) -> Array:
         names = [*window.known, *(window.past if self._past_covariates else ())]

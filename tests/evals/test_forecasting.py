@@ -90,9 +90,10 @@ def test_bounds_are_finite_in_order_and_nested(values, method):
     assert (np.diff(rows[IN_ORDER], axis=1) >= 0).all()
 
 
-def test_a_series_forecast_ignores_other_series_and_row_order():
+def test_a_series_forecast_ignores_other_series_and_row_order(tmp_path, monkeypatch):
     data = frame(seasonal(200), seasonal(50, seed=1, level=1e6), seasonal(700, seed=2))
     alone = agentsf.forecast(data[data["unique_id"] == "s0"], 5, method="chronos-2")
+    monkeypatch.setenv("AGENTSF_HOME", str(tmp_path / "no answers yet"))
     together = agentsf.forecast(data.sample(frac=1, random_state=0), 5, method="chronos-2")
     pd.testing.assert_frame_equal(together[:5], alone, rtol=1e-6)
 

@@ -3,7 +3,7 @@ import pytest
 
 from agentsf.core.errors import SetupError
 from agentsf.core.quantiles import MEDIAN
-from agentsf.neural.chronos import Chronos2
+from agentsf.neural.chronos import Chronos2, answers, tool
 from tests.support.series import daily, seasonal
 
 
@@ -93,3 +93,23 @@ def test_a_folder_without_the_model_is_named(tmp_path, monkeypatch):
     monkeypatch.setenv("AGENTSF_CHRONOS", str(tmp_path))
     with pytest.raises(SetupError, match=tmp_path.name):
         forecast(seasonal(30))
+
+
+def test_a_remembered_answer_is_exact_and_only_for_the_same_input(monkeypatch):
+    values, method, shown = seasonal(100), Chronos2(remember=True), []
+    first = forecast(values, method=method)
+    compute = tool._roll_forward
+    monkeypatch.setattr(tool, "_roll_forward", lambda *batch: shown.append(batch) or compute(*batch))
+    assert np.array_equal(forecast(values, method=method).quantiles, first.quantiles)
+    assert not shown
+    values[3] += 0.01
+    forecast(values, method=method)
+    assert len(shown) == 1
+
+
+def test_the_oldest_answers_make_room(monkeypatch):
+    answer = np.zeros((21, 16))
+    monkeypatch.setattr(answers, "MOST_BYTES", 2 * answer.nbytes)
+    for key in "abc":
+        answers.keep({key: answer})
+    assert set(answers.recall(list("abc"))) == {"b", "c"}
