@@ -104,8 +104,8 @@ def _progress_lines(label: str, total: int) -> Iterator[Advance]:
     def advance(steps: int) -> None:
         nonlocal done, shown
         done, now = done + steps, time.monotonic()
-        if done and now - shown >= _SECONDS_BETWEEN_LINES:
+        if 0 < done < total and now - shown >= _SECONDS_BETWEEN_LINES:
             shown, left = now, (now - started) * (total - done) / done
-            say(f"{label}: {done:,} of {total:,}" + (f", about {left:,.0f} s left" if done < total else ""))
+            say(f"{label}: {done:,} of {total:,}, about {left:,.0f} s left")
 
     yield advance
