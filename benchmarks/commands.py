@@ -9,6 +9,7 @@ to a scripted loopback server that answers at once, so those rows show our own o
 import os
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from benchmarks.chronos_speed import AGENTSF, STOCK_FORECAST, generated, timed
@@ -30,7 +31,8 @@ print(((result[str(chosen[1])] - result["y"]) ** 2).mean())
 def cases(folder, llm):
     """Each is a name, our command, and its peer's commands."""
     python = [sys.executable, "-c"]
-    files = {count: generated(folder, count, 730, "D", 7) for count in (1, 100, 1000, 10_000)}
+    with ProcessPoolExecutor(1) as apart:  # a child's peak memory starts from its parent's, so stay small
+        files = {n: apart.submit(generated, folder, n, 730, "D", 7).result() for n in (1, 30, 100, 1000, 10_000)}
     yield "--help", [*AGENTSF, "--help"], []
     for count in (1, 100):
         stock = [[*python, STOCK_FORECAST, files[count]]]
@@ -38,7 +40,7 @@ def cases(folder, llm):
         yield f"forecast chronos-2, {count} series", [*forecast, "--method", "chronos-2"], stock
         yield f"forecast, {count} series", forecast, []
         yield f"agentsf.forecast(), {count} series", [*python, API, files[count]], []
-    for method, model, counts in [("seasonal-naive", "SeasonalNaive", (1, 1000, 10_000)), ("ets", "AutoETS", (1, 100))]:
+    for method, model, counts in [("seasonal-naive", "SeasonalNaive", (1, 1000, 10_000)), ("ets", "AutoETS", (1, 30))]:
         for count in counts:
             options = ["--dataset", files[count], "--horizons", 14, "--max-windows", 3, "--methods", method]
             peers = [[*python, STATSFORECAST, files[count], model, jobs] for jobs in (1, -1)[: 1 + (count > 1)]]

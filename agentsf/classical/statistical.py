@@ -1,8 +1,11 @@
 """Exponential smoothing and the Theta method, from statsforecast, which loads on first use."""
 
+import time
 import warnings
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from multiprocessing import current_process
 from typing import Any
 
 import numpy as np
@@ -14,6 +17,7 @@ from agentsf.core.progress import progress
 from agentsf.core.quantiles import normal_quantiles, normal_scores
 from agentsf.core.series import Window
 
+PARALLEL_S = 8.0
 _FEWEST_ROWS = 8
 _ROWS = 600  # or six cycles if that is more: smoothing has forgotten older rows, and they cost time
 _MOST_ROWS = 10_000
@@ -33,10 +37,24 @@ class _Statistical(Method):
     def predict(self, windows: Sequence[Window]) -> list[Forecast]:
         forecasts = []
         with progress(type(self).__name__, len(windows)) as advance:
-            for window in windows:
-                forecasts.append(self._one(window))
+            for forecast in self._each(windows):
+                forecasts.append(forecast)
                 advance(1)
         return forecasts
+
+    def _each(self, windows: Sequence[Window]) -> Iterator[Forecast]:
+        """One after another, until the pace shows that the rest would repay starting a process on every core."""
+        yield from map(self._one, windows[:1])  # it pays for the import
+        started = time.perf_counter()
+        for done, window in enumerate(windows[1:], start=1):
+            yield self._one(window)
+            spent, rest = time.perf_counter() - started, len(windows) - done - 1
+            if spent > PARALLEL_S / 10 and spent / done * rest > PARALLEL_S and not current_process().daemon:
+                from joblib import Parallel, delayed
+
+                bare = (replace(one, past={}, known={}, events=()) for one in windows[done + 1 :])
+                yield from Parallel(n_jobs=-1, return_as="generator")(map(delayed(self._one), bare))
+                return
 
     def _one(self, window: Window) -> Forecast:
         season = window.calendar.season

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
+from agentsf.classical import statistical
 from agentsf.classical.analog import Analog
 from agentsf.classical.naive import Naive, SeasonalNaive
-from tests.support.series import daily, history_of
+from tests.support.series import daily, history_of, seasonal
 
 
 def test_naive_repeats_the_last_known_value():
@@ -33,3 +34,11 @@ def test_analog_continues_a_repeating_shape():
     series, analog = daily(values), Analog()
     analog.fit(history_of(series, horizon=5, origin=400, context=22))
     assert analog.predict([series.window(400, 5)])[0].mean == pytest.approx(values[400:405])
+
+
+def test_spreading_fits_over_the_cores_changes_no_forecast(monkeypatch):
+    windows = [daily(seasonal(40, seed)).window(40, 3) for seed in range(6)]
+    in_turn = statistical.Theta().predict(windows)
+    monkeypatch.setattr(statistical, "PARALLEL_S", 0)
+    spread = statistical.Theta().predict(windows)
+    assert np.array([one.quantiles for one in spread]) == pytest.approx(np.array([one.quantiles for one in in_turn]))
