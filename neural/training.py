@@ -91,14 +91,17 @@ class Trainer:
         """Leaves each phase's best weights in `best`."""
         self._resume()
         self._started, self._saved = time.monotonic() - self.record.seconds, time.monotonic()
-        record, first = self.record, 0
-        with progress(self.job.label, sum(phase.steps for phase in self.job.phases) - record.steps) as advance:
-            for phase in self.job.phases:
-                self.network.phase = phase.name
-                while not record.stopped_by and record.steps < first + phase.steps:
+        record, end = self.record, 0
+        for phase in self.job.phases:
+            first, end, self.network.phase = end, end + phase.steps, phase.name
+            if record.stopped_by or record.steps >= end:
+                continue
+            # A bar for each phase, since their steps differ too much in cost to share a time estimate.
+            label = f"{self.job.label} ({phase.name})" if len(self.job.phases) > 1 else self.job.label
+            with progress(label, end - record.steps) as advance:
+                while not record.stopped_by and record.steps < end:
                     self._advance(phase, record.steps - first)
                     advance(1)
-                first += phase.steps
         record.stopped_by = record.stopped_by or "the step limit"
         record.seconds = time.monotonic() - self._started
         if not self.best:

@@ -2,8 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from agentsf.api import IncompleteRun, evaluate, run_evaluation
+from agentsf import IncompleteRun
+from agentsf.api import evaluate
 from agentsf.classical.naive import Naive
+from agentsf.commands import run_evaluation
 from agentsf.core.method import Forecast, Method
 from agentsf.evals import long
 from agentsf.evals.datasets import load_dataset

@@ -4,7 +4,8 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from agentsf.api import IncompleteRun, evaluate, forecast
+from agentsf import IncompleteRun
+from agentsf.api import evaluate, forecast
 from agentsf.cli.train import train as train_command
 from agentsf.core.errors import InputError
 from agentsf.evals.train import train
