@@ -139,7 +139,7 @@ def _with_events(adjusted: Adjusted, baseline: Forecast) -> Forecast:
 
 def _show(state: State) -> dict[str, Any]:
     shown: dict[str, Any] = {}
-    if "windows" in state:
+    if "windows" in state and "forecasts" not in state:
         return {"phase": "backtest" if "past" in state else "forecast", **describe_windows(state["windows"])}
     if "adjusted" in state:
         shown["with_events"] = sum(bool(one.changes) for one in state["adjusted"])
