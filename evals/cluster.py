@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from distributed import Client, KilledWorker, LocalCluster, as_completed, get_client, get_worker
 
-from agentsf.core.errors import SetupError
+from agentsf.core.errors import AgentsfError, SetupError
 from agentsf.core.options.cluster import ClusterOptions
 from agentsf.core.options.llm import LLMOptions
 from agentsf.core.progress import progress
@@ -88,6 +88,8 @@ class Cluster(Workers):
                     raise SetupError("A task killed several workers in turn. Give the workers more memory.") from None
                 self._usage += usage
                 relay.replay(self._run)
+                if isinstance(results[future.key], AgentsfError):
+                    raise results[future.key]
                 advance(1)
         return [results[future.key] for future in futures]
 
@@ -127,5 +129,8 @@ def _run(parcel: _Parcel) -> tuple[Any, Usage, Relay]:
     resources = Resources(parcel.resources.settings.changed(left), parcel.resources.parts, str(get_worker().name))
     resources.llm.watch_spending(lambda more, cost: scheduler.set_metadata(place, (calls + more, dollars + cost)))
     with recording(relay := Relay()):
-        result = parcel.work(parcel.task, resources)
+        try:
+            result = parcel.work(parcel.task, resources)
+        except AgentsfError as error:
+            result = type(error)(str(error))  # raised, it would take along causes that cannot be pickled
     return result, resources.usage + Usage(calls=calls, priced_usd=dollars), relay

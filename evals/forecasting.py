@@ -81,15 +81,22 @@ def forecast_panel(panel: Panel, horizon: int, entry: Entry, workers: Workers) -
     needs = [need_of(panel.name, entry, _demand(batch, resources), resources) for batch in batches]
     announce_estimate(needs, resources)
     results = workers.map(_forecast, batches, needs)
-    lines = dict.fromkeys(line for _, findings in results for line in findings.lines)
     return Outlook(
         panel=panel,
         entry=entry,
         windows=history.series,
         forecasts=[forecast for forecasts, _ in results for forecast in forecasts],
-        findings=results[0][1] if len(results) == 1 else Findings(list(lines), results[0][1].details),
+        findings=_joined([findings for _, findings in results]),
         usage=workers.usage,
     )
+
+
+def _joined(batches: Sequence[Findings]) -> Findings:
+    """The batches share one fit, so they differ only in what they say of their own series."""
+    first, *others = batches
+    lines = [*first.lines, *dict.fromkeys(line for one in others for line in one.lines if line not in first.lines)]
+    totals = [row for one in batches for row in one.details.get("totals", ())]
+    return Findings(lines, {**first.details, **({"totals": totals} if totals else {})})
 
 
 def _demand(batch: _Batch, shared: Resources) -> Demand:

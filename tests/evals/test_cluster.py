@@ -6,8 +6,9 @@ import pandas as pd
 import pytest
 
 import agentsf
+from agentsf.commands import run_forecast
 from agentsf.evals import cluster, workers
-from tests.support.llm_server import scripted_llm
+from tests.support.llm_server import Fault, scripted_llm
 from tests.support.ragpot_llm import playing
 from tests.support.series import frame, seasonal
 
@@ -53,12 +54,18 @@ def test_tasks_share_the_cap_and_a_split_forecast_is_the_same(dask):
         agentsf.evaluate(DATA, 4, scheduler=dask.scheduler_address, max_calls=11, **OPTIONS, **server.options)
     assert 0 < len(server.prompts) <= 11
     hybrid = {"method": "hybrid", "tools": "analog,seasonal-naive"}
-    split = agentsf.forecast(DATA, 4, scheduler=dask.scheduler_address, **hybrid)
-    pd.testing.assert_frame_equal(split, agentsf.forecast(DATA, 4, **hybrid))
+    split = run_forecast(DATA, 4, scheduler=dask.scheduler_address, **hybrid)
+    pd.testing.assert_frame_equal(split.frame, agentsf.forecast(DATA, 4, **hybrid))
+    assert len(split.findings.details["totals"]) == 3
 
 
 def test_workers_starts_a_cluster_of_its_own():
     pd.testing.assert_frame_equal(*(agentsf.evaluate(DATA, 4, methods="analog", workers=n) for n in (1, None)))
+
+
+def test_a_workers_fault_comes_back_as_the_same_clear_error():
+    with scripted_llm(lambda prompt: Fault(401)) as server, pytest.raises(agentsf.SetupError, match="AGENTSF_LLM_KEY"):
+        agentsf.evaluate(DATA, 4, workers=1, **OPTIONS, **server.options)
 
 
 def test_an_unreachable_scheduler_and_a_missing_extra_name_the_fix(monkeypatch):
