@@ -17,9 +17,12 @@ def test_every_package_is_listed_since_the_wheel_silently_leaves_out_the_rest():
 
 
 def test_every_other_file_in_a_package_is_package_data():
-    files = [file for folder in SETUP["package-dir"].values() for file in (ROOT / folder).rglob("*.*")]
-    suffixes = {file.suffix for file in files if file.is_file()} - {".py", ".pyc"}
-    assert suffixes <= {Path(pattern).suffix for pattern in SETUP["package-data"]["*"]}
+    folders = {name: ROOT / SETUP["package-dir"].get(name, name.replace(".", "/")) for name in SETUP["package-data"]}
+    packaged = {
+        file for name, globs in SETUP["package-data"].items() for one in globs for file in folders[name].glob(one)
+    }
+    files = {file for folder in SETUP["package-dir"].values() for file in (ROOT / folder).rglob("*.*")}
+    assert {file for file in files if file.is_file() and file.suffix not in (".py", ".pyc")} == packaged
 
 
 def test_every_exported_name_loads():
