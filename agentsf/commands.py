@@ -24,7 +24,7 @@ from agentsf.evals.forecasting import Outlook, forecast_panel
 from agentsf.evals.lineup import Competitor, line_up, sole_entry
 from agentsf.evals.protocols import learning_history
 from agentsf.evals.record import evaluation_facts, findings_facts, opening_facts, panel_facts, usage_facts
-from agentsf.evals.sources import Source, named, open_source, split_sources
+from agentsf.evals.sources import Source, named, open_source, sole_source, split_sources
 from agentsf.evals.workers import Workers, open_workers
 from agentsf.graphs.resources import Resources
 from agentsf.report.files import prepare_folder, write_evaluation
@@ -149,9 +149,7 @@ def run_optimization(
     if method == "hybrid" and not resources.llm.named:
         raise InputError("The hybrid has a prompt only when it has an LLM. Name one with --llm.")
     entry = sole_entry(method, resources)
-    source, *others = split_sources(dataset)
-    if others:
-        raise InputError("optimize takes one --dataset.")
+    source = sole_source(dataset, "optimize")
     if out:  # it may replace the prompt file that it continues from
         inputs = [source, *(value for name, value in chosen.items() if name != "prompt")]
         check_output(out, inputs, [Path(out).suffix.lower()])

@@ -12,10 +12,9 @@ from agentsf.core.errors import InputError
 from agentsf.core.options.settings import Settings
 from agentsf.data.limits import check_horizon
 from agentsf.evals import scoring
-from agentsf.evals.datasets import DATASETS
 from agentsf.evals.estimate import Need, need_of
 from agentsf.evals.jobs import Entry, Job, job_demand, run_job
-from agentsf.evals.protocols import Plan, default_horizons, make_plan
+from agentsf.evals.protocols import Plan, default_horizons, make_plan, protocol_for
 from agentsf.evals.sources import Source, named, open_source
 from agentsf.evals.workers import Workers
 from agentsf.graphs.resources import Resources
@@ -61,7 +60,7 @@ def plan_datasets(sources: Sequence[Source], settings: Settings) -> list[Plan]:
     plans: list[Plan] = []
     for source in sources:
         name = named(source)
-        protocol = settings.evaluation.protocol or (DATASETS[name].protocol if name else "latest")
+        protocol = protocol_for(name, settings)
         horizons = tuple(sorted(set(settings.evaluation.horizons or default_horizons(protocol, name))))
         check_horizon(horizons[-1])
         panel = open_source(source, settings.reading, horizons[-1], keep_sentinels=protocol == "long")

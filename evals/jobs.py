@@ -11,7 +11,7 @@ import pandas as pd
 
 from agentsf.core.errors import AgentsfError, BudgetError, SetupError
 from agentsf.core.method import Demand, Findings, Forecast, Method
-from agentsf.core.metrics import Scales, window_losses
+from agentsf.core.metrics import window_losses
 from agentsf.core.options.prediction import PredictionOptions
 from agentsf.core.options.settings import Settings
 from agentsf.core.series import Window
@@ -136,7 +136,7 @@ def _losses(job: Job, forecasts: Sequence[Forecast]) -> pd.DataFrame:
     plan, done = job.plan, len(forecasts)
     point = np.stack([forecast.mean for forecast in forecasts])
     quantiles = np.array([forecast.quantiles for forecast in forecasts])
-    scales = Scales(**{name: values[:done] for name, values in vars(plan.scales).items()})
+    scales = plan.scales.of(slice(done))
     windows = plan.windows[:done].assign(fallback=[bool(forecast.fallback) for forecast in forecasts])
     level = job.entry.settings.prediction.level[0]
     by_horizon = [

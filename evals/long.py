@@ -94,7 +94,7 @@ def score_long(job: Job, method: Method) -> tuple[pd.DataFrame, pd.DataFrame | N
         for index, folds, points, fell_back in _forecasts(splits, method, origins, options):
             channel, rows = splits.channels[index], origins[folds]
             truth = np.lib.stride_tricks.sliding_window_view(channel.values, splits.horizon)[rows]
-            own = Scales(**{name: values[folds] for name, values in vars(scales[index]).items()})
+            own = scales[index].of(folds)
             keys = pd.DataFrame({"unique_id": channel.id, "origin": rows, "fold": folds, "fallback": fell_back})
             losses.append(pd.concat([window_losses(truth=truth, point=points, scales=own), keys], axis=1))
             if settings.evaluation.predictions:

@@ -112,7 +112,7 @@ class Optimization:
 
     def _unmeasured(self, ledger: Ledger) -> SavedPrompt:
         last = max(case.past.finished.times[-1] for case in (*ledger.practice, *ledger.check))
-        earlier = self._resources.agents.prompt and SavedPrompt.load(self._resources.agents.prompt)
+        earlier = self._learner.saved
         until = last.isoformat() if isinstance(last, pd.Timestamp) else int(last)
         return SavedPrompt(
             method=self._method,

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import time
 from functools import cached_property, lru_cache
+from operator import attrgetter
 
 import numpy as np
 import pandas as pd
@@ -33,6 +34,11 @@ class Origins:
     rows: Sequence[int]  # each window's first forecast row, oldest first
     training_rows: int
 
+    @property
+    def first_cutoff(self) -> object:
+        """The last date that the first window sees."""
+        return self.series.times[self.rows[0] - 1]
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Plan:
@@ -51,10 +57,11 @@ class Plan:
         """Each fit, and the windows that it serves. A fit holds no row dated after any of them."""
         rounds = []
         for group in self._groups:
-            last_seen = group[0].series.times[group[0].rows[0] - 1]
-            cut = [one.window(_rows_until(one, last_seen), horizon) for one in self.panel.series]
-            if len(cut) == 1:  # by position, since a benchmark's dates may repeat
-                cut = [self.panel.series[0].window(group[0].rows[0], horizon)]
+            if len(self.panel.series) == 1:  # by position, since a benchmark's dates may repeat
+                cut = [group[0].series.window(group[0].rows[0], horizon)]
+            else:
+                moment = group[0].first_cutoff
+                cut = [one.window(one.rows_until(moment), horizon) for one in self.panel.series]
             training = min(one.training_rows for one in group) if self.protocol == "short" else None
             history = history_of(self.panel, [one for one in cut if len(one)], self.context, training)
             rounds.append((history, [one.series.window(row, horizon) for one in group for row in one.rows]))
@@ -100,8 +107,8 @@ class Plan:
     def _groups(self) -> list[list[Origins]]:
         """Series whose first origins lie far apart get separate fits, or the later ones would lose their past."""
         groups: list[list[Origins]] = []
-        for one in sorted(self.origins, key=lambda one: one.series.times[one.rows[0] - 1]):
-            if not groups or _rows_left(one, groups[-1]) < 0.8 * one.rows[0]:
+        for one in sorted(self.origins, key=attrgetter("first_cutoff")):
+            if not groups or one.series.rows_until(groups[-1][0].first_cutoff) < 0.8 * one.rows[0]:
                 groups.append([])
             groups[-1].append(one)
         while len(groups) > _MOST_FITS:
@@ -144,6 +151,10 @@ def learning_history(panel: Panel, name: str | None, horizon: int, settings: Set
 def context_for(lengths: Sequence[int], settings: Settings) -> int:
     """Half of a typical history at most, so that there is a past to compare the context with."""
     return settings.prediction.context or int(np.clip(np.median(lengths) // 2, 4, CONTEXT))
+
+
+def protocol_for(name: str | None, settings: Settings) -> ProtocolName:
+    return settings.evaluation.protocol or (DATASETS[name].protocol if name else "latest")
 
 
 def default_horizons(protocol: ProtocolName, name: str | None) -> tuple[int, ...]:
@@ -217,7 +228,7 @@ def _cutoff_rows(series: Series, cutoff: str, settings: Settings) -> int:
     moment = parse_time(cutoff, series.times, order=settings.reading.date_order)
     if isinstance(moment, pd.Timestamp) and ":" not in cutoff:
         return int(series.times.searchsorted(moment + pd.DateOffset(days=1)))
-    return _rows_until(series, moment)
+    return series.rows_until(moment)
 
 
 def _last_origin_after(series: Series, clock: str, last: int) -> int:
@@ -241,15 +252,6 @@ def _no_windows(panel: Panel, protocol: ProtocolName, horizon: int, cutoff: str 
         f"{panel.name} has {len(longest):,} rows, and a horizon of {horizon:,} needs {needed:,} under the "
         f"{protocol} protocol. Use shorter --horizons{other}."
     )
-
-
-def _rows_until(series: Series, moment: object) -> int:
-    return int(series.times.searchsorted(moment, side="right"))
-
-
-def _rows_left(origins: Origins, group: Sequence[Origins]) -> int:
-    """The rows that a series would be fitted on, if it joined this group."""
-    return _rows_until(origins.series, group[0].series.times[group[0].rows[0] - 1])
 
 
 def _deviation(values: Array) -> float:

@@ -34,6 +34,13 @@ def split_sources(datasets: Source | Sequence[Source]) -> list[Source]:
     return sources
 
 
+def sole_source(dataset: Source, command: str) -> Source:
+    source, *others = split_sources(dataset)
+    if others:
+        raise InputError(f"{command} takes one --dataset.")
+    return source
+
+
 def named(source: Source) -> str | None:
     return dataset_name(source) if isinstance(source, str) else None
 

@@ -15,10 +15,10 @@ from agentsf.core.options.reading import ReadOptions
 from agentsf.core.options.settings import Settings
 from agentsf.core.switches import set_switches
 from agentsf.data.limits import check_horizon
-from agentsf.evals.datasets import DATASETS, ProtocolName
+from agentsf.evals.datasets import ProtocolName
 from agentsf.evals.long import Splits
-from agentsf.evals.protocols import context_for, history_of, make_plan
-from agentsf.evals.sources import Source, named, open_source, split_sources
+from agentsf.evals.protocols import make_plan, protocol_for, whole_history
+from agentsf.evals.sources import Source, named, open_source, sole_source
 from agentsf.graphs import neural_tools
 from agentsf.graphs.resources import Resources
 
@@ -63,9 +63,7 @@ def train(
         raise InputError("train takes no checkpoint. An interrupted training resumes when it is run again.")
     changes_for(tool, [f"{tool}.{item}" for item in settings.neural.set if "." not in item.partition("=")[0]])
     check_horizon(horizon)
-    source, *others = split_sources(dataset)
-    if others:
-        raise InputError("train takes one --dataset.")
+    source = sole_source(dataset, "train")
     method = getattr(neural_tools, tool)(Resources(settings))
     history, folder = _permitted(source, horizon, method, settings), Path(out).expanduser()
     try:
@@ -87,10 +85,9 @@ def train(
 
 def _permitted(source: Source, horizon: int, method: Method, settings: Settings) -> History:
     name = named(source)
-    protocol = settings.evaluation.protocol or (DATASETS[name].protocol if name else "latest")
+    protocol = protocol_for(name, settings)
     panel = open_source(source, settings.reading, horizon, keep_sentinels=protocol == "long")
     if protocol == "latest" and not settings.evaluation.cutoff:
-        whole = [series.window(len(series), horizon) for series in panel.series]
-        return history_of(panel, whole, context_for([len(series) for series in whole], settings))
+        return whole_history(panel, horizon, settings)
     plan = make_plan(panel, protocol, (horizon,), settings)
     return Splits.of(panel, horizon).history(method) if protocol == "long" else plan.rounds(horizon)[0][0]

@@ -165,7 +165,7 @@ class Toolbox:
 
 
 def history_until(history: History, moment: Any) -> History:
-    cuts = ((one, int(one.times.searchsorted(moment, side="right"))) for one in history.series)
+    cuts = ((one, one.rows_until(moment)) for one in history.series)
     series = [one.window(rows, history.horizon) for one, rows in cuts if rows]
     longest = max(map(len, series))
     return replace(history, series=series, training_rows=history.training_rows and min(history.training_rows, longest))

@@ -32,11 +32,11 @@ class Learner:
     ) -> None:
         self._options = options = resources.agents
         self._context = history.context
-        self._saved = SavedPrompt.load(options.prompt) if options.prompt else None
-        if self._saved:
-            self._saved.check_fits(history, options.prompt or "")
-        self._refine = options.refine or ("off" if self._saved else "once")
-        self.lessons: Lessons = self._saved.texts if self._saved else ()
+        self.saved = SavedPrompt.load(options.prompt) if options.prompt else None
+        if self.saved:
+            self.saved.check_fits(history, options.prompt or "")
+        self._refine = options.refine or ("off" if self.saved else "once")
+        self.lessons: Lessons = self.saved.texts if self.saved else ()
         self.ledgers: list[Ledger] = []
         self._too_little_history = False
 
@@ -73,7 +73,7 @@ class Learner:
 
     def has_seen(self, past: PastWindow) -> bool:
         """Whether the prompt file may have learned from this window's outcome."""
-        return bool(self._saved and self._saved.has_seen(past.finished.times[past.window.origin]))
+        return bool(self.saved and self.saved.has_seen(past.finished.times[past.window.origin]))
 
     def learn(self, practice: Sequence[Case], check: Sequence[Case], most_calls: float = float("inf")) -> None:
         """Search once for better lessons. With too few cases the starting prompt stays."""

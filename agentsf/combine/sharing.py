@@ -47,7 +47,7 @@ class Pool:
 
     def _learned_by(self, series: Series, now: Any) -> dict[str, Learned]:
         """From the series as it stood then: a baseline looks both ways, so it is made afresh for each date."""
-        origin = int(series.times.searchsorted(now, side="right"))
+        origin = series.rows_until(now)
         if (series.id, origin) not in self._learned:
             window = series.window(origin, 0)
             self._learned[series.id, origin] = Precedent(window, kinds_of(window)).learned

@@ -25,6 +25,9 @@ class Scales:
     seasonal_absolute: Array  # for MASE and the scaled quantile loss
     seasonal_squared: Array  # for RMSSE
 
+    def of(self, windows: slice | np.ndarray) -> "Scales":
+        return Scales(**{name: values[windows] for name, values in vars(self).items()})
+
 
 def seasonal_errors(values: Array, season: int, origins: Sequence[int] | np.ndarray) -> tuple[Array, Array]:
     """Seasonal naive's mean absolute and mean squared error over the rows before each origin."""

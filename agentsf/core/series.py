@@ -39,6 +39,10 @@ class Series:
         """The values with gaps carried forward, for methods that need a number in every row."""
         return _first(carry_forward(self.values), len(self))
 
+    def rows_until(self, moment: Any) -> int:
+        """How many rows are dated at or before `moment`."""
+        return int(self.times.searchsorted(moment, side="right"))
+
     def window(self, origin: int, horizon: int) -> Window:
         """What was known when row `origin` and the `horizon - 1` after it were still to come."""
         return Window(

@@ -13,7 +13,6 @@ from agentsf.core.options.llm import LLMOptions
 from agentsf.core.progress import Advance, progress
 from agentsf.core.storage import digest
 from agentsf.llm import loop
-from agentsf.llm.budget import DEFAULT_MAX_UNPRICED_CALLS
 from agentsf.llm.calls import Call, Messages, Traits
 from agentsf.llm.models import LocalModel, RemoteModel, is_local
 from agentsf.llm.prices import Price
@@ -108,17 +107,6 @@ class LLMClient:
         if isinstance(self._model, LocalModel):
             return len(_tokens(self._model).encode(text))
         return len(text.encode())
-
-    @property
-    def max_calls(self) -> int | None:
-        """The limit on calls that holds for this model, if there is one."""
-        if self._options.max_calls is None and not self.price_known:
-            return DEFAULT_MAX_UNPRICED_CALLS
-        return self._options.max_calls
-
-    @property
-    def price_known(self) -> bool:
-        return self._model.price is not None
 
     def with_model(self, name: str, seed: int | None = None) -> "LLMClient":
         """A client for another model or seed, under this one's caps, concurrency and totals."""
