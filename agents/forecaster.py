@@ -23,7 +23,7 @@ class Forecaster:
     def forecast(self, briefings: Sequence[Briefing]) -> list[Forecast]:
         answers = self._prompter.llm.ask([self._request(briefing) for briefing in briefings])
         return [
-            Forecast(briefing.task.default, fallback=f"unreadable reply: {answer.fault}")
+            briefing.task.unanswered(answer.fault)
             if answer.value is None
             else Forecast(briefing.task.in_units(answer.value))
             for briefing, answer in zip(briefings, answers, strict=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from agentsf.agents.prompting import Prompter
-from agentsf.agents.task import Memory, Task
+from agentsf.agents.task import Memory, Task, trace_recall
 from agentsf.core.arrays import Array
 from agentsf.core.method import Demand, History
 from agentsf.core.series import Window
@@ -16,7 +16,6 @@ from agentsf.llm.client import Request
 from agentsf.llm.replies import Text
 from agentsf.memory.segments import Segments, similarity_vectors, spread_starts, variables
 from agentsf.memory.store import BATCH, Hit, SegmentStore
-from agentsf.runs.trace import span
 
 _DESCRIPTION_WORDS = 40
 
@@ -51,10 +50,7 @@ class MemoryBank:
             memories = tuple(
                 Memory(m.start, m.hit.score, m.segment, m.hit.future, descriptions[m.hit.id]) for m in matches
             )
-            asked = {"series": task.window.id, "origin": task.window.origin, "context": task.context.round(3)}
-            with span("retrieve", "retrieval", asked, window=task.place) as current:
-                current.outputs = {"memories": memories}
-            recalled.append(memories)
+            recalled.append(trace_recall(task, memories))
         return recalled
 
     def distinct_memories(self, tasks: Sequence[Task]) -> int:

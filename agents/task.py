@@ -10,6 +10,7 @@ from agentsf.core.arrays import Array, centre_and_scale
 from agentsf.core.method import Forecast
 from agentsf.core.past import PastWindow
 from agentsf.core.series import Window
+from agentsf.runs.trace import span
 
 Lessons = tuple[str, ...]
 
@@ -36,6 +37,9 @@ class Task:
     def default(self) -> Array:
         """What stands in when the LLM gives nothing readable."""
         return np.full(self.window.horizon, self.window.filled[-1]) if self.anchor is None else self.anchor
+
+    def unanswered(self, fault: str) -> Forecast:
+        return Forecast(self.default, fallback=f"unreadable reply: {fault}")
 
     def z_score(self, values: Array) -> Array:
         centre, scale = self._units
@@ -65,6 +69,14 @@ class Memory:
     segment: Array
     future: Array
     description: str
+
+
+def trace_recall(task: Task, memories: tuple[Memory, ...]) -> tuple[Memory, ...]:
+    """Put a retrieval on the run's trace, in the form that the viewer draws."""
+    asked = {"series": task.window.id, "origin": task.window.origin, "context": task.context.round(3)}
+    with span("retrieve", "retrieval", asked, window=task.place) as current:
+        current.outputs = {"memories": memories}
+    return memories
 
 
 @dataclass(frozen=True, eq=False)

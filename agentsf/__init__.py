@@ -4,19 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from agentsf.api import ablate, evaluate, forecast, optimize
+    from agentsf.api import ablate, evaluate, forecast, optimize, train
     from agentsf.core.errors import AgentsfError, IncompleteRun, InputError, SetupError
     from agentsf.core.method import Forecast, History, Method
     from agentsf.core.series import Window
-    from agentsf.evals.train import train
     from agentsf.graphs.refinement import Parts
 
 _EXPORTS = {
-    "api": ("ablate", "evaluate", "forecast", "optimize"),
+    "api": ("ablate", "evaluate", "forecast", "optimize", "train"),
     "core.errors": ("AgentsfError", "IncompleteRun", "InputError", "SetupError"),
     "core.method": ("Forecast", "History", "Method"),
     "core.series": ("Window",),
-    "evals.train": ("train",),
     "graphs.refinement": ("Parts",),
 }
 __all__ = [

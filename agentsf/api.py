@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
-from agentsf.commands import run_ablation, run_evaluation, run_forecast, run_optimization
+from agentsf.commands import run_ablation, run_evaluation, run_forecast, run_optimization, run_training
 from agentsf.core.method import Method
 from agentsf.core.options.evaluation import DEFAULT_METHODS
+from agentsf.data.files import Source
 from agentsf.evals.lineup import Competitor
-from agentsf.evals.sources import Source
 
 if TYPE_CHECKING:
     from agentsf.agents.saved_prompt import SavedPrompt
@@ -129,3 +129,24 @@ def optimize(
     The lessons with their measured effects, and the error on held-out windows.
     """
     return run_optimization(dataset, horizon, method=method, llm=llm, out=out, parts=parts, **options).prompt
+
+
+def train(
+    tool: Literal["ictsp", "timefk"], dataset: Source, horizon: int, *, out: str | Path, **options: Any
+) -> pd.DataFrame:
+    """Train a neural tool, and save a checkpoint for `forecast` and `evaluate` to reuse.
+
+    Parameters
+    ----------
+    dataset : A frame or file as for `forecast`, or a dataset's name.
+    out : The folder to write. Give it to later calls as `checkpoint`.
+    options : Any other option of `agentsf train`, such as `cutoff="2024-06-30"` or `set="layers=2"`.
+
+    Returns
+    -------
+    A row for each training phase: its best step, its validation MSE, and whether forecasts use it.
+    `attrs["messages"]` says how training went.
+    """
+    trained, _ = run_training(tool, dataset, horizon, out=out, **options)
+    trained.phases.attrs["messages"] = list(trained.findings.lines)
+    return trained.phases

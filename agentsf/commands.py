@@ -12,24 +12,29 @@ import pandas as pd
 from agentsf.core.errors import IncompleteRun, InputError, unknown_name
 from agentsf.core.method import Method
 from agentsf.core.options.evaluation import DEFAULT_METHODS
-from agentsf.core.options.settings import METHOD_GROUPS, OPTIMIZE_GROUPS, Settings
+from agentsf.core.options.neural_settings import TOOLS, changes_for
+from agentsf.core.options.settings import Settings
 from agentsf.core.series import Panel
 from agentsf.core.switches import set_switches
+from agentsf.data.files import Source
 from agentsf.data.limits import check_horizon
 from agentsf.data.read import require_future
 from agentsf.data.write import check_output, write_table
 from agentsf.evals.estimate import announce_estimate, estimate_table, need_of
 from agentsf.evals.evaluation import Evaluation, job_needs, make_jobs, plan_datasets, run_jobs
 from agentsf.evals.forecasting import Outlook, forecast_panel
+from agentsf.evals.histories import learning_history
 from agentsf.evals.lineup import Competitor, line_up, sole_entry
-from agentsf.evals.protocols import learning_history
 from agentsf.evals.record import evaluation_facts, findings_facts, opening_facts, panel_facts, usage_facts
-from agentsf.evals.sources import Source, named, open_source, sole_source, split_sources
+from agentsf.evals.sources import open_source, sole_source, split_sources
+from agentsf.evals.training import Trained, train_tool
 from agentsf.evals.workers import Workers, open_workers
 from agentsf.graphs.resources import Resources
 from agentsf.report.files import prepare_folder, write_evaluation
 from agentsf.report.publish import publish_evaluation, publish_forecast, publish_tables
-from agentsf.report.tables import Table, estimate_tables, evaluation_tables, prompt_tables
+from agentsf.report.score_tables import evaluation_tables
+from agentsf.report.table import Table
+from agentsf.report.tables import estimate_tables, prompt_tables, training_table
 from agentsf.runs.store import Run, start_run
 
 if TYPE_CHECKING:
@@ -60,7 +65,7 @@ def run_forecast(
     report: File = None,
     **options: Any,
 ) -> Outlook:
-    resources = _resources(options, METHOD_GROUPS)
+    resources = _resources(options, "forecast")
     chosen = resources.settings.chosen()
     check_horizon(horizon)
     entry = sole_entry(method, resources)
@@ -91,7 +96,7 @@ def run_evaluation(
     command: Sequence[str] = ("evaluate",),
     **options: Any,
 ) -> Results:
-    resources = _resources(options)
+    resources = _resources(options, command[0])
     settings = resources.settings
     sources, entries = split_sources(dataset), line_up(methods, resources)
     plans = plan_datasets(sources, settings)
@@ -131,15 +136,9 @@ def run_ablation(study: str, dataset: Source | Sequence[Source], *, out: File = 
 
 
 def run_optimization(
-    dataset: Source,
-    horizon: int,
-    *,
-    method: str = "ragpot",
-    cutoff: str | None = None,
-    out: File = None,
-    **options: Any,
+    dataset: Source, horizon: int, *, method: str = "ragpot", out: File = None, **options: Any
 ) -> "Optimized":
-    resources = _resources({"policy": "race"} | options | {"refine": "once"}, OPTIMIZE_GROUPS)
+    resources = _resources(options, "optimize", policy=options.get("policy") or "race", refine="once")
     from agentsf.evals.optimizing import METHODS, Optimization
 
     settings, chosen = resources.settings, resources.settings.chosen()
@@ -153,26 +152,43 @@ def run_optimization(
     if out:  # it may replace the prompt file that it continues from
         inputs = [source, *(value for name, value in chosen.items() if name != "prompt")]
         check_output(out, inputs, [Path(out).suffix.lower()])
-    panel = open_source(source, settings.reading, horizon)
-    history = learning_history(panel, named(source), horizon, settings.changed({"cutoff": cutoff}))
+    panel, history = learning_history(source, horizon, settings)
     optimization = Optimization(history, method, resources)
     announce_estimate([need_of(panel.name, entry, optimization.demand, resources)], resources)
 
-    asked = {"dataset": source, "horizon": horizon, "method": method, "cutoff": cutoff, "out": out, **chosen}
+    asked = {"dataset": source, "horizon": horizon, "method": method, "out": out, **chosen}
     with _running(opening_facts(["optimize"], asked | {"refine": None}, [entry]), [panel], resources) as (run, _):
         optimized = optimization.run()
         if out:
             optimized.prompt.save(Path(out))
         run.update(findings=findings_facts(panel, entry, [optimized.findings]), prompt=optimized.prompt.model_dump())
-        run.update(**usage_facts(resources.usage))
         publish_tables(prompt_tables(optimized), optimized.findings.lines[-1], optimized.findings.lines[:-1], run)
     return optimized
 
 
-def _resources(options: dict[str, Any], groups: Sequence[type] | None = None) -> Resources:
+def run_training(tool: str, dataset: Source, horizon: int, *, out: str | Path, **options: Any) -> tuple[Trained, Table]:
+    resources, tool = _resources(options, "train"), tool.lower()
+    settings = resources.settings
+    check_horizon(horizon)
+    if tool not in TOOLS:
+        raise unknown_name("tool to train", tool, TOOLS)
+    # A setting that only the other tool has is refused.
+    changes_for(tool, [f"{tool}.{item}" for item in settings.neural.set if "." not in item.partition("=")[0]])
+    entry, source = sole_entry(tool, resources), sole_source(dataset, "train")
+    panel, history = learning_history(source, horizon, settings, joint=True)
+    asked = {"dataset": source, "horizon": horizon, "out": out, **settings.chosen()}
+    with _running(opening_facts(["train", tool], asked, [entry]), [panel], resources) as (run, _):
+        trained = train_tool(entry, history, Path(out).expanduser(), resources)
+        table = training_table(f"{panel.name}: {tool}, horizon {horizon}", trained.phases)
+        run.update(findings=findings_facts(panel, entry, [trained.findings]))
+        publish_tables([table], trained.findings.lines[0], trained.findings.lines[1:], run)
+    return trained, table
+
+
+def _resources(options: dict[str, Any], command: str, **fixed: Any) -> Resources:
     set_switches()
     parts = options.pop("parts", None)
-    resources = Resources(Settings.of(options, groups), parts)
+    resources = Resources(Settings.of(options, command).changed(fixed), parts)
     if resources.agents.templates:
         resources.templates  # noqa: B018 - loading them checks them
     return resources

@@ -10,9 +10,10 @@ from agentsf.core.errors import InputError, unknown_name
 from agentsf.core.options.base import flag
 from agentsf.core.options.neural_settings import changes_for
 from agentsf.core.options.settings import Settings
+from agentsf.data.files import Source
 from agentsf.evals.datasets import DATASETS
 from agentsf.evals.lineup import Variant
-from agentsf.evals.sources import Source, named, split_sources
+from agentsf.evals.sources import named, split_sources
 from agentsf.graphs.resources import Resources
 
 _NOT_OPTIONS = ("name", "method", "reference")
@@ -36,7 +37,7 @@ class Study:
 
     def line_up(self, options: Mapping[str, Any]) -> list[Variant]:
         """The variants, on top of the user's own options."""
-        settings = Settings.of(options)
+        settings = Settings.of({name: value for name, value in options.items() if name != "parts"}, "ablate")
         self._check(settings)
         variants = []
         for declared in self.variants:

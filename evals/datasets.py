@@ -5,7 +5,7 @@ import hashlib
 import io
 import os
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -16,7 +16,7 @@ from agentsf.core.errors import SetupError
 from agentsf.core.progress import progress
 from agentsf.core.series import Panel, Series
 from agentsf.core.storage import home
-from agentsf.data.read import infer_calendar
+from agentsf.data.calendars import infer_calendar
 
 DOWNLOAD_ROOT = (
     "https://huggingface.co/datasets/thuml/Time-Series-Library/resolve/2b66e59ee19dac8f6f19fb5d4997f289fdfea357/"
@@ -79,11 +79,11 @@ def dataset_name(text: str) -> str | None:
 
 def load_dataset(name: str, *, keep_sentinels: bool = False) -> Panel:
     """One series, with the other columns in `past`. Rows are taken by position, as the papers take them."""
+    dataset = DATASETS[name]
     if name == "multi":
         from agentsf.evals.multi import multi_panel
 
-        return multi_panel()
-    dataset = DATASETS[name]
+        return replace(multi_panel(), description=dataset.description)
     table, target = (_co2(), "co2") if name == "co2" else (_benchmark_table(name), "OT")
     times = pd.DatetimeIndex(pd.to_datetime(table.pop("date")))
     columns = {str(column): table[column].to_numpy(dtype=float) for column in table}

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from agentsf.core.method import Demand
-from agentsf.evals.jobs import Entry
+from agentsf.evals.entry import Entry
 from agentsf.graphs.resources import Resources
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def need_of(dataset: str, entry: Entry, demand: Demand, resources: Resources) ->
 
 
 def cost_of(demand: Demand, llm: "LLMClient") -> float:
-    cost = llm.estimate(1, demand.tokens_in, demand.tokens_out)
+    cost = llm.cost_of(demand.tokens_in, demand.tokens_out)
     return math.nan if cost is None else cost + demand.premium_usd
 
 

@@ -1,21 +1,23 @@
 """The evaluation run: every method on every dataset's windows."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import numpy as np
 import pandas as pd
 
 from agentsf.core.errors import InputError
 from agentsf.core.options.settings import Settings
+from agentsf.data.files import Source
 from agentsf.data.limits import check_horizon
 from agentsf.evals import scoring
+from agentsf.evals.entry import Entry
 from agentsf.evals.estimate import Need, need_of
-from agentsf.evals.jobs import Entry, Job, job_demand, run_job
-from agentsf.evals.protocols import Plan, default_horizons, make_plan, protocol_for
-from agentsf.evals.sources import Source, named, open_source
+from agentsf.evals.jobs import Job, job_demand, run_job
+from agentsf.evals.plan import Plan
+from agentsf.evals.predictions import predictions_table
+from agentsf.evals.protocols import default_horizons, make_plan, protocol_for
+from agentsf.evals.sources import named, open_source
 from agentsf.evals.workers import Workers
 from agentsf.graphs.resources import Resources
 
@@ -43,7 +45,7 @@ class Evaluation:
     @cached_property
     def predictions(self) -> pd.DataFrame:
         """In the data's units. `cutoff` is the last date that the window saw."""
-        frames = [_predictions(plan, [r for r in self.results if r[0].plan is plan]) for plan in self.plans]
+        frames = [predictions_table(plan, [r for r in self.results if r[0].plan is plan]) for plan in self.plans]
         return pd.concat([frame for frame in frames if len(frame)] or frames[:1], ignore_index=True)
 
     @property
@@ -90,46 +92,3 @@ def run_jobs(jobs: Sequence[Job], needs: Sequence[Need], workers: Workers) -> Ev
     results = list(zip(jobs, workers.map(run_job, jobs, needs), strict=True))
     scoring.keep_common_windows(results)
     return Evaluation(results)
-
-
-def _predictions(plan: Plan, results: Sequence[scoring.Result]) -> pd.DataFrame:
-    names = _column_names([job for job, _ in results])
-    if plan.protocol == "long":
-        keys = ["unique_id", "ds", "cutoff"]
-        kept = {names[job]: o.predictions.set_index(keys) for job, o in results if o.predictions is not None}
-        if not kept:
-            return pd.DataFrame(columns=["dataset", *keys, "y"])
-        table = pd.concat({name: frame["forecast"] for name, frame in kept.items()}, axis=1)
-        table.insert(0, "y", pd.concat([frame["y"] for frame in kept.values()], axis=1).bfill(axis=1).iloc[:, 0])
-        table = table.reset_index()
-    else:
-        windows, longest = plan.truth.shape
-        rows = [(one.series.times, np.repeat(one.rows, longest)) for one in plan.ordered]
-        steps = [times[at + np.arange(len(at)) % longest] for times, at in rows]
-        cutoffs = [times[at - 1] for times, at in rows]
-        table = pd.DataFrame(
-            {
-                "unique_id": np.repeat(plan.windows["unique_id"].to_numpy(), longest),
-                "ds": steps[0].append(steps[1:]),
-                "cutoff": cutoffs[0].append(cutoffs[1:]),
-                "y": plan.truth.ravel(),
-            }
-        )
-        for job, outcome in results:
-            points = np.full((windows, longest), np.nan)
-            for row, forecast in zip(points, outcome.forecasts, strict=False):
-                row[: len(forecast.mean)] = forecast.mean
-            table[names[job]] = points.ravel()
-    table.insert(0, "dataset", plan.panel.name)
-    return table
-
-
-def _column_names(jobs: Sequence[Job]) -> dict[Job, str]:
-    """The method's label, with its seed or horizon where it ran more than once."""
-    seeds = Counter(label for label, _ in {(job.entry.label, job.entry.seed) for job in jobs})
-    return {
-        job: job.entry.label
-        + (f"_seed{job.entry.seed}" if seeds[job.entry.label] > 1 else "")
-        + (f"_h{job.horizons[0]}" if job.horizons != job.plan.horizons else "")
-        for job in jobs
-    }

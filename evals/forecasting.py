@@ -9,17 +9,16 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from agentsf.core.errors import listing
 from agentsf.core.method import Demand, Findings, Forecast, History
 from agentsf.core.quantiles import at_levels, interval_levels
 from agentsf.core.series import Panel, Window
+from agentsf.core.wording import listing
+from agentsf.evals.entry import Entry, method_of, method_span
 from agentsf.evals.estimate import announce_estimate, need_of
-from agentsf.evals.jobs import Entry, method_of, method_span
-from agentsf.evals.predicting import fit, is_floored, predict
-from agentsf.evals.protocols import whole_history
+from agentsf.evals.histories import whole_history
+from agentsf.evals.predicting import fit, predict
 from agentsf.evals.workers import Workers
 from agentsf.graphs.resources import Resources
-from agentsf.llm.usage import Usage
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -31,7 +30,6 @@ class Outlook:
     windows: Sequence[Window]
     forecasts: Sequence[Forecast]
     findings: Findings
-    usage: Usage
 
     @cached_property
     def frame(self) -> pd.DataFrame:
@@ -39,7 +37,7 @@ class Outlook:
         future = [window.future_times for window in self.windows]
         point = np.stack([forecast.mean for forecast in self.forecasts])
         quantiles = np.array([forecast.quantiles for forecast in self.forecasts])
-        floor = np.array([[0 if is_floored(window, options) else -np.inf] for window in self.windows])
+        floor = np.array([[0 if options.floors(window) else -np.inf] for window in self.windows])
 
         frame = _ids(self.panel).iloc[np.repeat(np.arange(len(point)), horizon)].reset_index(drop=True)
         frame["ds"], frame["forecast"] = future[0].append(future[1:]), point.ravel()
@@ -59,7 +57,7 @@ class Outlook:
         for window, forecast in zip(self.windows, self.forecasts, strict=True):
             by_reason[forecast.fallback].append(window.id)
         lines = [f"Simpler forecast for {listing(ids)}: {why}." for why, ids in by_reason.items() if why]
-        floored = [w.id for w in self.windows if is_floored(w, self.entry.settings.prediction)]
+        floored = [w.id for w in self.windows if self.entry.settings.prediction.floors(w)]
         if floored:
             lines.append(f"Never negative, so kept at 0 or above: {listing(floored)}. --floor none lifts that.")
         return lines
@@ -87,7 +85,6 @@ def forecast_panel(panel: Panel, horizon: int, entry: Entry, workers: Workers) -
         windows=history.series,
         forecasts=[forecast for forecasts, _ in results for forecast in forecasts],
         findings=_joined([findings for _, findings in results]),
-        usage=workers.usage,
     )
 
 

@@ -3,7 +3,6 @@
 import logging
 import time
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -13,33 +12,14 @@ from agentsf.core.errors import AgentsfError, BudgetError, SetupError
 from agentsf.core.method import Demand, Findings, Forecast, Method
 from agentsf.core.metrics import window_losses
 from agentsf.core.options.prediction import PredictionOptions
-from agentsf.core.options.settings import Settings
 from agentsf.core.series import Window
+from agentsf.evals.entry import Entry, method_of, method_span
+from agentsf.evals.plan import Plan
 from agentsf.evals.predicting import fit, predict
-from agentsf.evals.protocols import Plan
-from agentsf.graphs.methods import build_method
 from agentsf.graphs.resources import Resources
 from agentsf.llm.usage import Usage
-from agentsf.runs.trace import Span, span
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Entry:
-    """One competitor in the table, run with one seed."""
-
-    method: str | Method
-    name: str
-    settings: Settings
-    llm: str = ""
-    stand_in: bool = False  # the LLM is a small local model
-    variant: str = ""
-    label: str = ""  # the name, with what tells it from other entries of that name
-
-    @property
-    def seed(self) -> int:
-        return self.settings.compute.seed
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,16 +42,6 @@ class Outcome:
     seconds: float = 0.0
     error: str = ""
     capped: bool = False
-
-
-def method_of(entry: Entry, shared: Resources) -> Method:
-    return build_method(entry.method, shared.varied(entry.settings, entry.llm))
-
-
-def method_span(entry: Entry, dataset: str, horizons: Sequence[int]) -> AbstractContextManager[Span]:
-    return span(
-        entry.label, "method", {"dataset": dataset, "method": entry.label, "seed": entry.seed, "horizons": horizons}
-    )
 
 
 def run_job(job: Job, shared: Resources) -> Outcome:

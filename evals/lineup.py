@@ -9,7 +9,7 @@ from typing import Any
 from agentsf.core.errors import InputError
 from agentsf.core.method import Method
 from agentsf.core.options.base import flag
-from agentsf.evals.jobs import Entry
+from agentsf.evals.entry import Entry
 from agentsf.graphs.methods import method_name, uses_llm, uses_seed
 from agentsf.graphs.resources import Resources
 

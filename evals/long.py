@@ -8,18 +8,17 @@ from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from agentsf.classical.naive import Naive
-from agentsf.core.arrays import Array, centre_and_scale
+from agentsf.core.arrays import Array, Integers, Mask, centre_and_scale
 from agentsf.core.errors import InputError
-from agentsf.core.method import Demand, History, Method
+from agentsf.core.method import CONTEXT, Demand, History, Method
 from agentsf.core.metrics import Scales, seasonal_errors, window_losses
 from agentsf.core.options.prediction import PredictionOptions
 from agentsf.core.progress import progress
 from agentsf.core.series import Panel, Series, Window, numeric
-from agentsf.evals.predicting import predict
-from agentsf.evals.protocols import CONTEXT, history_of
+from agentsf.evals.plan import history_of
+from agentsf.evals.predicting import fit, predict
 
 if TYPE_CHECKING:
     from agentsf.evals.jobs import Job
@@ -67,27 +66,26 @@ class Splits:
         first, *others = self.channels
         return replace(first, past={channel.id: channel.values for channel in others})
 
-    def history(self, method: Method, context: int | None = None) -> History:
-        joint = isinstance(method, Joint)
+    def history(self, joint: bool, context: int | None = None) -> History:
         series = [self.together] if joint else self.channels
         known = [one.window(self.validation_end, self.horizon) for one in series]
         return replace(history_of(self.panel, known, context or CONTEXT, self.training_end), all_channels=joint)
 
-    def origins(self, step: int = 1, most: int | None = None) -> NDArray[np.int64]:
+    def origins(self, step: int = 1, most: int | None = None) -> Integers:
         return np.arange(self.validation_end, self.test_end - self.horizon + 1, step)[:most]
 
 
 def long_demand(job: Job, method: Method) -> Demand:
     splits, origins = _windows_of(job)
     windows = [channel.window(origin, splits.horizon) for channel in splits.channels for origin in origins.tolist()]
-    return method.demand(splits.history(method, job.entry.settings.prediction.context), windows)
+    return method.demand(splits.history(isinstance(method, Joint), job.entry.settings.prediction.context), windows)
 
 
 def score_long(job: Job, method: Method) -> tuple[pd.DataFrame, pd.DataFrame | None]:
     """The losses of each window and channel, and the predictions if they were asked for."""
     (splits, origins), settings = _windows_of(job), job.entry.settings
     options = replace(settings.prediction, floor="none")  # the papers score forecasts as they come
-    method.fit(splits.history(method, options.context))
+    fit(method, splits.history(isinstance(method, Joint), options.context))
     scales = [_scales(channel, splits.training_end, origins) for channel in splits.channels]
     losses, predictions = [], []
     with progress(f"Scoring {job.entry.label}", len(origins) * len(splits.channels)) as advance:
@@ -104,7 +102,7 @@ def score_long(job: Job, method: Method) -> tuple[pd.DataFrame, pd.DataFrame | N
     return scored, pd.concat(predictions, ignore_index=True) if predictions else None
 
 
-def _windows_of(job: Job) -> tuple[Splits, NDArray[np.int64]]:
+def _windows_of(job: Job) -> tuple[Splits, Integers]:
     splits = Splits.of(job.plan.panel, job.horizons[0])
     return splits, splits.origins(job.plan.step, job.entry.settings.evaluation.max_windows)
 
@@ -122,7 +120,7 @@ def _channels(panel: Panel) -> list[Series]:
     return [replace(channel, past={}) for channel in (first, *others, *columns)]
 
 
-def _scales(channel: Series, training_end: int, origins: NDArray[np.int64]) -> Scales:
+def _scales(channel: Series, training_end: int, origins: Integers) -> Scales:
     training = channel.values[:training_end]
     known = training[~np.isnan(training)]
     deviation = centre_and_scale(known)[1].item() if len(known) else 1.0
@@ -131,8 +129,8 @@ def _scales(channel: Series, training_end: int, origins: NDArray[np.int64]) -> S
 
 
 def _forecasts(
-    splits: Splits, method: Method, origins: NDArray[np.int64], options: PredictionOptions
-) -> Iterator[tuple[int, NDArray[np.int64], Array, NDArray[np.bool_]]]:
+    splits: Splits, method: Method, origins: Integers, options: PredictionOptions
+) -> Iterator[tuple[int, Integers, Array, Mask]]:
     """Batches of: a channel's index, places in `origins`, (window, step) forecasts, and which fell back."""
     joint, together = isinstance(method, Joint), splits.together
     latest = pd.DataFrame(np.column_stack([one.values for one in splits.channels])).ffill().fillna(0).to_numpy()
@@ -155,7 +153,7 @@ def _forecasts(
 
 def _ask(
     method: Method, channel: Series, rows: Sequence[int], horizon: int, options: PredictionOptions
-) -> tuple[Array, NDArray[np.bool_]]:
+) -> tuple[Array, Mask]:
     points, fell_back = [], []
     for start in range(0, len(rows), _ASKED_AT_ONCE):
         windows = [channel.window(row, horizon) for row in rows[start : start + _ASKED_AT_ONCE]]
@@ -165,7 +163,7 @@ def _ask(
     return np.concatenate(points), np.array(fell_back)
 
 
-def _predictions(channel: Series, rows: NDArray[np.int64], truth: Array, points: Array) -> pd.DataFrame:
+def _predictions(channel: Series, rows: Integers, truth: Array, points: Array) -> pd.DataFrame:
     horizon = truth.shape[1]
     return pd.DataFrame(
         {

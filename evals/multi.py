@@ -18,5 +18,4 @@ def multi_panel(rows: int = 20_000, lags: tuple[int, int, int, int] = (96, 192, 
         "mean_all": np.mean(copies, axis=0),
     }
     series = Series(id="leader", values=walk[lead_in:], times=pd.RangeIndex(rows), past=followers)
-    description = "A generated random walk, with delayed copies and averages of it."
-    return Panel(name="multi", series=[series], target="leader", description=description)
+    return Panel(name="multi", series=[series], target="leader")

@@ -37,21 +37,16 @@ def predict(method: Method, windows: Sequence[Window], options: PredictionOption
     ]
 
 
-def is_floored(window: Window, options: PredictionOptions) -> bool:
-    return options.floor == "auto" and not (window.values < 0).any()
-
-
 def _finish(window: Window, answer: Forecast | Sequence[float], options: PredictionOptions) -> Forecast:
     forecast = answer if isinstance(answer, Forecast) else Forecast(np.asarray(answer))
     point, quantiles = np.asarray(forecast.mean, dtype=float), forecast.quantiles
     if point.shape != (window.horizon,):
         raise InputError(f"A forecast for {window.id!r} has shape {point.shape}, not ({window.horizon},).")
-    if not np.isfinite(point).all() or (quantiles is not None and not np.isfinite(quantiles).all()):
-        last = np.full(window.horizon, window.filled[-1])
-        return _finish(window, Forecast(last, fallback="the forecast was not finite"), options)
+    if not forecast.is_finite:
+        return _finish(window, Forecast.last_value(window, "the forecast was not finite"), options)
     quantiles = plain_quantiles(window, point) if quantiles is None else np.sort(quantiles, axis=0)
     if options.point == "median":
         point = quantiles[MEDIAN]
-    if is_floored(window, options):
+    if options.floors(window):
         point, quantiles = np.maximum(point, 0), np.maximum(quantiles, 0)
     return replace(forecast, mean=point, quantiles=quantiles)

@@ -12,8 +12,8 @@ import pandas as pd
 from agentsf.core.method import Findings, Method
 from agentsf.core.options.base import flag
 from agentsf.core.series import Panel
+from agentsf.evals.entry import Entry
 from agentsf.evals.evaluation import Evaluation
-from agentsf.evals.jobs import Entry
 from agentsf.evals.sources import data_hash
 from agentsf.llm.usage import Usage
 

@@ -9,12 +9,12 @@ import pandas as pd
 from agentsf.core.metrics import METRICS, summarise
 from agentsf.core.paired import change_interval
 from agentsf.evals.jobs import Job, Outcome
-from agentsf.evals.protocols import Plan
+from agentsf.evals.plan import Plan
 from agentsf.llm.usage import Usage
 
 Result = tuple[Job, Outcome]
 
-_WINDOW = ["unique_id", "origin"]
+WINDOW_KEY = ["unique_id", "origin"]
 _COMPARISON = ["skill", "gap", "gap_lo", "gap_hi", "winner"]
 
 
@@ -22,10 +22,10 @@ def keep_common_windows(results: Sequence[Result]) -> None:
     """After a cap, compare only the windows that every method finished. Those come first in the plan."""
     for job, outcome in results:
         if outcome.capped and outcome.forecasts:
-            finished = pd.MultiIndex.from_frame(job.plan.windows[_WINDOW][: len(outcome.forecasts)])
+            finished = pd.MultiIndex.from_frame(job.plan.windows[WINDOW_KEY][: len(outcome.forecasts)])
             for other_job, other in results:
                 if other_job.plan is job.plan and len(other.losses):
-                    other.losses = other.losses[pd.MultiIndex.from_frame(other.losses[_WINDOW]).isin(finished)]
+                    other.losses = other.losses[pd.MultiIndex.from_frame(other.losses[WINDOW_KEY]).isin(finished)]
 
 
 def metrics_table(results: Sequence[Result]) -> pd.DataFrame:
@@ -88,7 +88,7 @@ def _compare(plan: Plan, results: Sequence[Result], horizons: Sequence[int]) -> 
     by_fold = fold_losses(plan, results, horizons)
     rows = []
     if len(by_fold):
-        means, overlap = by_fold.mean(), math.ceil(max(horizons) / plan.step)
+        means, overlap = by_fold.mean(), plan.overlap(horizons)
         best = means.idxmin()
         unit = means[best] or math.nan
         intervals = {

@@ -3,20 +3,16 @@
 import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeAlias
-
-import pandas as pd
 
 from agentsf.core.errors import InputError, unknown_name
 from agentsf.core.options.reading import ReadOptions
 from agentsf.core.series import Panel
 from agentsf.core.storage import digest
+from agentsf.data.files import Source
 from agentsf.data.read import read_panel
 from agentsf.evals.datasets import DATASETS, dataset_name, load_dataset
 
 log = logging.getLogger(__name__)
-
-Source: TypeAlias = str | Path | pd.DataFrame
 
 
 def split_sources(datasets: Source | Sequence[Source]) -> list[Source]:

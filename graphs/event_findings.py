@@ -10,12 +10,11 @@ import numpy as np
 from agentsf.combine.events import Change
 from agentsf.combine.kinds import Kind
 from agentsf.combine.precedent import Learned
-from agentsf.core.errors import listing
 from agentsf.core.events import Effect
 from agentsf.core.method import Findings
 from agentsf.core.series import Window
-from agentsf.data.table import counted
-from agentsf.data.write import iso_times
+from agentsf.core.wording import counted, listing
+from agentsf.data.iso import iso_times
 
 _MOST_LINES = 40
 _STATE_IT = "To make it count, state its effect (+40%, -120, =0) or give past dates with the same text"

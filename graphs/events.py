@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from agentsf.llm.client import LLMClient
     from agentsf.prompts.templates import Templates
 
-__all__ = ["Adjusted", "EventStep"]
 
 _MOST_READ = 50  # of a window's past kinds of note, the latest
 

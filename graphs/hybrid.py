@@ -10,11 +10,12 @@ from agentsf.classical.naive import SeasonalNaive
 from agentsf.combine import verdict
 from agentsf.combine.backtest import backtest_windows
 from agentsf.combine.shares import ALONE, MAIN, RELATED
-from agentsf.core.errors import BudgetError, InputError, listing
+from agentsf.core.errors import BudgetError, InputError
 from agentsf.core.method import Demand, Findings, Forecast, History, Method
 from agentsf.core.options.hybrid import AUTO
 from agentsf.core.past import PastWindow
 from agentsf.core.series import Window
+from agentsf.core.wording import listing
 from agentsf.graphs.events import EventStep
 from agentsf.graphs.hybrid_correction import Correction, anchored
 from agentsf.graphs.hybrid_graph import HybridGraph
@@ -60,8 +61,9 @@ class Hybrid(Method):
         parts += [self._correction.findings()] if self._correction else []
         windows = self._latest.get("windows", [])
         if windows and len({window.id for window in windows}) == len(windows):
-            floored = self._resources.settings.prediction.floor == "auto"
-            parts.append(verdict.totals_verdict(windows, self._latest["forecasts"], floored=floored))
+            parts.append(
+                verdict.totals_verdict(windows, self._latest["forecasts"], self._resources.settings.prediction)
+            )
         details = {key: value for part in parts for key, value in part.details.items()}
         return Findings([line for part in parts for line in part.lines], details)
 

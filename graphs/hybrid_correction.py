@@ -14,6 +14,7 @@ from agentsf.core.errors import BudgetError
 from agentsf.core.method import Demand, Findings, Forecast, History
 from agentsf.core.past import PastWindow
 from agentsf.core.series import Window
+from agentsf.core.wording import spent
 from agentsf.graphs.learner import Learner
 from agentsf.graphs.resources import Resources
 
@@ -153,9 +154,7 @@ def _one_from_each(groups: Sequence[Sequence[int]], count: int) -> list[int]:
 
 
 def _in_words(ruling: Ruling, cost: float | None) -> str:
-    price = (
-        "at an unknown cost" if cost is None else f"for ${cost:.2f}" if cost >= 0.01 or not cost else "for under $0.01"
-    )
+    price = spent(cost)
     low, high = ruling.interval
     if ruling.weight:
         return (

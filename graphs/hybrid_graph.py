@@ -11,12 +11,13 @@ from langgraph.graph import END, START, StateGraph
 
 from agentsf.combine.combiner import Combiner
 from agentsf.combine.counts import as_counts, holds_counts
+from agentsf.combine.events import Adjusted
 from agentsf.core.arrays import Array
 from agentsf.core.method import Forecast
 from agentsf.core.past import PastWindow
 from agentsf.core.series import Window
 from agentsf.graphs.describe import SHOWN, describe_windows
-from agentsf.graphs.events import Adjusted, EventStep
+from agentsf.graphs.events import EventStep
 from agentsf.graphs.hybrid_correction import Correction
 from agentsf.graphs.hybrid_tools import Answers, Shares, Toolbox
 from agentsf.graphs.tracing import State, TracedGraph, traced

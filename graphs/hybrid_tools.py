@@ -12,10 +12,11 @@ from agentsf.combine import shares
 from agentsf.combine.backtest import MODEL_ROWS, last_seen, scaled_error
 from agentsf.combine.blend import Opinions
 from agentsf.combine.views import Alone, Coarse, Lagged, Mirrored, Related
-from agentsf.core.errors import AgentsfError, InputError, listing
+from agentsf.core.errors import AgentsfError, InputError
 from agentsf.core.method import Findings, Forecast, History, Method
 from agentsf.core.past import PastWindow
 from agentsf.core.series import Window
+from agentsf.core.wording import listing
 from agentsf.graphs.tools import ForecastTool
 
 Answers = Mapping[int, Forecast]  # by a window's place in the batch
@@ -161,7 +162,7 @@ class Toolbox:
                 return [Forecast(np.empty(0), fallback=f"{type(error).__name__}: {error}")]
             half = len(windows) // 2
             return self._invoke(name, windows[:half]) + self._invoke(name, windows[half:])
-        return [one if _is_finite(one) else replace(one, fallback="its forecast was not finite") for one in forecasts]
+        return [one if one.is_finite else replace(one, fallback="its forecast was not finite") for one in forecasts]
 
 
 def history_until(history: History, moment: Any) -> History:
@@ -173,9 +174,3 @@ def history_until(history: History, moment: Any) -> History:
 
 def _middle(past: Sequence[PastWindow]) -> Any:
     return last_seen(past[len(past) // 2].window)
-
-
-def _is_finite(forecast: Forecast) -> bool:
-    return bool(
-        np.isfinite(forecast.mean).all() and (forecast.quantiles is None or np.isfinite(forecast.quantiles).all())
-    )

@@ -17,6 +17,7 @@ from agentsf.core.arrays import Array
 from agentsf.core.method import Demand, Findings, Forecast, History
 from agentsf.core.past import PastWindow
 from agentsf.core.series import Window
+from agentsf.core.wording import counted
 from agentsf.graphs.append_policy import AppendPolicy
 from agentsf.graphs.ledger import Ledger
 from agentsf.graphs.race_policy import RacePolicy
@@ -27,9 +28,7 @@ FEWEST_CASES = 6  # to practise on, and as many to check on
 
 
 class Learner:
-    def __init__(
-        self, resources: Resources, history: History, *, multivariate: bool = False, parts: Parts | None = None
-    ) -> None:
+    def __init__(self, resources: Resources, history: History, *, multivariate: bool = False) -> None:
         self._options = options = resources.agents
         self._context = history.context
         self.saved = SavedPrompt.load(options.prompt) if options.prompt else None
@@ -55,7 +54,7 @@ class Learner:
         self._refiner = Refiner(Prompter(self._teacher, resources.templates), multivariate=multivariate)
         # The race gets the calls that appending would take.
         race = RacePolicy(calls=options.rounds * (2 * FEWEST_CASES + 1) - 1, seed=resources.compute.seed)
-        parts = parts or resources.parts or Parts()
+        parts = resources.parts or Parts()
         self.graph = RefinementGraph(
             retriever=parts.retriever or self.bank,
             forecaster=parts.forecaster or self._forecaster,
@@ -119,7 +118,7 @@ class Learner:
         finished = replace(window, values=np.concatenate([window.values, sample.in_units(future)]), past={}, known={})
         attempt = Attempt(Case(sample, PastWindow(window, finished)), Forecast(sample.default))
         advice = self._refiner.demand(Evidence(lessons, [attempt]))
-        own, teachers = (llm.estimate(1, advice.tokens_in, advice.tokens_out) for llm in (self._llm, self._teacher))
+        own, teachers = (llm.cost_of(advice.tokens_in, advice.tokens_out) for llm in (self._llm, self._teacher))
         premium = 0.0 if own is None else float("nan") if teachers is None else teachers - own
         return self._forecaster.demand(Briefing(sample, memories, lessons)), replace(advice, premium_usd=premium)
 
@@ -135,7 +134,7 @@ class Learner:
             changed = sum(ledger.kept != ledger.start for ledger in self.ledgers)
             return Findings([f"Refinement changed the prompt at {changed} of {len(self.ledgers)} origins."], details)
         prompts = len({lessons for lessons, _ in last.attempts})
-        tried = f"Refinement tried {prompts} prompt{'s' * (prompts != 1)} on past windows (stopped: {last.stop})"
+        tried = f"Refinement tried {counted(prompts, 'prompt')} on past windows (stopped: {last.stop})"
         if last.kept == last.start:
             return Findings([f"{tried}. Nothing beat the starting prompt, so it was kept."], details)
         errors = {one.lessons: one.practice_error for one in last.rounds}

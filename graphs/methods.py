@@ -22,6 +22,10 @@ def _hybrid(resources: Resources) -> Method:
     return _load("graphs.hybrid:Hybrid")(resources, lambda name: build_method(name, resources))
 
 
+def _timefk(resources: Resources) -> Method:
+    return _load("neural.timefk.tool:TimefkTool")(resources.templates.render, resources.neural, resources.compute)
+
+
 def _baseline(name: str, resources: Resources) -> Method:
     return _load("graphs.baselines:build")(name, resources)
 
@@ -33,8 +37,8 @@ METHODS: dict[str, Callable[[Resources], Method]] = {
     "ets": lambda _: _load("classical.statistical:Ets")(),
     "theta": lambda _: _load("classical.statistical:Theta")(),
     "chronos-2": lambda resources: _load("neural.chronos:Chronos2")(resources.compute, remember=True),
-    "ictsp": lambda resources: _load("graphs.neural_tools:ictsp")(resources),
-    "timefk": lambda resources: _load("graphs.neural_tools:timefk")(resources),
+    "ictsp": lambda resources: _load("neural.ictsp.tool:IctspTool")(resources.neural, resources.compute),
+    "timefk": _timefk,
     "ragpot": lambda resources: _load("graphs.ragpot:Ragpot")(resources),
     "ragpot-mv": lambda resources: _load("graphs.ragpot:Ragpot")(resources, multivariate=True),
     "hybrid": _hybrid,

@@ -13,10 +13,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from agentsf.core.arrays import Array, carry_forward
-from agentsf.core.errors import InputError, listing
+from agentsf.core.arrays import Array, Integers, carry_forward
+from agentsf.core.errors import InputError
 from agentsf.core.method import History
 from agentsf.core.series import Series, numeric
+from agentsf.core.wording import listing
 
 log = logging.getLogger(__name__)
 
@@ -85,7 +86,7 @@ class Examples:
 
     values: Tensor  # (channel, row), with gaps filled
     labels: Tensor  # (channel, row), with NaN for gaps
-    origins: NDArray[np.int64]
+    origins: Integers
     places: Sequence[tuple[Series, int]]  # each origin, in its own series
     input_rows: int
     horizon: int
@@ -94,7 +95,7 @@ class Examples:
     def __len__(self) -> int:
         return len(self.origins)
 
-    def batch(self, chosen: NDArray[np.int64] | slice) -> tuple[list[Tensor], Tensor]:
+    def batch(self, chosen: Integers | slice) -> tuple[list[Tensor], Tensor]:
         """The network's inputs, and the labels."""
         origins = torch.from_numpy(self.origins[chosen])
         inputs = self.values.unfold(1, self.input_rows, 1).transpose(0, 1)[origins - self.input_rows]

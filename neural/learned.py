@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from agentsf.core.arrays import Array
+from agentsf.core.arrays import Array, Integers
+from agentsf.core.calendar import to_ticks
 from agentsf.core.storage import digest
 from agentsf.neural.examples import Part, Scaler
 
@@ -18,12 +19,7 @@ _MARKS = 48  # for each column
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
-def ticks(times: pd.Index) -> NDArray[np.int64]:
-    """Times as whole numbers that compare across files."""
-    return times.as_unit("us").asi8 if isinstance(times, pd.DatetimeIndex) else times.to_numpy(np.int64)
-
-
-def marks_of(column: Array, times: NDArray[np.int64]) -> NDArray[np.uint64]:
+def marks_of(column: Array, times: Integers) -> NDArray[np.uint64]:
     """A hash of the time and values of the block that starts at each row. 0 where it is flat or has a gap."""
     if len(column) < _BLOCK:
         return np.zeros(0, np.uint64)
@@ -47,12 +43,12 @@ class Learned:
     training_rows: int
     training_digest: str
     scaler: Scaler
-    marks: NDArray[np.int64]  # (mark, 3): its column, its time and its hash
+    marks: Integers  # (mark, 3): its column, its time and its hash
 
     @classmethod
     def of(cls, part: Part) -> Learned:
         rows = part.table.shape[1]
-        times = ticks(part.series.times[:rows])
+        times = to_ticks(part.series.times[:rows], elapsed=True)
         marks = []
         for channel, column in enumerate(part.table):
             hashes = marks_of(column, times).view(np.int64)
@@ -82,7 +78,7 @@ class LearnedRows:
     def latest_match(self, columns: Sequence[Array], times: pd.Index) -> Learned | None:
         """The learned series that one of these columns is, if any: half of its marks in their span agree."""
         matches: list[Learned] = []
-        stamps = ticks(times)
+        stamps = to_ticks(times, elapsed=True)
         for column in columns:
             hashes = marks_of(column, stamps).view(np.int64)
             hashes = hashes[hashes != 0]

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from agentsf.core.arrays import Array
+from agentsf.core.calendar import to_ticks
 from agentsf.core.devices import bf16_is_native, pick_device
 from agentsf.core.errors import InputError, SetupError
 from agentsf.core.method import Findings, Forecast, History, Method
@@ -24,7 +25,7 @@ from agentsf.core.storage import digest, home
 from agentsf.neural.checkpoints import CARD, FORMAT, Checkpoint, read_card
 from agentsf.neural.examples import Examples, Scaler, TrainingData, columns_of, latest_rows
 from agentsf.neural.layers import Network
-from agentsf.neural.learned import Learned, LearnedRows, ticks
+from agentsf.neural.learned import Learned, LearnedRows
 from agentsf.neural.training import Job, Trainer, Weights
 
 log = logging.getLogger(__name__)
@@ -94,7 +95,7 @@ class TrainedTool(Method, Generic[S]):
     def learned_rows(self, series: Series) -> int:
         """How many of the series' first rows training or early stopping saw. Origins below it are in-sample."""
         match = self._match(series) if self.is_pretrained else self._learned.get(series.id)
-        return int(np.searchsorted(ticks(series.times), match.last_tick, "right")) if match else 0
+        return int(np.searchsorted(to_ticks(series.times, elapsed=True), match.last_tick, "right")) if match else 0
 
     def predict(self, windows: Sequence[Window]) -> list[Forecast]:
         forecasts = []
@@ -104,8 +105,7 @@ class TrainedTool(Method, Generic[S]):
             elif np.isfinite(channels[0]).all():
                 forecasts.append(Forecast(channels[0].copy()))
             else:
-                repeated = np.full(window.horizon, window.filled[-1])
-                forecasts.append(Forecast(repeated, fallback=f"{self.name} gave no number"))
+                forecasts.append(Forecast.last_value(window, f"{self.name} gave no number"))
         return forecasts
 
     def predict_channels(self, windows: Sequence[Window]) -> list[Array]:
@@ -158,7 +158,7 @@ class TrainedTool(Method, Generic[S]):
             [self.compute.seed, self.device.type, self._uses_bf16(settings)],
             [(part.series.id, part.training_rows) for part in parts],
             *(part.table for part in parts),
-            *(ticks(part.series.times[: part.table.shape[1]]) for part in parts),
+            *(to_ticks(part.series.times[: part.table.shape[1]], elapsed=True) for part in parts),
         )
         folder = home("trained") / f"{self.name}-{key}"
         if (folder / CARD).exists():
@@ -242,7 +242,7 @@ class TrainedTool(Method, Generic[S]):
         for window in sorted(filter(len, windows), key=len):
             by_series.setdefault(window.id, []).append(window)
         for same in by_series.values():
-            end = ticks(same[0].times[-1:])[0]
+            end = to_ticks(same[0].times[-1:], elapsed=True)[0]
             if end < last_learned and (match := self._match(same[-1])) and end < match.last_tick:
                 raise InputError(
                     f"The checkpoint in {self._folder} learned from this data up to {match.last_time}, so it "

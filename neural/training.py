@@ -10,11 +10,11 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
+from agentsf.core.arrays import Integers
 from agentsf.core.errors import InputError
 from agentsf.core.options.neural_settings import Settings
 from agentsf.core.progress import progress
@@ -85,7 +85,7 @@ class Trainer:
         self._parameters = list(self.network.parameters())
         self._last_good = [parameter.detach().clone() for parameter in self._parameters]
         self._optimiser = self._new_optimiser()
-        self._order: tuple[int, NDArray[np.int64]] | None = None
+        self._order: tuple[int, Integers] | None = None
 
     def run(self) -> None:
         """Leaves each phase's best weights in `best`."""
@@ -174,11 +174,11 @@ class Trainer:
             total, known = total + float(squares), known + int(count)
         return total / known
 
-    def _on_device(self, examples: Examples, chosen: NDArray[np.int64] | slice) -> tuple[list[Tensor], Tensor]:
+    def _on_device(self, examples: Examples, chosen: Integers | slice) -> tuple[list[Tensor], Tensor]:
         inputs, labels = examples.batch(chosen)
         return [part.to(self._device) for part in inputs], labels.to(self._device)
 
-    def _next_batch(self) -> NDArray[np.int64]:
+    def _next_batch(self) -> Integers:
         windows = len(self.job.training)
         size = min(self.job.settings.batch_size, windows)
         epoch, place = divmod(self.record.steps, windows // size)

@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -6,6 +7,7 @@ from hypothesis import HealthCheck, settings
 from agentsf.core.switches import set_switches
 
 set_switches()
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job, and its children, would ignore it
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=50, database=None, suppress_health_check=list(HealthCheck)
 )

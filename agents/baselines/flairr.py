@@ -10,11 +10,10 @@ from agentsf.agents.baselines.frame import DECIMALS, Frame, Question
 from agentsf.agents.baselines.segments import similar_segments
 from agentsf.agents.evidence import Evidence
 from agentsf.agents.refiner import Advice, Lesson, LessonReply
-from agentsf.agents.task import Briefing, Lessons, Memory, Task
+from agentsf.agents.task import Briefing, Lessons, Memory, Task, trace_recall
 from agentsf.core.method import Forecast
 from agentsf.llm.client import Request
 from agentsf.llm.replies import Numbers, Structured
-from agentsf.runs.trace import span
 
 SEGMENTS, INSTRUCTIONS = 2, 3
 _REASONING_CHARACTERS = 120
@@ -55,12 +54,9 @@ class FlairrAgents:
     def recall(self, tasks: Sequence[Task]) -> list[tuple[Memory, ...]]:
         recalled = []
         for task in tasks:
-            window = task.window
-            asked = {"series": window.id, "origin": window.origin, "context": task.context.round(DECIMALS)}
-            with span("retrieve", "retrieval", asked, window=(window.id, window.origin)) as current:
-                training = self._frame.training_values(window)
-                recalled.append(similar_segments(training, task.context, horizon=window.horizon, count=SEGMENTS))
-                current.outputs = {"memories": recalled[-1]}
+            training = self._frame.training_values(task.window)
+            similar = similar_segments(training, task.context, horizon=task.window.horizon, count=SEGMENTS)
+            recalled.append(trace_recall(task, similar))
         return recalled
 
     def forecast(self, briefings: Sequence[Briefing]) -> list[Forecast]:

@@ -47,7 +47,7 @@ class Frame:
         def read(answers: Answers) -> Forecast:
             (answer,) = answers
             if answer.value is None:
-                return repeat_last(task, answer.fault)
+                return task.unanswered(answer.fault)
             return Forecast((in_units or task.in_units)(answer.value))
 
         window = task.window
@@ -60,7 +60,7 @@ class Frame:
         }
         shape = shape or Numbers(window.horizon, DECIMALS)
         request = self.prompter.request(f"baselines/{folder}", "Forecasting", shape, **common | fields)
-        return Question([replace(request, window=(window.id, window.origin))], read)
+        return Question([replace(request, window=task.place)], read)
 
     def ask(self, questions: Sequence[Question]) -> list[Answers]:
         """All in one batch."""
@@ -81,7 +81,3 @@ class Frame:
     @cached_property
     def _training_rows(self) -> dict[str, int]:
         return {one.id: self.history.training_rows or len(one) for one in self.history.series}
-
-
-def repeat_last(task: Task, fault: str) -> Forecast:
-    return Forecast(task.default, fallback=f"unreadable reply: {fault}")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from agentsf.agents.baselines.frame import Answers, Frame, Question, repeat_last
+from agentsf.agents.baselines.frame import Answers, Frame, Question
 from agentsf.agents.task import Task
 from agentsf.core.arrays import Array, carry_forward
 from agentsf.core.errors import InputError
@@ -107,7 +107,7 @@ def full(frame: Frame, task: Task) -> Question:
         horizon=window.horizon,
         digits=_newest_that_fit(values, llm, token_limit + (_INSTRUCTION_TOKENS if preset.instructed else 2)),
     )
-    draw = replace(request, temperature=preset.temperature, top_p=preset.top_p, window=(window.id, window.origin))
+    draw = replace(request, temperature=preset.temperature, top_p=preset.top_p, window=task.place)
     return Question([replace(draw, sample=n) for n in range(SAMPLES)], lambda answers: _median(task, codec, answers))
 
 
@@ -129,7 +129,7 @@ def _median(task: Task, codec: Codec, answers: Answers) -> Forecast:
     runs = [codec.decode(answer.value, cut_off=answer.cut_off)[:horizon] for answer in answers if answer.value]
     samples = [np.pad(run, (0, horizon - len(run)), "edge") for run in runs if len(run)]
     if not samples:
-        return repeat_last(task, f"none of the {len(answers)} samples holds a run of numbers")
+        return task.unanswered(f"none of the {len(answers)} samples holds a run of numbers")
     # Weibull's positions give a few samples' intervals their stated coverage. Samples that agree give none.
     quantiles = np.quantile(samples, LEVELS, axis=0, method="weibull") if np.ptp(samples, axis=0).all() else None
     return Forecast(np.median(samples, axis=0), quantiles)

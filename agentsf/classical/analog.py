@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from agentsf.core.arrays import centre_and_scale, unit_vectors
-from agentsf.core.method import Forecast, History, Method
+from agentsf.core.method import CONTEXT, Forecast, History, Method
 from agentsf.core.series import Window
 
 _NEIGHBOURS = 20
@@ -16,7 +16,7 @@ _MOST_SEGMENTS = 20_000
 class Analog(Method):
     """The last value, plus the mean change after the best-correlated segments, rescaled to the present."""
 
-    context = 96
+    context = CONTEXT
 
     def fit(self, history: History) -> None:
         self.context = history.context
@@ -28,7 +28,7 @@ class Analog(Method):
         values = window.filled[-(_MOST_SEGMENTS + self.context + window.horizon) :]
         length = min(self.context, len(values) - window.horizon)
         if length < 3:
-            return Forecast(np.full(window.horizon, values[-1]), fallback="too little history for an analog")
+            return Forecast.last_value(window, "too little history for an analog")
         stretches = sliding_window_view(values, length + window.horizon)
         present = values[-length:]
         similarity = unit_vectors(stretches[:, :length]) @ unit_vectors(present)

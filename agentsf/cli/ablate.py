@@ -8,8 +8,6 @@ from rich.console import Console
 from agentsf.cli.console import plain, terminal
 from agentsf.cli.evaluate import Dataset, ResultsFolder, show_results
 from agentsf.cli.options import with_options
-from agentsf.core.options.evaluation import EvaluationOptions
-from agentsf.core.options.settings import METHOD_GROUPS
 
 _WIDEST_PLOT = 100
 _STUDIES = (
@@ -19,7 +17,7 @@ _STUDIES = (
 )
 
 
-@with_options(EvaluationOptions, *METHOD_GROUPS)
+@with_options("ablate")
 def ablate(
     study: Annotated[str, typer.Argument(metavar="STUDY", help=_STUDIES)],
     dataset: Dataset,

@@ -18,7 +18,7 @@ from agentsf.core.errors import AgentsfError
 from agentsf.core.progress import Advance, showing_progress
 
 if TYPE_CHECKING:
-    from agentsf.report.tables import Table
+    from agentsf.report.table import Table
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _SECONDS_BETWEEN_LINES = 10
@@ -49,7 +49,7 @@ def terminal() -> Iterator[None]:
         say(f"Error: {error}", "red")
         sys.exit(2)
     except KeyboardInterrupt:
-        say("Stopped. Finished LLM calls are cached, so the same command carries on from here.")
+        say("Stopped. LLM replies and training are saved as they go, so the same command carries on from here.")
         sys.exit(130)
     finally:
         logger.removeHandler(handler)

@@ -7,8 +7,7 @@ import typer
 
 from agentsf.cli.console import say, show_tables, terminal
 from agentsf.cli.options import with_options
-from agentsf.core.options.evaluation import DEFAULT_METHODS, EvaluationOptions
-from agentsf.core.options.settings import METHOD_GROUPS
+from agentsf.core.options.evaluation import DEFAULT_METHODS
 
 if TYPE_CHECKING:
     from agentsf.commands import Results
@@ -25,7 +24,7 @@ ResultsFolder = Annotated[
 ]
 
 
-@with_options(EvaluationOptions, *METHOD_GROUPS)
+@with_options("evaluate")
 def evaluate(
     dataset: Dataset,
     methods: Annotated[

@@ -8,7 +8,6 @@ import typer
 
 from agentsf.cli.console import messages, say, show_tables, terminal
 from agentsf.cli.options import with_options
-from agentsf.core.options.settings import METHOD_GROUPS
 
 if TYPE_CHECKING:
     from agentsf.evals.forecasting import Outlook
@@ -16,7 +15,7 @@ if TYPE_CHECKING:
 _SERIES_CHARTED = 3
 
 
-@with_options(*METHOD_GROUPS)
+@with_options("forecast")
 def forecast(
     file: Annotated[str, typer.Argument(metavar="FILE", help="CSV, TSV, xlsx or Parquet, or - for standard input.")],
     horizon: Annotated[int, typer.Option(help="Rows to forecast.")],

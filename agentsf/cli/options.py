@@ -1,37 +1,51 @@
-"""Gives a command the options of some groups, from the one place where they are declared."""
+"""Gives a command its options, from the one place where they are declared."""
 
 import functools
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import Field, fields
-from typing import Annotated, Any, get_origin
+from typing import Annotated, Any, Literal, get_origin
 
 import typer
 
 from agentsf.core.options.base import flag, members
+from agentsf.core.options.settings import TAKEN_BY, Settings
 
 _PANELS = {
-    "EvaluationOptions": "Windows and scores",
-    "ReadOptions": "Your file",
-    "PredictionOptions": "The forecast",
-    "LLMOptions": "The LLM",
-    "AgentOptions": "The agents",
-    "BaselineOptions": "The agents",
-    "HybridOptions": "The hybrid",
-    "NeuralOptions": "Trained tools",
-    "ClusterOptions": "Where it runs",
-    "ComputeOptions": "Where it runs",
+    "evaluation": "Windows and scores",
+    "reading": "Your file",
+    "prediction": "The forecast",
+    "llm": "The LLM",
+    "agents": "The agents",
+    "baselines": "The agents",
+    "hybrid": "The hybrid",
+    "neural": "Trained tools",
+    "cluster": "Where it runs",
+    "compute": "Where it runs",
 }
+_DECLARED = {spec.name: (name, spec) for name, group in vars(Settings()).items() for spec in fields(group)}
 
 Command = Callable[..., None]
 
+# For the commands that learn from one dataset and score nothing.
+OneDataset = Annotated[str, typer.Option(metavar="NAME|FILE", help="A dataset's name, or your own file.")]
+Cutoff = Annotated[
+    str | None, typer.Option(metavar="DATE", help="The last date to learn from, so that later rows can be scored.")
+]
+LearningProtocol = Annotated[
+    Literal["short", "long", "latest"] | None,
+    typer.Option(
+        help="Learn from the rows that evaluate permits under it. latest, a file's default, takes all of one."
+    ),
+]
 
-def with_options(*groups: type, without: Iterable[str] = ()) -> Callable[[Command], Command]:
+
+def with_options(command_name: str) -> Callable[[Command], Command]:
     """The command takes them as `**options`, which holds only those that the user gave."""
 
     def decorate(command: Command) -> Command:
         own = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
-        specs = {spec.name: (group, spec) for group in groups for spec in fields(group) if spec.name not in without}
+        specs = {one: _DECLARED[one] for one in TAKEN_BY[command_name] if one not in {p.name for p in own}}
 
         @functools.wraps(command)
         def run(**given: Any) -> None:
@@ -47,7 +61,7 @@ def with_options(*groups: type, without: Iterable[str] = ()) -> Callable[[Comman
     return decorate
 
 
-def _parameter(group: type, spec: Field[Any]) -> inspect.Parameter:
+def _parameter(group: str, spec: Field[Any]) -> inspect.Parameter:
     kind, default = members(spec.type)[0], spec.default
     shown: bool | str = default not in (None, (), False, "")
     if get_origin(kind) is tuple:  # "a,b", or the option given twice
@@ -57,7 +71,7 @@ def _parameter(group: type, spec: Field[Any]) -> inspect.Parameter:
         help=spec.metadata["help"].replace("[", r"\["),
         metavar=spec.metadata["metavar"],
         show_default=shown,
-        rich_help_panel=_PANELS.get(group.__name__),
+        rich_help_panel=_PANELS[group],
     )
     annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
     return inspect.Parameter(spec.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from agentsf.cli.console import say, show_tables, terminal
-from agentsf.core.errors import InputError, listing
+from agentsf.core.errors import InputError
+from agentsf.core.wording import counted, listing
 
 if TYPE_CHECKING:
     from agentsf.runs.catalog import Summary
@@ -30,17 +31,19 @@ def list_runs() -> None:
     with terminal():
         from rich.filesize import decimal
 
-        from agentsf.report.tables import Table
+        from agentsf.report.table import Table
         from agentsf.runs.catalog import Catalog
 
         catalog = Catalog()
         sizes = {run.id: run.size() for run in catalog.runs()}
         rows = [[*_cells(one), decimal(sizes.get(one.id, 0))] for one in catalog.summaries()]
         if not rows:
-            say(f"No runs in {catalog.folder}. evaluate, forecast and optimize each store one.")
+            say(f"No runs in {catalog.folder}. Every other command but view stores one.")
             return
         header = ["run", "command", "dataset", "methods", "status", "time", "size"]
-        show_tables([Table(f"{_count(len(rows))} in {catalog.folder}, {decimal(sum(sizes.values()))}", header, rows)])
+        show_tables(
+            [Table(f"{counted(len(rows), 'run')} in {catalog.folder}, {decimal(sum(sizes.values()))}", header, rows)]
+        )
 
 
 @app.command()
@@ -71,7 +74,7 @@ def delete(
             before = time.time() - (older_than or 0) * _DAY
             old = [run for run in catalog.runs() if everything or run.summary().started < before]
             chosen = [run for run in old if not run.is_live()]
-        what = f"{_count(len(chosen))} ({decimal(sum(run.size() for run in chosen))})"
+        what = f"{counted(len(chosen), 'run')} ({decimal(sum(run.size() for run in chosen))})"
         if chosen and not (names or yes):
             if not sys.stdin.isatty():
                 raise InputError(f"That would delete {what}. Add --yes to go ahead.")
@@ -84,7 +87,3 @@ def delete(
 def _cells(run: "Summary") -> list[str]:
     seconds = "-" if run.seconds is None else f"{run.seconds:,.1f} s"
     return [run.id, run.command, listing(run.datasets, 2), listing(run.methods, 2), run.status, seconds]
-
-
-def _count(runs: int) -> str:
-    return f"{runs:,} run{'s' * (runs != 1)}"

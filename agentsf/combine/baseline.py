@@ -3,12 +3,10 @@
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
-from agentsf.core.arrays import Array
+from agentsf.core.arrays import Array, Mask
 from agentsf.core.calendar import DAY, WEEK, Calendar, Cycle
 
-Mask = NDArray[np.bool_]
 _REACH = 5  # cycles on each side that a row is compared with
 
 

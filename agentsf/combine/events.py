@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from agentsf.combine.kinds import Kind
 from agentsf.combine.precedent import Learned, Precedent
-from agentsf.core.arrays import Array
+from agentsf.core.arrays import Array, Integers, Mask
 from agentsf.core.events import Effect, Event, Form
 from agentsf.core.method import Forecast
 from agentsf.core.quantiles import LEVELS, MEDIAN, normal_scores
 from agentsf.core.series import Window
 
 Basis = Literal["stated", "precedent", "reading"]
+EVENT_PART = "event: "  # starts the name of a forecast's part that is an effect
 _SCORES = normal_scores(LEVELS)[:, None]
 _ORDER = {"share": 0, "amount": 1, "value": 2}
 
@@ -27,12 +27,12 @@ class Change:
     text: str
     basis: Basis
     form: Form
-    rows: NDArray[np.int64]
+    rows: Integers
     sizes: Array
     covers: Array  # how much of each row the event takes up
     doubt: float = 0.0
 
-    def on(self, values: Array, which: NDArray[np.bool_]) -> Array:
+    def on(self, values: Array, which: Mask) -> Array:
         """`values` (..., row) after the change, for the rows `which` of its own."""
         sizes, covers = self.sizes[which], self.covers[which]
         if self.form == "share":
@@ -60,14 +60,14 @@ class Adjusted:
             ahead = change.rows >= origin
             steps, before = change.rows[ahead] - origin, mean.copy()
             mean[steps] = change.on(mean[steps], ahead)
-            name = f"event: {change.text}"
+            name = EVENT_PART + change.text
             parts[name] = parts.get(name, 0) + mean - before
             if quantiles is not None:
                 quantiles[:, steps] = _quantiles_after(change, ahead, quantiles[:, steps], before[steps])
         return replace(forecast, mean=mean, quantiles=quantiles, parts=parts)
 
 
-def _quantiles_after(change: Change, which: NDArray[np.bool_], quantiles: Array, mean: Array) -> Array:
+def _quantiles_after(change: Change, which: Mask, quantiles: Array, mean: Array) -> Array:
     moved = change.on(quantiles, which)
     if change.basis == "reading":  # it has no track record, so every interval spans the forecast without it too
         low, high = np.minimum(moved, quantiles), np.maximum(moved, quantiles)

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
-from agentsf.combine.baseline import Mask, cycle_of
+from agentsf.combine.baseline import cycle_of
+from agentsf.core.arrays import Array, Integers, Mask
 from agentsf.core.events import Event
 from agentsf.core.series import Series, Window, numeric
 
@@ -20,12 +20,12 @@ _MOST_OFTEN = 0.35  # a flag that is on more often is a state, not an event
 class Kind:
     key: str
     text: str
-    rows: NDArray[np.int64]  # rising
+    rows: Integers  # rising
     source: str = "note"  # or "holiday", "column" or "free text"
     stated: Sequence[Event] = field(default_factory=tuple)
 
     @cached_property
-    def runs(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    def runs(self) -> tuple[Integers, Integers]:
         """For each row, the number of its occurrence and its place in it."""
         starts = np.append(True, self.rows[1:] > self.rows[:-1] + 1)
         occurrence = np.cumsum(starts) - 1
@@ -62,7 +62,7 @@ def kinds_of(window: Window, groups: Mapping[str, str] | None = None) -> list[Ki
     return sorted(kinds, key=lambda kind: (-kind.runs[0][-1], kind.key))
 
 
-def _is_flag(column: NDArray[np.float64]) -> bool:
+def _is_flag(column: Array) -> bool:
     return bool(((column == 0) | (column == 1) | np.isnan(column)).all())
 
 

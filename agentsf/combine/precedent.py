@@ -6,10 +6,10 @@ from statistics import median_high
 
 import numpy as np
 
-from agentsf.combine.baseline import Baseline, Mask, cycle_of
+from agentsf.combine.baseline import Baseline, cycle_of
 from agentsf.combine.evidence import Shared, estimate, shape, shrunk
 from agentsf.combine.kinds import Kind
-from agentsf.core.arrays import Array
+from agentsf.core.arrays import Array, Mask
 from agentsf.core.events import Effect
 from agentsf.core.series import Window
 

@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from agentsf.combine.backtest import scaled_error
+from agentsf.combine.events import EVENT_PART
 from agentsf.core.method import Findings, Forecast
+from agentsf.core.options.prediction import PredictionOptions
 from agentsf.core.past import PastWindow
 from agentsf.core.quantiles import at_levels
 from agentsf.core.series import Window
@@ -46,9 +48,11 @@ def weights_verdict(weights: Sequence[Mapping[str, float]]) -> Findings:
     return Findings([f"Weights: {shown}."], {"weights": average.to_dict()})
 
 
-def totals_verdict(windows: Sequence[Window], forecasts: Sequence[Forecast], *, floored: bool) -> Findings:
+def totals_verdict(windows: Sequence[Window], forecasts: Sequence[Forecast], options: PredictionOptions) -> Findings:
     """Each series' expected total against the same period a year before, largest change first."""
-    totals = [_total(window, forecast, floored) for window, forecast in zip(windows, forecasts, strict=True)]
+    totals = [
+        _total(window, forecast, options.floors(window)) for window, forecast in zip(windows, forecasts, strict=True)
+    ]
     totals.sort(key=lambda one: (one["year_before"] is None, -abs(one["total"] - (one["year_before"] or 0))))
     lines = [f"- {_in_words(one)}" for one in totals[:_TOTALS_SHOWN]]
     if len(totals) > _TOTALS_SHOWN:
@@ -64,12 +68,12 @@ def _coverage(past: Sequence[PastWindow], forecasts: Sequence[Forecast]) -> floa
 
 
 def _total(window: Window, forecast: Forecast, floored: bool) -> dict[str, Any]:
-    floor = 0 if floored and not (window.values < 0).any() else -np.inf
+    floor = 0 if floored else -np.inf
     total = float(np.maximum(forecast.mean, floor).sum())
     events = {
-        name.removeprefix("event: "): float(part.sum())
+        name.removeprefix(EVENT_PART): float(part.sum())
         for name, part in forecast.parts.items()
-        if name.startswith("event: ")
+        if name.startswith(EVENT_PART)
     }
     baseline = total - sum(events.values())
     return {

@@ -7,9 +7,8 @@ from typing import Any, Literal, Protocol
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-Integers = NDArray[np.int64]
+from agentsf.core.arrays import Integers
 
 # Lengths of time in ticks. A tick is a microsecond, which reaches any year that people write.
 SECOND = 1_000_000
@@ -33,18 +32,6 @@ class Calendar(Protocol):
 
     def after(self, last: Any, rows: int) -> pd.Index:
         """The times of the `rows` rows that follow the time `last`."""
-
-
-@dataclass(frozen=True)
-class Regular:
-    """Dates that follow one pandas frequency."""
-
-    frequency: str
-    label: str
-    season: int
-
-    def after(self, last: Any, rows: int) -> pd.Index:
-        return pd.date_range(last, periods=rows + 1, freq=self.frequency)[1:]
 
 
 def to_ticks(times: pd.Index, *, elapsed: bool = False) -> Integers:

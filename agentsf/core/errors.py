@@ -1,8 +1,9 @@
 """Errors whose message is written for the user: the place, the fault and the way out."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 from typing import Any
+
+from agentsf.core.wording import did_you_mean
 
 
 class AgentsfError(Exception):
@@ -31,13 +32,4 @@ class IncompleteRun(AgentsfError):
 
 def unknown_name(kind: str, name: str, choices: Iterable[str]) -> InputError:
     choices = list(choices)
-    close = get_close_matches(name, choices, n=1)
-    hint = f" Did you mean {close[0]!r}?" if close else ""
-    return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(choices)}.")
-
-
-def listing(names: Iterable[object], most: int = 5) -> str:
-    """Join names for a message, cutting a long list short."""
-    shown = [str(name) for name in names]
-    more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
-    return ", ".join(shown[:most]) + more
+    return InputError(f"Unknown {kind} {name!r}.{did_you_mean(name, choices)} Choose from: {', '.join(choices)}.")

@@ -5,8 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple, dataclass, field
 from typing import Any
 
+import numpy as np
+
 from agentsf.core.arrays import Array
 from agentsf.core.series import Window
+
+CONTEXT = 96  # rows that a prompt shows or a segment spans
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +22,14 @@ class Forecast:
     fallback: str = ""  # why a simpler forecast stands in for the method's own, if one does
     parts: Mapping[str, Array] = field(default_factory=dict)  # (step,) forecasts that it was made from
 
+    @classmethod
+    def last_value(cls, window: Window, fallback: str) -> "Forecast":
+        return cls(np.full(window.horizon, window.filled[-1]), fallback=fallback)
+
+    @property
+    def is_finite(self) -> bool:
+        return bool(np.isfinite(self.mean).all() and (self.quantiles is None or np.isfinite(self.quantiles).all()))
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class History:
@@ -28,7 +40,7 @@ class History:
 
     series: Sequence[Window]
     horizon: int
-    context: int = 96  # rows that a prompt shows or a segment spans
+    context: int = CONTEXT
     training_rows: int | None = None  # where the protocol ends the training part; None leaves it open
     all_channels: bool = False  # whether the `past` columns are scored as well as the target
     name: str = ""

@@ -39,6 +39,10 @@ class Series:
         """The values with gaps carried forward, for methods that need a number in every row."""
         return _first(carry_forward(self.values), len(self))
 
+    @property
+    def was_never_negative(self) -> bool:
+        return not (self.values < 0).any()
+
     def rows_until(self, moment: Any) -> int:
         """How many rows are dated at or before `moment`."""
         return int(self.times.searchsorted(moment, side="right"))

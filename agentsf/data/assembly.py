@@ -8,16 +8,16 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from agentsf.core.arrays import Array
-from agentsf.core.calendar import DAY, Grid, Integers, Steps
-from agentsf.core.errors import InputError, listing
+from agentsf.core.arrays import Array, Integers
+from agentsf.core.calendar import DAY, Grid, Steps
+from agentsf.core.errors import InputError
 from agentsf.core.series import Series
+from agentsf.core.wording import counted, listing
 from agentsf.data import limits
 from agentsf.data.covariates import Covariate
 from agentsf.data.future import Ahead
-from agentsf.data.placing import time_text
+from agentsf.data.iso import time_text
 from agentsf.data.rows import Rows
-from agentsf.data.table import counted
 
 _LAST_TICK = np.datetime64("9999-01-01", "us").astype(np.int64)
 
@@ -164,7 +164,7 @@ def describe(series: Sequence[Series], transactions: bool) -> list[str]:
     ends = [one.times[-1] for one in series]
     latest = {one.calendar: end for one, end in sorted(zip(series, ends, strict=True), key=lambda pair: pair[1])}
     if early := [one for one, end in zip(series, ends, strict=True) if end < latest[one.calendar]]:
-        names = listing([f"{one.id} ({time_text(one.times, -1)})" for one in early[:5]] + [""] * len(early[5:]))
+        names = listing((f"{one.id} ({time_text(one.times, -1)})" for one in early[:5]), total=len(early))
         lines.append(f"Some series end before the others, and are forecast from their own last date: {names}.")
     gaps = [(one, rows) for one in series if len(rows := np.flatnonzero(np.isnan(one.values)))]
     if gaps:
@@ -173,7 +173,7 @@ def describe(series: Sequence[Series], transactions: bool) -> list[str]:
             time_text(one.times, row) + (f" in {one.id}" if len(series) > 1 else "")
             for one, rows in gaps[:5]
             for row in rows[:5]
-        ][:5]
-        more = f" and {total - len(dates):,} more" if total > len(dates) else ""
-        lines.append(f"Gaps: {counted(total, 'value')} missing, and taken as unknown, not 0: {', '.join(dates)}{more}.")
+        ]
+        where = listing(dates, total=total)
+        lines.append(f"Gaps: {counted(total, 'value')} missing, and taken as unknown, not 0: {where}.")
     return lines

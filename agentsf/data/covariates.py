@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentsf.core.arrays import Array
+from agentsf.core.storage import digest
 from agentsf.data import words
 from agentsf.data.numbers import Numbers
 from agentsf.data.table import Column
@@ -64,6 +65,5 @@ def _label(text: str) -> str:
     """An array of text is as wide as its longest cell, so a long one is cut, and kept distinct."""
     if len(text) <= _LONGEST_LABEL:
         return text
-    from agentsf.core.storage import digest
 
     return f"{text[: _LONGEST_LABEL - 7]}~{digest(text)[:6]}"

@@ -11,17 +11,18 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from agentsf.core.arrays import Array
-from agentsf.core.calendar import DAY, MONTH, SECOND, Integers, from_ticks, to_ticks
+from agentsf.core.arrays import Array, Integers, Mask
+from agentsf.core.calendar import DAY, MONTH, SECOND, from_ticks, to_ticks
 from agentsf.core.errors import InputError
 from agentsf.data import words
 from agentsf.data.calendars import best_fit
 from agentsf.data.date_text import CLOCK, Day, clock_ticks, looks_like_date, offset_ticks, readings
-from agentsf.data.table import Column, Mask, Table, cell_text
+from agentsf.data.table import Column, Table, cell_text
 
 NONE = np.iinfo(np.int64).min
 STEP_LABEL = r"(?i)^(?:week|wk|day|d|month|period|step|t|year)[ _#-]*(\d{1,9})$"
 _PACKED_CLOCK = r"^(\d{8})[T ]?(\d\d)(\d\d)?(\d\d)?(Z|[-+]\d{4})?$"
+_NUMBER = r"^-?\d+([.,]\d+)?$"
 _EPOCH = date(1970, 1, 1).toordinal()
 _SERIAL_EPOCH = 25_569  # 1970-01-01 in a spreadsheet
 _SERIALS = (10_000, 80_000)  # 1927 to 2119
@@ -69,14 +70,14 @@ def read_stamps(
         return Stamps(codes, wall, no_offsets if zone is None else wall - to_ticks(times, elapsed=True), zone=zone)
     cells = cells if column.is_text else pa.array(column.texts, pa.large_string())
     sample = column.sample()
-    if sum(bool(re.fullmatch(STEP_LABEL, text)) for text in sample) > len(sample) / 2:
+    if column.mostly(re.compile(STEP_LABEL).fullmatch):
         return Stamps(
             codes,
             _whole(_as_numbers(pc.replace_substring_regex(cells, STEP_LABEL, r"\1"))),
             no_offsets,
             False,
         )
-    if sum(bool(re.fullmatch(r"-?\d+([.,]\d+)?", text)) for text in sample) > len(sample) / 2 and not all(
+    if column.mostly(re.compile(_NUMBER).fullmatch) and not all(
         re.fullmatch(r"\d\d\.\d{4}|\d{4}\.(0\d|1[0-2])|\D*", text) for text in sample
     ):
         numbers = _as_numbers(cells)
@@ -111,7 +112,7 @@ def parse_time(text: Any, like: pd.Index, order: str | None = None) -> Any:
 
 
 def _as_numbers(cells: pa.Array) -> Array:
-    numeric = pc.if_else(pc.match_substring_regex(cells, r"^-?\d+([.,]\d+)?$"), cells, None)
+    numeric = pc.if_else(pc.match_substring_regex(cells, _NUMBER), cells, None)
     return pc.cast(pc.replace_substring(numeric, ",", "."), pa.float64()).to_numpy(zero_copy_only=False)
 
 

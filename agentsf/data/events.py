@@ -8,16 +8,17 @@ from functools import cache
 import numpy as np
 
 from agentsf.core.calendar import Grid, Monthly
-from agentsf.core.errors import InputError, listing
+from agentsf.core.errors import InputError
 from agentsf.core.events import Event
 from agentsf.core.options.reading import ReadOptions
 from agentsf.core.series import Panel, Series
+from agentsf.core.wording import counted, listing
 from agentsf.data import limits
 from agentsf.data.dates import Stamps
 from agentsf.data.labels import folded
 from agentsf.data.notes import ALWAYS, Note, holiday_notes, read_notes
 from agentsf.data.periods import covered, dated_by_its_end, is_coarse
-from agentsf.data.table import cell_text, counted
+from agentsf.data.table import cell_text
 
 
 def with_events(panel: Panel, options: ReadOptions, stamps: Stamps, horizon: int) -> Panel:

@@ -4,16 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agentsf.core.arrays import Array
-from agentsf.core.calendar import Integers, from_ticks, to_ticks
-from agentsf.core.errors import InputError, listing
+from agentsf.core.arrays import Array, Integers
+from agentsf.core.calendar import from_ticks, to_ticks
+from agentsf.core.errors import InputError
 from agentsf.core.options.reading import ReadOptions
-from agentsf.data.calendars import fit_to
+from agentsf.core.wording import listing
 from agentsf.data.covariates import read_covariate
+from agentsf.data.fitting import fit_to
+from agentsf.data.iso import time_text
 from agentsf.data.layout import Dated
 from agentsf.data.merging import Runs
 from agentsf.data.numbers import Numbers
-from agentsf.data.placing import time_text
 from agentsf.data.roles import Identity, Roles, identify
 from agentsf.data.rows import Rows
 from agentsf.data.zones import in_one_zone

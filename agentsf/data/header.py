@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from agentsf.data import words
 from agentsf.data.date_text import looks_like_date
-from agentsf.data.numbers import looks_like_number
+from agentsf.data.number_text import looks_like_number
 
 TOP_ROWS = 80
 _WIDTH = 30  # columns that are enough to tell

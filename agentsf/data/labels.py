@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from agentsf.core.calendar import Integers
-from agentsf.core.errors import listing
+from agentsf.core.arrays import Integers
+from agentsf.core.wording import listing
 from agentsf.data import limits
-from agentsf.data.numbers import looks_like_number
+from agentsf.data.number_text import looks_like_number
 from agentsf.data.table import Column, Table
 
 

@@ -4,9 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agentsf.core.arrays import Array
-from agentsf.core.calendar import Integers
-from agentsf.data.table import Mask
+from agentsf.core.arrays import Array, Integers, Mask
 
 
 @dataclass(frozen=True)

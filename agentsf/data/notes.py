@@ -9,14 +9,16 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from agentsf.core.calendar import DAY, Integers, from_ticks, to_ticks
-from agentsf.core.errors import InputError, listing, unknown_name
+from agentsf.core.arrays import Integers
+from agentsf.core.calendar import DAY, from_ticks, to_ticks
+from agentsf.core.errors import InputError, unknown_name
 from agentsf.core.events import Effect
 from agentsf.core.options.reading import ReadOptions
+from agentsf.core.wording import listing
 from agentsf.data import limits, words
 from agentsf.data.dates import NONE, Stamps, read_stamps
 from agentsf.data.files import open_table
-from agentsf.data.numbers import read_number
+from agentsf.data.number_text import read_number
 from agentsf.data.table import Column, Table
 
 _NAMES = {

@@ -1,102 +1,23 @@
-"""Reads numbers as people write them: 1.234,5 and $1,234.50, (12) and 12%."""
+"""Reads a column of numbers, and settles its decimal mark."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from agentsf.core.arrays import Array
-from agentsf.core.calendar import Integers
-from agentsf.core.errors import InputError, listing
+from agentsf.core.arrays import Array, Mask
+from agentsf.core.errors import InputError
+from agentsf.core.wording import counted, listing
 from agentsf.data import words
-from agentsf.data.table import Column, Mask, Table, counted
+from agentsf.data.number_text import is_currency, looks_like_number, read_cell, read_cells
+from agentsf.data.table import Column, Table
 
-_CURRENCY = (
-    r"(?:[A-Z]{0,3}[$¢£¤¥\u20a0-\u20bf฿]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR"
-    r"|kr\.?|zł|Kč|Ft|Fr\.|Rs\.?|円|元)"
-)
-_GROUPS = "'\u2019 \xa0\u202f\u2009"
-_MINUS = r"\-\u2212\u2013"
-_WRITTEN = re.compile(
-    rf"'?(?P<before>[(+{_MINUS}\s]*(?P<currency>{_CURRENCY})?[(+{_MINUS}\s]*)"
-    rf"(?P<digits>[.,]?\d(?:[\d.,{_GROUPS}]*\d)?[.,]?)(?P<power>[eE][-+]?\d+)?"
-    rf"(?P<after>[){_MINUS}\s]*?(?P<unit>\s*(?:%|{_CURRENCY}|°[CF]?)|\s+[^\W\d_]{{1,5}})?[)\s]*)"
-)
-_SHAPES = {
-    point: re.compile(
-        rf"(?:\d*|[1-9]\d{{0,2}}(?:([{group}{_GROUPS}])\d{{2,3}})*?[{group}{_GROUPS}]\d{{3}})(?:[{point}]\d*)?"
-    )
-    for point, group in (".,", ",.")
-}
-_ACCOUNTING_ZERO = re.compile(rf"{_CURRENCY}\s*[-\u2013]|[-\u2013]\s*{_CURRENCY}")
 _SENTINELS = (-999, -999.9, -999.99, -9999, -9999.9, -99999, -999999)
 _EITHER = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
-
-
-class _Cell(NamedTuple):
-    """NaN where the cell is no number under that decimal mark."""
-
-    by_point: float = np.nan
-    by_comma: float = np.nan
-    unit: str = ""
-
-
-def _read_cell(text: str) -> _Cell:
-    text = text if text.isascii() else unicodedata.normalize("NFKC", text)
-    found = _WRITTEN.fullmatch(text.removeprefix('="').removesuffix('"'))
-    if not found:
-        return _Cell(0.0, 0.0) if _ACCOUNTING_ZERO.fullmatch(text) else _Cell()
-    marks = found["before"] + found["after"]
-    minuses = len(re.findall(f"[{_MINUS}]", marks))
-    if minuses > 1 or marks.count("(") != marks.count(")"):
-        return _Cell()
-    sign = "-" if minuses or "(" in marks else ""
-    digits = found["digits"]
-    by_point, by_comma = (
-        float(sign + re.sub(rf"[^\d{point}]", "", digits).replace(",", ".") + (found["power"] or ""))
-        if shape.fullmatch(digits)
-        else np.nan
-        for point, shape in _SHAPES.items()
-    )
-    return _Cell(by_point, by_comma, (found["currency"] or found["unit"] or "").strip())
-
-
-@cache
-def _is_currency(unit: str) -> bool:
-    return bool(re.fullmatch(_CURRENCY, unit))
-
-
-def _read_cells(cells: pa.Array) -> tuple[Array, Array, Integers, list[str]]:
-    """Each cell by point and by comma, the number of its form, and the forms.
-
-    Cells that differ only in their digits share a form, which is read once. Letters may be an exponent, so a
-    cell with any is its own form.
-    """
-    lettered = pc.match_substring_regex(cells, r"[\pL\x{ff00}-\x{ffff}]|[^\PN0-9]")
-    encoded = pc.if_else(lettered, cells, pc.replace_substring_regex(cells, "[2-9]", "1")).dictionary_encode()
-    forms, texts = encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
-    readings = np.array([_read_cell(text)[:2] for text in texts]).T[:, forms]
-    for values, mark in zip(readings, ".,", strict=True):
-        rows = np.flatnonzero(~lettered.to_numpy(zero_copy_only=False) & (np.abs(values) > 0))
-        digits = pc.replace_substring(pc.replace_substring_regex(cells.take(rows), f"[^0-9{mark}]", ""), ",", ".")
-        values[rows] = np.copysign(pc.cast(digits, pa.float64()).to_numpy(), values[rows])
-    return readings[0], readings[1], forms, texts
-
-
-def read_number(text: str, decimal: str | None) -> float:
-    """One number by itself, or NaN. Unless told, 1,234 is more than a thousand."""
-    by_point, by_comma, _ = _read_cell(text)
-    return by_comma if decimal == "comma" or (np.isnan(by_point) and not decimal) else by_point
-
-
-def looks_like_number(text: str) -> bool:
-    return not np.isnan(_read_cell(text)[:2]).all()
 
 
 @dataclass(eq=False)
@@ -110,10 +31,7 @@ class Numbers:
     _plain: dict[Column, Array | None] = field(default_factory=dict)
 
     def is_numeric(self, column: Column) -> bool:
-        if self.plain(column) is not None:
-            return True
-        sample = column.sample()
-        return sum(map(looks_like_number, sample)) > len(sample) / 2
+        return self.plain(column) is not None or column.mostly(looks_like_number)
 
     def plain(self, column: Column) -> Array | None:
         """The column, if every cell is a number as a program writes it."""
@@ -151,8 +69,8 @@ class Numbers:
     def _read_written(self, column: Column, strict: bool) -> Array:
         codes, distinct = column.distinct
         distinct = pc.fill_null(distinct, "") if column.is_text else pa.array(column.texts, pa.large_string())
-        by_point, by_comma, forms, texts = _read_cells(distinct)
-        cells = list(map(_read_cell, texts))
+        by_point, by_comma, forms, texts = read_cells(distinct)
+        cells = list(map(read_cell, texts))
         either = (by_point != by_comma) & ~np.isnan(by_point) & ~np.isnan(by_comma)
         mark = self.decimal or _own_mark(by_point, by_comma)
         if either.any() and mark not in ("point", "comma"):
@@ -163,7 +81,7 @@ class Numbers:
 
         missing = np.array([text.casefold() in words.MISSING for text in texts])
         units = [unit for unit in dict.fromkeys(cell.unit for cell in cells) if unit]
-        if any(unit != "%" and not _is_currency(unit) for unit in units):
+        if any(unit != "%" and not is_currency(unit) for unit in units):
             # "12 kg" beside "900 g", or "3 M" beside a bare 7, cannot go on one scale.
             common = cells[np.bincount(forms[codes], weights=~missing[forms[codes]]).argmax()].unit
             values = np.where(np.array([cell.unit == common for cell in cells])[forms] | (values == 0), values, np.nan)
@@ -228,7 +146,7 @@ class Numbers:
         marks = set()
         for sample in self._samples:
             if sample and all(map(looks_like_number, sample)) and not re.fullmatch(r"\d\d?\.\d{4}", sample[0]):
-                marks.add(_own_mark(*np.array([_read_cell(text)[:2] for text in sample]).T))
+                marks.add(_own_mark(*np.array([read_cell(text)[:2] for text in sample]).T))
         marks.discard(None)
         return marks.pop() if marks in ({"point"}, {"comma"}) else None
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agentsf.core.arrays import Array
-from agentsf.core.calendar import DAY, MONDAY, WEEK, Grid, Integers, Monthly, Steps, from_ticks
+from agentsf.core.arrays import Array, Integers
+from agentsf.core.calendar import DAY, MONDAY, WEEK, Grid, Monthly, Steps, from_ticks
 
 
 @dataclass(frozen=True)

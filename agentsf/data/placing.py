@@ -6,12 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from agentsf.core.calendar import DAY, WEEK, Cycle, Grid, Integers, Monthly, Steps, to_ticks
+from agentsf.core.arrays import Integers, Mask
+from agentsf.core.calendar import DAY, WEEK, Cycle, Grid, Monthly, Steps, to_ticks
 from agentsf.core.errors import InputError
 from agentsf.core.options.reading import ReadOptions
-from agentsf.data.calendars import Fit, best_fit, fit_to, named_calendar
-from agentsf.data.table import Mask, Table, counted
-from agentsf.data.write import iso_times
+from agentsf.core.wording import counted
+from agentsf.data.calendars import best_fit
+from agentsf.data.fitting import Fit, fit_to
+from agentsf.data.iso import time_text
+from agentsf.data.proposals import named_calendar
+from agentsf.data.table import Table
 
 
 @dataclass(frozen=True)
@@ -20,10 +24,6 @@ class Placed:
     slots: Integers  # one for each row
     kept: Mask  # false for a row that is off its calendar
     pooled: bool = False  # whether times were rounded down to the start of their period
-
-
-def time_text(times: pd.Index, place: int | np.integer = 0) -> str:
-    return iso_times(times[[place]])[0]
 
 
 def place_rows(

@@ -6,24 +6,21 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from agentsf.core.errors import InputError, listing
+from agentsf.core.errors import InputError
 from agentsf.core.options.reading import ReadOptions
 from agentsf.core.series import Panel
+from agentsf.core.wording import listing
 from agentsf.data import limits, words
 from agentsf.data.assembly import Span, build_series, describe, filled_ahead, find_spans
-from agentsf.data.calendars import infer_calendar
 from agentsf.data.covariates import Covariate
-from agentsf.data.dates import parse_time
 from agentsf.data.events import with_events
 from agentsf.data.files import Source, open_table
 from agentsf.data.future import read_future
+from agentsf.data.iso import time_text
 from agentsf.data.layout import find_times
 from agentsf.data.numbers import Numbers
-from agentsf.data.placing import time_text
 from agentsf.data.roles import Identity, assign_roles, identify
 from agentsf.data.rows import Rows, tidy_rows
-
-__all__ = ["infer_calendar", "parse_time", "read_panel", "require_future"]
 
 
 def read_panel(source: Source, options: ReadOptions, horizon: int) -> Panel:

@@ -8,11 +8,12 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from agentsf.core.calendar import Integers
-from agentsf.core.errors import InputError, listing
+from agentsf.core.arrays import Integers
+from agentsf.core.errors import InputError
 from agentsf.core.options.reading import ReadOptions
+from agentsf.core.wording import listing
 from agentsf.data import limits, words
-from agentsf.data.layout import Dated, filled_down
+from agentsf.data.layout import Dated
 from agentsf.data.numbers import Numbers
 from agentsf.data.table import Column, Table, groups
 
@@ -86,7 +87,7 @@ def _without_blanks(table: Table, column: Column, alone: bool, repairs: list[str
     labels = column.distinct[0][~column.blank]
     if not column.blank[0] and column.blank.mean() > 0.3 and (np.diff(labels) != 0).all():
         repairs.append(f"Filled the empty cells of {column.name!r} from the cell above.")
-        return filled_down(column)
+        return column.filled_down()
     if alone:
         raise InputError(
             f"{table.place(column.blank.argmax())}: {column.name!r} is empty, so the row belongs to no series. "
@@ -163,7 +164,7 @@ def _find_ids(dated: Dated, free: list[Column], numbers: Numbers, options: ReadO
 
 
 def _as_meant(column: Column) -> Column:
-    return filled_down(column) if column.blank.mean() > 0.3 else column
+    return column.filled_down() if column.blank.mean() > 0.3 else column
 
 
 def _count_distinct(keys: Integers) -> int:

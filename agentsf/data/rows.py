@@ -6,17 +6,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from agentsf.core.arrays import Array
-from agentsf.core.calendar import Grid, Integers
-from agentsf.core.errors import InputError, listing
+from agentsf.core.arrays import Array, Integers
+from agentsf.core.calendar import Grid
+from agentsf.core.errors import InputError
 from agentsf.core.options.reading import ReadOptions
+from agentsf.core.wording import counted, listing
 from agentsf.data.covariates import Covariate, read_covariate
+from agentsf.data.iso import time_text
 from agentsf.data.layout import Dated
 from agentsf.data.merging import Runs
 from agentsf.data.numbers import Numbers
-from agentsf.data.placing import place_rows, time_text
+from agentsf.data.placing import place_rows
 from agentsf.data.roles import Identity, Roles
-from agentsf.data.table import Column, Table, counted
+from agentsf.data.table import Column, Table
 from agentsf.data.zones import in_one_zone, named_zone, repeated_by_a_clock_change
 
 

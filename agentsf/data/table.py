@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -12,13 +12,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from agentsf.core.calendar import Integers
-from agentsf.core.errors import InputError, listing
+from agentsf.core.arrays import Integers, Mask
+from agentsf.core.errors import InputError
+from agentsf.core.wording import listing
 from agentsf.data import words
 
-Mask = NDArray[np.bool_]
 _SPACES = " \t\r\n\xa0\u2007\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
 
 
@@ -77,6 +76,15 @@ class Column:
     def take(self, rows: Integers) -> Column:
         return Column(self.name, self.cells.take(rows), None if self.typed is None else self.typed.iloc[rows])
 
+    def filled_down(self) -> Column:
+        """Merged cells, and a pivot table's labels, stand only in the first of their rows."""
+        return self.take(np.maximum.accumulate(np.where(self.blank, 0, np.arange(len(self.blank)))))
+
+    def mostly(self, test: Callable[[str], object], size: int = 60) -> bool:
+        """Whether over half of a sample of its cells pass."""
+        sample = self.sample(size)
+        return sum(bool(test(text)) for text in sample) > len(sample) / 2
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -93,8 +101,7 @@ class Table:
 
     def rows_named(self, rows: Mask) -> str:
         numbers = np.unique(self.row_numbers[rows])
-        shown = ", ".join(map(str, numbers[:5])) + (f" and {len(numbers) - 5:,} more" if len(numbers) > 5 else "")
-        return f"row{'s' * (len(numbers) > 1)} {shown}"
+        return f"row{'s' * (len(numbers) > 1)} {listing(numbers[:5], total=len(numbers))}"
 
     def take(self, rows: Integers) -> Table:
         return replace(self, columns=[one.take(rows) for one in self.columns], row_numbers=self.row_numbers[rows])
@@ -156,7 +163,3 @@ def groups(columns: Sequence[Column], rows: int) -> tuple[Integers, Integers]:
     first = np.zeros(codes.max(initial=-1) + 1, np.int64)
     first[codes[::-1]] = np.arange(rows)[::-1]
     return codes, first
-
-
-def counted(count: int | np.integer, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 or noun.endswith('s') else 's'}"

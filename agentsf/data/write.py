@@ -9,6 +9,7 @@ import pandas as pd
 
 from agentsf.core.errors import InputError
 from agentsf.core.storage import atomic
+from agentsf.data.iso import iso_times
 
 SUFFIXES = (".csv", ".parquet", ".xlsx")
 _SHEET_ROWS, _SHEET_COLUMNS = 1_048_576, 16_384
@@ -54,18 +55,6 @@ def write_table(frame: pd.DataFrame, path: str | Path) -> None:
 
 def table_as_csv(frame: pd.DataFrame) -> str:
     return _for_csv(frame).to_csv(index=False, lineterminator="\n")
-
-
-def iso_times(times: pd.Index | pd.Series) -> list[str]:
-    """ISO text: dates alone if all are at midnight and have no zone, and with their offset if they do."""
-    codes, distinct = pd.factorize(pd.Index(times))
-    if not isinstance(distinct, pd.DatetimeIndex):
-        texts = [str(time) for time in distinct]
-    elif distinct.tz is None and distinct.is_normalized:
-        texts = [day.isoformat() for day in distinct.date]
-    else:
-        texts = [time.isoformat() for time in distinct]
-    return np.array([*texts, ""], dtype=object)[codes].tolist()
 
 
 def _is_file(source: object, path: Path) -> bool:

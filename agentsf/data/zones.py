@@ -6,7 +6,8 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import numpy as np
 import pandas as pd
 
-from agentsf.core.calendar import DAY, Integers, from_ticks, to_ticks
+from agentsf.core.arrays import Integers
+from agentsf.core.calendar import DAY, from_ticks, to_ticks
 from agentsf.core.errors import InputError
 from agentsf.data.dates import NONE, Stamps
 from agentsf.data.table import Table

@@ -131,10 +131,10 @@ class LLMClient:
             )
         self._checked = True
 
-    def estimate(self, calls: int, tokens_in: float, tokens_out: float) -> float | None:
-        """Dollars for `calls` calls of that many tokens each, or None if the price is unknown."""
+    def cost_of(self, tokens_in: float, tokens_out: float) -> float | None:
+        """Dollars, or None if the price is unknown."""
         price = self._model.price
-        return calls * price.of(tokens_in, tokens_out) if price else None
+        return price.of(tokens_in, tokens_out) if price else None
 
     def ask(self, requests: Sequence[Request[T]]) -> list[Answer[T]]:
         """One answer for each request, in order. A garbled reply is a fault; a broken set-up raises."""
@@ -148,38 +148,17 @@ class LLMClient:
         with progress(requests[0].name, len(requests)) if missing else nullcontext(lambda _: None) as advance:
             return loop.run(self._answer_all(requests, advance))
 
-    def stop(self) -> None:
-        """End every thread's `ask` with KeyboardInterrupt, once the replies on their way are cached.
-
-        Ctrl-C reaches only the main thread, so call this before waiting for threads that ask.
-        """
-
-        async def cancel_all() -> None:
-            self._account.stopped = True
-            for task in (asks := list(self._account.asks)):
-                task.cancel()
-            await asyncio.gather(*asks, return_exceptions=True)
-
-        loop.run(cancel_all())
-
     async def _answer_all(self, requests: Sequence[Request[T]], advance: Advance) -> list[Answer[T]]:
         async def answer(request: Request[T]) -> Answer[T]:
             result = await self._answer(request)
             advance(1)
             return result
 
-        this_ask = asyncio.current_task()
-        assert this_ask
-        if self._account.stopped:
-            raise asyncio.CancelledError
-        self._account.asks.add(this_ask)
         try:
             async with asyncio.TaskGroup() as group:
                 tasks = [group.create_task(answer(request)) for request in requests]
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
-        finally:
-            self._account.asks.remove(this_ask)
         return [task.result() for task in tasks]
 
     async def _answer(self, request: Request[T]) -> Answer[T]:

@@ -9,10 +9,11 @@ from typing import Any
 
 import torch
 from transformers import AutoModelForCausalLM, GenerationConfig
-from transformers.utils import logging as transformers_logging
 
-from agentsf.core.devices import bf16_is_native, load_pretrained, pick_device
+from agentsf.core.devices import bf16_is_native, pick_device
 from agentsf.core.errors import AgentsfError, SetupError
+from agentsf.core.linear import Linear
+from agentsf.core.pretrained import load_pretrained, quiet_transformers
 from agentsf.llm.batching import Batcher, OneAtATime, runners_for
 from agentsf.llm.calls import Call, Completion
 from agentsf.llm.models import LOCAL_REMEDY, LocalModel
@@ -124,28 +125,13 @@ def _pack_weights(network: Any) -> None:
     """Put each weight in oneDNN's layout once, which a plain linear layer does at every call."""
     for layer in network.modules():
         if type(layer) is torch.nn.Linear:
-            weight = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach(), 256)
-            layer.forward = partial(_packed_product, weight, layer.bias)  # type: ignore[method-assign]
-
-
-def _packed_product(weight: torch.Tensor, bias: torch.Tensor | None, x: torch.Tensor) -> Any:
-    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+            packed = Linear(layer.weight.detach(), layer.weight.dtype, bias=layer.bias, rows=256)
+            layer.forward = packed  # type: ignore[method-assign, assignment]
 
 
 def _load(source: str, device: torch.device, dtype: torch.dtype) -> Any:
-    def load(name: str, local_files_only: bool) -> Any:
-        # Its bar is worth showing for a download, but would break into ours for a plain load.
-        hidden = local_files_only and transformers_logging.is_progress_bar_enabled()
-        if hidden:
-            transformers_logging.disable_progress_bar()
-        try:
-            return AutoModelForCausalLM.from_pretrained(
-                name, dtype=dtype, trust_remote_code=False, local_files_only=local_files_only
-            ).to(device)
-        finally:
-            if hidden:
-                transformers_logging.enable_progress_bar()
-
-    model = load_pretrained(load, source, remedy=LOCAL_REMEDY)
+    load = partial(AutoModelForCausalLM.from_pretrained, dtype=dtype, trust_remote_code=False)
+    with quiet_transformers():
+        model: Any = load_pretrained(load, source, remedy=LOCAL_REMEDY)
     model.generation_config = GenerationConfig()  # the writer alone decides what is sampled, and when to stop
-    return model
+    return model.to(device)

@@ -35,8 +35,6 @@ def run(work: Coroutine[Any, Any, T]) -> T:
             log.warning("Waiting to keep the LLM replies that are on their way. Press Ctrl-C again to drop them.")
             ended.result()
         raise
-    if task.result().cancelled():
-        raise KeyboardInterrupt
     return task.result().result()
 
 

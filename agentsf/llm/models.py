@@ -3,16 +3,16 @@
 import os
 import re
 from dataclasses import dataclass
-from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from agentsf.core.devices import load_pretrained
 from agentsf.core.errors import SetupError
+from agentsf.core.pretrained import file_stamps, load_pretrained
 from agentsf.core.storage import digest
 from agentsf.core.switches import set_switches
+from agentsf.core.wording import did_you_mean
 from agentsf.llm.prices import FREE, Listing, Price, find_listing, listed_price, listings
 
 STAND_IN = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -40,8 +40,7 @@ class LocalModel:
     def named(cls, name: str) -> "LocalModel":
         source = name.partition("/")[2] or STAND_IN
         source = str(Path(source).expanduser()) if source.startswith("~") else source
-        # A folder's files can be replaced under the same name, so they are part of its identity.
-        stamps = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in _files(source)]
+        stamps = file_stamps(source)
         identity = f"{Path(source).resolve()}#{digest(stamps)[:12]}" if stamps else source
         return cls(source, f"local/{identity}")
 
@@ -52,8 +51,8 @@ class LocalModel:
     @property
     def stand_in(self) -> bool:
         """Under a billion parameters or so: by a folder's size, or by what a hub name says."""
-        if files := _files(self.source):
-            return sum(file.stat().st_size for file in files) < 2e9
+        if stamps := file_stamps(self.source):
+            return sum(size for _, size, _ in stamps) < 2e9
         return bool(_SMALL_SIZE.search(self.source))
 
     def check(self) -> None:
@@ -130,9 +129,9 @@ class RemoteModel:
         if self.url:
             _check_url(self.url)
         elif not self.provider:
-            close = get_close_matches(self.name, [*listings(), "local"], n=1, cutoff=0.75)
+            hint = did_you_mean(self.name, [*listings(), "local"], likeness=0.75)
             raise SetupError(
-                f"Unknown model {self.name!r}.{f' Did you mean {close[0]!r}?' if close else ''} "
+                f"Unknown model {self.name!r}.{hint} "
                 f"Name its provider (openai/{self.name}, ollama_chat/{self.name}), "
                 "give its server with --llm-url, or use --llm local."
             )
@@ -171,10 +170,6 @@ def redact(text: str) -> str:
         if _SECRET_NAME.search(name) and len(secret := _setting(name)) >= 8:
             text = text.replace(secret, "[key]")
     return re.sub(r"(?<=://)[^/\s@]+@", "[key]@", text)
-
-
-def _files(folder: str) -> list[Path]:
-    return sorted(file for file in Path(folder).glob("*") if file.is_file())
 
 
 def _setting(name: str) -> str:

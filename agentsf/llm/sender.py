@@ -40,9 +40,7 @@ class Account:
         self.usage = Usage()
         self.slots = asyncio.Semaphore(options.concurrency)
         self.turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-        self.asks: set[asyncio.Task[object]] = set()
         self.senders: dict[LocalModel | RemoteModel, Sender] = {}
-        self.stopped = False
 
 
 class Sender:

@@ -7,8 +7,8 @@ import llguidance.hf
 from jinja2 import TemplateError
 from transformers import AutoConfig, AutoTokenizer
 
-from agentsf.core.devices import load_pretrained
 from agentsf.core.errors import SetupError
+from agentsf.core.pretrained import load_pretrained
 from agentsf.llm.calls import Call, Messages, Traits
 from agentsf.llm.models import LOCAL_REMEDY, LocalModel
 

@@ -1,16 +1,15 @@
 """An ablation's own table and plot: how far each variant's error lies from the reference's."""
 
-import math
-
 import pandas as pd
 import plotext
 
 from agentsf.core.paired import change_interval
 from agentsf.evals.ablations import Study
 from agentsf.evals.evaluation import Evaluation
-from agentsf.evals.protocols import Plan
+from agentsf.evals.plan import Plan
 from agentsf.evals.scoring import fold_losses
-from agentsf.report.tables import Table, evaluation_tables, figure, percent
+from agentsf.report.score_tables import evaluation_tables
+from agentsf.report.table import Table, figure, percent
 
 _LEAST_PLOT_COLUMNS, _FRAME_ROWS = 30, 3
 
@@ -20,7 +19,7 @@ def changes(study: Study, evaluation: Evaluation, plan: Plan) -> pd.DataFrame:
     summary = evaluation.summary[evaluation.summary["dataset"] == plan.panel.name]
     method, variant = study.reference
     reference = summary["label"][(summary["method"] == method) & (summary["variant"] == variant)].iloc[0]
-    losses, overlap = fold_losses(plan, evaluation.results, plan.horizons), math.ceil(max(plan.horizons) / plan.step)
+    losses, overlap = fold_losses(plan, evaluation.results, plan.horizons), plan.overlap(plan.horizons)
     found = {}
     if reference in losses and losses[reference].mean() > 0:
         base = losses[reference].to_numpy()

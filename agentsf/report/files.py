@@ -8,7 +8,7 @@ from agentsf.core.storage import atomic, write_json
 from agentsf.data.write import check_output, write_table
 from agentsf.evals.evaluation import Evaluation
 from agentsf.report.markup import as_latex, as_markdown
-from agentsf.report.tables import Table
+from agentsf.report.table import Table
 from agentsf.runs.store import Run
 
 _TABLES = ("metrics.csv", "series_metrics.csv", "predictions.csv")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from agentsf.report.tables import Table
+from agentsf.report.table import Table
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "\n": " "}

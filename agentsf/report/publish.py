@@ -10,7 +10,7 @@ from agentsf.evals.evaluation import Evaluation
 from agentsf.evals.forecasting import Outlook
 from agentsf.report.pages import store_sheets
 from agentsf.report.sheets import Sheet, evaluation_sheets, outlook_sheet
-from agentsf.report.tables import Table
+from agentsf.report.table import Table
 from agentsf.report.verdict import Verdict, evaluation_verdicts, outlook_verdict
 from agentsf.runs.store import OVERVIEW, Run
 

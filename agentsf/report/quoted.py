@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from agentsf.evals.entry import Entry
 from agentsf.evals.evaluation import Evaluation
-from agentsf.evals.jobs import Entry
-from agentsf.evals.protocols import Plan
-from agentsf.report.tables import Table
+from agentsf.evals.plan import Plan
+from agentsf.report.table import Table
 
 log = logging.getLogger(__name__)
 

@@ -9,16 +9,15 @@ import numpy as np
 import pandas as pd
 
 from agentsf.core.arrays import Array
-from agentsf.core.method import Forecast
+from agentsf.core.method import CONTEXT, Forecast
 from agentsf.core.quantiles import at_levels, interval_levels
 from agentsf.core.series import Panel, Series
 from agentsf.evals.evaluation import Evaluation
 from agentsf.evals.forecasting import Outlook
 from agentsf.evals.jobs import Outcome
-from agentsf.evals.protocols import CONTEXT, Plan
-from agentsf.evals.scoring import Result, compared_loss
+from agentsf.evals.plan import Plan
+from agentsf.evals.scoring import WINDOW_KEY, Result, compared_loss
 
-_WINDOW = ["unique_id", "origin"]
 _LONG_WORST, _LONG_SAMPLE = 20, 100
 
 
@@ -80,7 +79,7 @@ def _scored_sheet(plan: Plan, horizon: int, results: Sequence[Result]) -> Sheet:
     # Each series' latest window comes first, so a report that cannot hold them all still has every series.
     order = np.argsort(plan.windows["fold"].to_numpy(), kind="stable")
     places = [(one.series, row) for one in plan.ordered for row in one.rows]
-    keys = pd.MultiIndex.from_frame(plan.windows[_WINDOW])[order]
+    keys = pd.MultiIndex.from_frame(plan.windows[WINDOW_KEY])[order]
     loss = compared_loss(plan, "median")
     answers, scores = {}, {}
     for name, (job, outcome) in _by_name(results).items():
@@ -109,7 +108,7 @@ def _long_sheet(plan: Plan, horizon: int, results: Sequence[Result]) -> Sheet:
     kept = errors.iloc[np.unique(np.concatenate([even, *worst]))]
     answers = {}
     for name, outcome in outcomes.items():
-        rows = pd.MultiIndex.from_frame(outcome.losses[_WINDOW]).get_indexer(kept.index)
+        rows = pd.MultiIndex.from_frame(outcome.losses[WINDOW_KEY]).get_indexer(kept.index)
         points = cast(pd.DataFrame, outcome.predictions)["forecast"].to_numpy(float).reshape(-1, horizon)
         answers[name] = Answers(np.where(rows[:, None] >= 0, points[rows], np.nan))
     channels = {channel.id: channel for channel in Splits.of(plan.panel, horizon).channels}
@@ -150,5 +149,5 @@ def _answers(forecasts: Sequence[Forecast | None], horizon: int, levels: Sequenc
 
 
 def _errors(outcome: Outcome, horizon: int, loss: str) -> pd.Series:
-    losses = outcome.losses[outcome.losses["horizon"] == horizon].set_index(_WINDOW)
+    losses = outcome.losses[outcome.losses["horizon"] == horizon].set_index(WINDOW_KEY)
     return losses[loss] / losses["steps"].replace(0, np.nan)

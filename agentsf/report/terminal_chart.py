@@ -3,7 +3,7 @@
 import numpy as np
 import plotext
 
-from agentsf.data.write import iso_times
+from agentsf.data.iso import iso_times
 from agentsf.evals.forecasting import Outlook
 
 _HEIGHT = 12

@@ -7,11 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from agentsf.core.errors import listing
-from agentsf.data.write import iso_times
+from agentsf.core.wording import counted, dollars, listing, spent
+from agentsf.data.iso import iso_times
 from agentsf.evals.evaluation import Evaluation
 from agentsf.evals.forecasting import Outlook
-from agentsf.report.tables import dollars
 
 
 @dataclass(frozen=True)
@@ -63,19 +62,19 @@ def _total_lines(totals: Sequence[Mapping[str, Any]]) -> list[str]:
 
 def _event_lines(events: Sequence[Mapping[str, Any]]) -> list[str]:
     ahead = [event for event in events if event["dates"] or event["basis"] == "undated"]
-    counted = [f"{event['note']} ({event['effect']})" for event in ahead if event["effect"]]
+    added = [f"{event['note']} ({event['effect']})" for event in ahead if event["effect"]]
     idle = dict.fromkeys(event["note"] for event in ahead if not event["effect"])
-    pairs = (("The forecast allows for", counted), ("No effect was added for", idle))
+    pairs = (("The forecast allows for", added), ("No effect was added for", idle))
     return [f"{lead}: {listing(names)}." for lead, names in pairs if names]
 
 
 def _gate_line(gate: Mapping[str, Any] | None) -> str:
     if gate is None:
         return "The LLM could not be tested, so it was not used."
-    cost = "an unknown cost" if gate["cost_usd"] is None else dollars(gate["cost_usd"])
+    cost = spent(gate["cost_usd"])
     if gate["weight"]:
-        return f"The LLM lowered the error on past windows by {-gate['change']:.0%}, for {cost}, so it was used."
-    return f"The LLM was tested on past windows, for {cost}. It did not help, and was not used."
+        return f"The LLM lowered the error on past windows by {-gate['change']:.0%}, {cost}, so it was used."
+    return f"The LLM was tested on past windows, {cost}. It did not help, and was not used."
 
 
 def _dataset_verdict(dataset: str, rows: list[Any]) -> Verdict:
@@ -96,7 +95,7 @@ def _dataset_verdict(dataset: str, rows: list[Any]) -> Verdict:
 
 
 def _certainty(best: Any, rivals: list[Any]) -> str:
-    windows = f"{best.windows:,} window{'s' * (best.windows != 1)}"
+    windows = counted(best.windows, "window")
     if best.winner is True:
         return f"Over {windows}, {best.label} beat every rival by more than chance would explain."
     close = " and ".join(row.label for row in rivals if not row.gap_lo > 0)

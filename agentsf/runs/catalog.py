@@ -10,8 +10,9 @@ from typing import Any
 
 import orjson
 
-from agentsf.core.errors import InputError, listing
+from agentsf.core.errors import InputError
 from agentsf.core.storage import home
+from agentsf.core.wording import listing
 from agentsf.runs.store import FACTS, FORMAT, LOCK, SPANS
 
 _LIVE_FACTS = ("id", "status", "error", "seconds")

@@ -16,7 +16,7 @@ from typing_extensions import TypedDict  # before Python 3.12, Studio can make a
 
 from agentsf.commands import run_forecast
 from agentsf.core.storage import to_json
-from agentsf.data.write import iso_times
+from agentsf.data.iso import iso_times
 from agentsf.graphs.hybrid import Hybrid
 from agentsf.graphs.methods import build_method
 from agentsf.graphs.refinement import RefinementGraph

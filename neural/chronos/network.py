@@ -13,7 +13,7 @@ from safetensors import safe_open
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
-from agentsf.neural.chronos.linear import Linear
+from agentsf.core.linear import Linear
 
 Weights = Callable[[str], Tensor]
 

@@ -11,14 +11,15 @@ import numpy as np
 import torch
 
 from agentsf.core.arrays import Array
-from agentsf.core.devices import bf16_is_native, load_pretrained, pick_device
-from agentsf.core.errors import listing
+from agentsf.core.devices import bf16_is_native, pick_device
 from agentsf.core.method import Findings, Forecast, History, Method
 from agentsf.core.options.compute import ComputeOptions
+from agentsf.core.pretrained import load_pretrained
 from agentsf.core.progress import progress
 from agentsf.core.quantiles import LEVELS, MEDIAN
 from agentsf.core.series import Window
 from agentsf.core.storage import digest
+from agentsf.core.wording import listing
 from agentsf.neural.chronos import answers
 from agentsf.neural.chronos.inputs import covariate_rows, standardised
 from agentsf.neural.chronos.network import Network

@@ -1,7 +1,6 @@
 """The frozen language model: its first blocks and its final norm, loaded only when a prompt is new."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -9,8 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from agentsf.core.devices import load_pretrained
-from agentsf.core.errors import InputError, SetupError, listing
+from agentsf.core.errors import InputError, SetupError
+from agentsf.core.pretrained import file_stamps, load_pretrained, quiet_transformers
+from agentsf.core.wording import listing
 from agentsf.neural.timefk import gpt2
 from agentsf.neural.timefk.text import Prompt
 
@@ -27,11 +27,8 @@ class Backbone:
 
     @property
     def identity(self) -> list[Any]:
-        """All that the vectors depend on besides the text. A folder's files may change under one name."""
-        folder = Path(self.name)
-        files = sorted(path for path in folder.iterdir() if path.is_file()) if folder.is_dir() else []
-        stamps = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
-        return [self.name, stamps, self.depth, str(self.dtype)]
+        """All that the vectors depend on besides the text."""
+        return [self.name, file_stamps(self.name), self.depth, str(self.dtype)]
 
     @torch.no_grad()
     def last_states(self, prompts: Sequence[Prompt]) -> Tensor:
@@ -104,24 +101,8 @@ class Backbone:
         if getattr(config, "layer_types", None):
             config.layer_types = config.layer_types[: config.num_hidden_layers]
         load = partial(AutoModel.from_pretrained, config=config, dtype=torch.float32, output_loading_info=True)
-        with _without_load_report():
+        with quiet_transformers():
             model, report = load_pretrained(load, self.name, remedy=_REMEDY)
         if report["missing_keys"]:
             raise SetupError(f"The model {self.name} lacks the weights {listing(report['missing_keys'])}.")
         return model.to(self.device).eval().requires_grad_(False)
-
-
-@contextmanager
-def _without_load_report() -> Iterator[None]:
-    """It would list every block that is left out on purpose."""
-    from transformers.utils import logging
-
-    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
-        if bars:
-            logging.enable_progress_bar()

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from agentsf.core.errors import listing
 from agentsf.core.series import Series, numeric
+from agentsf.core.wording import listing
 from agentsf.neural.examples import TrainingData
 
 _LARGEST = 999

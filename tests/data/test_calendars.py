@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from pandas import offsets
 
 from agentsf.core.errors import InputError
-from agentsf.data.read import infer_calendar, parse_time
+from agentsf.data.calendars import infer_calendar
+from agentsf.data.dates import parse_time
 from tests.support.tables import counting, next_times, read, said
 
 

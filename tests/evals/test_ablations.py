@@ -63,7 +63,7 @@ def test_the_papers_datasets_take_the_studys_protocol_unless_one_is_given(datase
         ("ictsp", {"checkpoint": "model"}, "Leave out --checkpoint"),
         ("rounds", {"refine": "off"}, "would all be alike"),
         ("memory", {"top_k": 0}, "would all be alike"),
-        ("memory", {"methods": "ets"}, "Unknown option 'methods'"),
+        ("memory", {"methods": "ets"}, "ablate has no option 'methods'"),
     ],
 )
 def test_a_study_that_cannot_run_as_asked_says_how_to_fix_it(study, options, message):

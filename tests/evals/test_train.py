@@ -4,11 +4,10 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from agentsf import IncompleteRun
+from agentsf import IncompleteRun, train
 from agentsf.api import evaluate, forecast
 from agentsf.cli.train import train as train_command
 from agentsf.core.errors import InputError
-from agentsf.evals.train import train
 from tests.support.neural import TINY
 from tests.support.series import seasonal
 
@@ -63,6 +62,7 @@ def test_the_command_shows_both_phases_and_exits_with_2_on_too_few_rows(tmp_path
     common = ["ictsp", "--dataset", str(tmp_path / "sales.csv"), "--max-steps", "5", "--out", str(tmp_path / "model")]
     done, refused = (CliRunner().invoke(app, [*common, "--horizon", horizon]) for horizon in ("4", "40"))
     assert (done.exit_code, refused.exit_code) == (0, 2)
-    assert all(word in done.stdout for word in ("linear", "encoder", "5 of 5 steps"))
+    assert all(word in done.stdout for word in ("linear", "encoder"))
+    assert "5 of 5 steps" in done.stderr
     assert (tmp_path / "model" / "checkpoint.json").exists()
     assert "needs at least" in refused.stderr

@@ -64,7 +64,7 @@ def test_an_unknown_price_is_unknown_and_has_a_default_call_limit(monkeypatch):
         client = client_of(server, price=())
         with pytest.raises(BudgetError, match="price is unknown"):
             client.ask(requests(5))
-        assert (client.usage.calls, client.usage.cost_usd, client.estimate(1, 1, 1)) == (3, None, None)
+        assert (client.usage.calls, client.usage.cost_usd, client.cost_of(1, 1)) == (3, None, None)
         with pytest.raises(SetupError, match="--price IN,OUT"):
             client_of(server, price=(), max_cost=1).check()
 
@@ -85,10 +85,10 @@ def test_a_model_on_the_users_server_is_priced_by_its_name():
     with scripted_llm(lambda _: Fault(text="[1]", usage=(100, 50))) as server:
         client = client_of(server, llm="gpt-4.1-mini", price=())
         client.ask(requests(1))
-    assert client.usage.cost_usd == client.estimate(1, 100, 50) == pytest.approx(100 * 0.4e-6 + 50 * 1.6e-6)
+    assert client.usage.cost_usd == client.cost_of(100, 50) == pytest.approx(100 * 0.4e-6 + 50 * 1.6e-6)
 
 
 def test_a_second_model_keeps_its_listed_price():
     client = client_of(llm="openai/my-tuned-model", price=(0.01, 0.01))
-    assert client.estimate(2, 1e6, 0) == pytest.approx(0.02)
-    assert client.with_model("gpt-4.1-mini").estimate(1, 1e6, 0) == pytest.approx(0.4)
+    assert client.cost_of(2e6, 0) == pytest.approx(0.02)
+    assert client.with_model("gpt-4.1-mini").cost_of(1e6, 0) == pytest.approx(0.4)

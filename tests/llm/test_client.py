@@ -145,25 +145,11 @@ def test_ctrl_c_keeps_the_replies_in_flight_and_sends_no_more():
         wait_until(lambda: len(server.prompts) >= 3)
         return Fault(text=echo(prompt), delay=0.3)
 
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     with scripted_llm(reply) as server:
         with pytest.raises(KeyboardInterrupt):
             client_of(server, concurrency=3).ask(requests(20))
-        signal.signal(signal.SIGINT, previous)
         assert values(client_of(server).ask(requests(3))) == [0, 1, 2]
     assert len(server.prompts) == 3
-
-
-def test_stop_ends_the_asks_of_other_threads():
-    release = threading.Event()
-    with scripted_llm(lambda prompt: release.wait(30) and echo(prompt)) as server, ThreadPoolExecutor(6) as pool:
-        client = client_of(server, concurrency=2)
-        asks = [pool.submit(client.ask, [request]) for request in requests(12)]
-        wait_until(lambda: server.in_flight == 2)
-        threading.Timer(0.2, release.set).start()
-        client.stop()
-        assert all(isinstance(ask.exception(), KeyboardInterrupt) for ask in asks)
-    assert len(server.prompts) == client.usage.calls == 2
 
 
 def test_a_cache_from_a_newer_version_or_a_damaged_one_is_named(isolated_home):

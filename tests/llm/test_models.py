@@ -10,7 +10,7 @@ def test_a_key_in_the_environment_does_not_choose_a_model(monkeypatch):
     client = client_of()
     assert (client.named, client.model, client.stand_in) == (False, f"local/{STAND_IN}", True)
     assert not client.with_model(client.model).named
-    assert client.estimate(100, 1000, 100) == 0
+    assert client.cost_of(1000, 100) == 0
 
 
 def test_the_option_wins_over_the_variable(monkeypatch):

@@ -7,9 +7,10 @@ from agentsf.core.options.settings import Settings
 from agentsf.core.series import Panel
 from agentsf.evals.ablations import studies
 from agentsf.evals.datasets import DATASETS
+from agentsf.evals.entry import Entry
 from agentsf.evals.evaluation import Evaluation
-from agentsf.evals.jobs import Entry, Job, Outcome
-from agentsf.evals.protocols import Plan
+from agentsf.evals.jobs import Job, Outcome
+from agentsf.evals.plan import Plan
 from agentsf.report.quoted import quoted_tables, quotes
 
 

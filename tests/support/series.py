@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from agentsf.core.calendar import Regular
 from agentsf.core.method import History
 from agentsf.core.series import Series
+from agentsf.data.proposals import named_calendar
 
 needs_benchmarks = pytest.mark.skipif(
     not os.environ.get("AGENTSF_DATA_DIR"), reason="set AGENTSF_DATA_DIR to a folder with the benchmark files"
@@ -18,7 +18,7 @@ needs_benchmarks = pytest.mark.skipif(
 def daily(values, id="a", **fields):
     values = np.asarray(values, dtype=float)
     times = pd.date_range("2020-01-01", periods=len(values))
-    return Series(id=id, values=values, times=times, calendar=Regular("D", "daily", 7), **fields)
+    return Series(id=id, values=values, times=times, calendar=named_calendar("day", None), **fields)
 
 
 def seasonal(rows, seed=0, period=7, noise=0.3, level=20.0):

@@ -3,8 +3,8 @@
 import pandas as pd
 
 from agentsf.core.options.reading import ReadOptions
+from agentsf.data.iso import iso_times
 from agentsf.data.read import read_panel
-from agentsf.data.write import iso_times
 
 
 def read(source, horizon=3, **options):

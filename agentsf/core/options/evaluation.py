@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from agentsf.core.errors import InputError
 from agentsf.core.options.base import Options, option
 
 DEFAULT_METHODS = ("naive", "seasonal-naive", "analog", "chronos-2", "ragpot", "hybrid")
@@ -12,7 +13,7 @@ DEFAULT_METHODS = ("naive", "seasonal-naive", "analog", "chronos-2", "ragpot", "
 class EvaluationOptions(Options):
     horizons: tuple[int, ...] = option((), "Steps ahead to score (default: the protocol's).", least=1, metavar="1,2,4")
     protocol: Literal["short", "long", "latest"] | None = option(
-        None, "Where the origins lie (default: the dataset's own, or latest for a file)."
+        None, "Where the origins lie (default: the dataset's own, or latest for a file or with --cutoff)."
     )
     max_windows: int | None = option(None, "Most origins for each series.", least=1)
     step: int | None = option(None, "Rows between origins (default: the protocol's).", least=1)
@@ -28,3 +29,10 @@ class EvaluationOptions(Options):
     seeds: tuple[int, ...] = option((), "Repeat each method with these seeds.", least=0, metavar="0,1,2")
     quote: bool = option(False, "Show the papers' own figures as well, marked as quoted.")
     dry_run: bool = option(False, "Show the LLM calls, tokens and cost that the run needs, and stop.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.cutoff is not None:  # from Python it may be a date or a step number
+            object.__setattr__(self, "cutoff", str(self.cutoff))
+        if self.cutoff and self.protocol in ("short", "long"):
+            raise InputError(f"--cutoff does not apply to the {self.protocol} protocol. Leave one of them out.")

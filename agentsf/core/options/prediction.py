@@ -1,10 +1,13 @@
 """What every method is shown, and how its answer is finished."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from agentsf.core.errors import InputError
 from agentsf.core.options.base import Options, option
+
+if TYPE_CHECKING:
+    from agentsf.core.series import Series
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,3 +21,7 @@ class PredictionOptions(Options):
         super().__post_init__()
         if not self.level or not all(1 <= level < 100 for level in self.level):
             raise InputError("--level takes percentages from 1 to below 100, such as 80,95.")
+
+    def floors(self, series: "Series") -> bool:
+        """Whether its forecasts are kept at 0 or above."""
+        return self.floor == "auto" and series.was_never_negative

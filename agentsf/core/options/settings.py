@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
-from difflib import get_close_matches
 from typing import Any
 
 from agentsf.core.errors import InputError
@@ -16,17 +15,26 @@ from agentsf.core.options.llm import LLMOptions
 from agentsf.core.options.neural import NeuralOptions
 from agentsf.core.options.prediction import PredictionOptions
 from agentsf.core.options.reading import ReadOptions
+from agentsf.core.wording import did_you_mean
 
-OPTIMIZE_GROUPS = (
-    ReadOptions,
-    PredictionOptions,
-    LLMOptions,
-    AgentOptions,
-    HybridOptions,
-    NeuralOptions,
-    ComputeOptions,
-)
-METHOD_GROUPS = (*OPTIMIZE_GROUPS, BaselineOptions, ClusterOptions)
+
+def _names(*groups: type, without: Iterable[str] = ()) -> list[str]:
+    return [spec.name for group in groups for spec in fields(group) if spec.name not in without]
+
+
+_LEARNING = (ReadOptions, PredictionOptions, LLMOptions, AgentOptions, HybridOptions, NeuralOptions, ComputeOptions)
+_FORECASTING = (*_LEARNING, BaselineOptions, ClusterOptions)
+# Each command's options, for its flags and its keywords alike.
+TAKEN_BY = {
+    "forecast": _names(*_FORECASTING),
+    "evaluate": _names(EvaluationOptions, *_FORECASTING),
+    "ablate": _names(EvaluationOptions, *_FORECASTING),
+    "optimize": ["protocol", "cutoff", *_names(*_LEARNING, without=["refine", "level", "point", "floor"])],
+    "train": [
+        *("protocol", "cutoff", "context", "templates"),
+        *_names(NeuralOptions, ReadOptions, ComputeOptions, without=["checkpoint"]),
+    ],
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,13 +51,10 @@ class Settings:
     compute: ComputeOptions = field(default_factory=ComputeOptions)
 
     @classmethod
-    def of(cls, options: Mapping[str, Any], allowed: Iterable[type] | None = None) -> "Settings":
-        """Keywords that are None keep their default. `allowed` names the groups that a command takes."""
-        groups = [spec.type for spec in fields(cls)] if allowed is None else allowed
-        names = [spec.name for group in groups for spec in fields(group)]  # type: ignore[arg-type]
-        for name in options.keys() - names:
-            hint = "".join(f" Did you mean {close!r}?" for close in get_close_matches(name, names, n=1))
-            raise InputError(f"Unknown option {name!r}.{hint}")
+    def of(cls, options: Mapping[str, Any], command: str = "evaluate") -> "Settings":
+        """Keywords that are None keep their default."""
+        for name in options.keys() - TAKEN_BY[command]:
+            raise InputError(f"{command} has no option {name!r}.{did_you_mean(name, TAKEN_BY[command])}")
         return cls().changed({name: value for name, value in options.items() if value is not None})
 
     def changed(self, options: Mapping[str, Any]) -> "Settings":

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from agentsf.agents.baselines.patchinstruct import example_pairs
 from agentsf.agents.baselines.time_llm import statistics
-from agentsf.core.calendar import Regular
 from agentsf.core.method import History
 from agentsf.core.series import Series
+from agentsf.data.proposals import named_calendar
 from tests.support.baselines import arrays_in, baseline, flat_reply, run
 from tests.support.llm_server import scripted_llm
 from tests.support.series import daily, seasonal
@@ -75,7 +75,7 @@ def test_promptcast_writes_dates_weekdays_unit_and_unscaled_values():
 def test_promptcast_adds_the_time_of_day_and_the_decimals_that_small_values_need():
     times = pd.date_range("2021-03-06 21:00", periods=8, freq="h")
     values = 0.7 + np.array([0, 1, 2, 3, 4, 5, 6, 7.4]) / 1000
-    series = Series(id="y", values=values, times=times, calendar=Regular("h", "hourly", 24))
+    series = Series(id="y", values=values, times=times, calendar=named_calendar("hour", None))
     prompt = prompt_of("promptcast", series, horizon=1)
     assert 'From Saturday 6 March 2021 21:00 to Sunday 7 March 2021 04:00, "y" (hourly) was 0.70000, ' in prompt
     assert "0.70740.\nWhat will it be on Sunday 7 March 2021 05:00?" in prompt

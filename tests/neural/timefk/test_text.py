@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from agentsf.core.calendar import Regular
 from agentsf.core.series import Series
+from agentsf.data.proposals import named_calendar
 from agentsf.neural.examples import TrainingData
 from agentsf.neural.timefk.text import background_prompt, statistical_prompts
 from agentsf.prompts.templates import Templates
@@ -17,7 +17,7 @@ HOURLY = Series(
     id="a",
     values=np.zeros(9),
     times=pd.date_range("2021-03-01", periods=9, freq="h"),
-    calendar=Regular("h", "hourly", 24),
+    calendar=named_calendar("hour", None),
 )
 
 

@@ -3,19 +3,21 @@
 import torch
 from torch import Tensor
 
-# oneDNN picks the packed layout for a number of rows. One choice serves all, so a row's sum keeps its order.
-_TYPICAL_ROWS = 1024
-
 
 class Linear:
-    """`x @ weight.T + bias`, and then a ReLU if asked. Takes and returns `dtype`."""
+    """`x @ weight.T + bias`, and then a ReLU if asked. Takes and returns `dtype`.
 
-    def __init__(self, weight: Tensor, dtype: torch.dtype, *, bias: Tensor | None = None, relu: bool = False) -> None:
+    oneDNN picks the packed layout for a typical number of `rows`. It serves all, so a row's sum keeps its order.
+    """
+
+    def __init__(
+        self, weight: Tensor, dtype: torch.dtype, *, bias: Tensor | None = None, relu: bool = False, rows: int = 1024
+    ) -> None:
         self._relu = relu
         self._bias = None if bias is None else bias.to(dtype)
         self._weight = weight.to(dtype).contiguous()
         if weight.device.type == "cpu" and torch.backends.mkldnn.is_available():
-            self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight, _TYPICAL_ROWS)
+            self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight, rows)
 
     def __call__(self, x: Tensor) -> Tensor:
         if self._weight.is_mkldnn:

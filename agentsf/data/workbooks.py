@@ -1,0 +1,57 @@
+"""Reads the sheet of a workbook that holds the data."""
+
+import io
+import zipfile
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from agentsf.core.errors import InputError
+from agentsf.core.wording import listing
+from agentsf.data import limits
+from agentsf.data.header import TOP_ROWS, find_header, holds_series
+from agentsf.data.table import Column, Table, cell_text
+
+
+def read_workbook(data: bytes, name: str, sheet: str | None, repairs: list[str]) -> tuple[Table, int | None]:
+    """Every row, in nameless columns, and which row is the header."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+    try:
+        if data.startswith(b"PK"):
+            size = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist())
+            limits.check_limit(size, limits.MAX_BYTES, "bytes unpacked", name)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        sheets = [one for one in book.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet]
+        if sheet is None:
+            names = [one.name for one in sheets if one.visible == SheetVisibleEnum.Visible]
+        else:
+            names = [one.name for one in sheets if one.name.strip().casefold() == sheet.strip().casefold()]
+        grids = {
+            one: book.get_sheet_by_name(one, load_merged_cells=False).to_python(skip_empty_area=False) for one in names
+        }
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise InputError(f"Cannot open {name} as a workbook ({error}). Save it again as xlsx or CSV.") from None
+    if not names:
+        raise InputError(f"{name} has no sheet {sheet!r}. Give --sheet one of: {listing(book.sheet_names, 20)}.")
+    tops = {one: [list(map(cell_text, row)) for row in grid[:TOP_ROWS]] for one, grid in grids.items() if grid}
+    if not tops:
+        raise InputError(f"{name} is empty.")
+    chosen = [one for one, top in tops.items() if holds_series(top)] or list(tops)
+    if len(chosen) > 1:
+        raise InputError(f"{name} has data on several sheets: {listing(chosen, 20)}. Choose one with --sheet.")
+    if len(sheets) > 1:
+        repairs.append(f"Read the sheet {chosen[0]!r} of {name}.")
+    grid = grids[chosen[0]]
+    columns = [_sheet_column(cells) for cells in zip(*grid, strict=True)]
+    return Table(name, columns, np.arange(len(grid)) + 1), find_header(tops[chosen[0]])
+
+
+def _sheet_column(cells: Sequence[Any]) -> Column:
+    typed = [
+        int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15 else cell for cell in cells
+    ]
+    return Column.of_text("", pa.array(map(cell_text, typed), pa.large_string()), pd.Series(typed, dtype=object))
