@@ -3,9 +3,11 @@
 import hashlib
 import json
 import os
+import re
+import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,20 +17,31 @@ from agentsf.core.errors import SetupError
 
 
 def home(*parts: str) -> Path:
-    """A folder under AGENTSF_HOME, made if need be."""
+    """A folder under AGENTSF_HOME, made if need be. Other accounts cannot open it, as it holds the user's data."""
     root = os.environ.get("AGENTSF_HOME")
     if not root:
         from platformdirs import user_data_dir
 
         root = user_data_dir("agentsf")
-    folder = Path(root).expanduser().joinpath(*parts)
+    folder = Path(root).expanduser()
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        for part in ("", *parts):
+            (folder := folder / part).mkdir(0o700, parents=True, exist_ok=True)
     except OSError as error:
         raise SetupError(
             f"Cannot make {folder}: {error.strerror}. Set AGENTSF_HOME to a folder that you can write to."
         ) from None
     return folder
+
+
+def prune(cache: Path, most_bytes: float) -> None:
+    """Delete the files or folders named by a digest, but for the latest that fit. `os.utime` marks one as used."""
+    with suppress(FileNotFoundError):  # another run is pruning
+        ours = [one for one in cache.iterdir() if re.search(r"\b[0-9a-f]{32}$", one.stem) and one.name[0] != "."]
+        for one in sorted(ours, key=lambda one: -one.stat().st_mtime):
+            most_bytes -= sum(file.stat().st_size for file in (one.iterdir() if one.is_dir() else [one]))
+            if most_bytes < 0:
+                (shutil.rmtree if one.is_dir() else os.unlink)(one)
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""The viewer's routes and its guards. It answers only GET and HEAD, and only to a loopback name."""
+"""The viewer's routes and its guards. It answers only GET and HEAD, only to a loopback name, and only its owner."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ from starlette.applications import Starlette
 from starlette.datastructures import MutableHeaders
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
-from starlette.responses import FileResponse, HTMLResponse
+from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -14,6 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from agentsf.report import assets
 from agentsf.runs.catalog import Catalog
 from agentsf.viewer.data import data_routes
+from agentsf.viewer.owner import is_own
 
 _STATIC = Path(__file__).with_name("static")
 _PAGES = ("/", "/compare", "/runs/{id}", "/runs/{id}/{tab}")
@@ -34,7 +35,7 @@ def make_app(catalog: Catalog) -> Starlette:
     page = (_STATIC / "index.html").read_text(encoding="utf-8").replace("{{ import_map }}", _IMPORT_MAP)
     routes = [
         *(Route(path, lambda _: HTMLResponse(page)) for path in _PAGES),
-        Mount("/api", routes=data_routes(catalog)),
+        Mount("/api", routes=data_routes(catalog), middleware=[Middleware(_only_for_its_owner)]),
         Route("/static/plotly.js", lambda _: FileResponse(assets.plotly_script())),
         Mount("/static/report", StaticFiles(directory=assets.STATIC)),
         Mount("/static/viewer", StaticFiles(directory=_STATIC)),
@@ -42,6 +43,16 @@ def make_app(catalog: Catalog) -> Starlette:
     # A page elsewhere can point its own name at 127.0.0.1, and would then count as the same origin.
     only_loopback = Middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"], www_redirect=False)
     return Starlette(routes=routes, middleware=[Middleware(_with_headers), only_loopback])
+
+
+def _only_for_its_owner(app: ASGIApp) -> ASGIApp:
+    """Loopback is open to every account on the machine, and runs hold the user's data."""
+    refusal = PlainTextResponse("This viewer belongs to another account. Start your own with agentsf view.", 403)
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        await (app if is_own(scope["client"], scope["server"]) else refusal)(scope, receive, send)
+
+    return guarded
 
 
 def _with_headers(app: ASGIApp) -> ASGIApp:

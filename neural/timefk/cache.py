@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import os
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,13 +13,14 @@ from safetensors.torch import load, save
 from torch import Tensor
 
 from agentsf.core.progress import progress
-from agentsf.core.storage import atomic, digest, home
+from agentsf.core.storage import atomic, digest, home, prune
 from agentsf.neural.timefk.backbone import Backbone
 from agentsf.neural.timefk.text import Prompt
 
 log = logging.getLogger(__name__)
 
 FORMAT = 1
+_CACHED_BYTES = 5e9
 CHUNK = 252  # prompts in a file: the most that a kill can lose
 
 
@@ -28,6 +30,7 @@ class EmbeddingCache:
     def __init__(self, backbone: Backbone) -> None:
         self.backbone = backbone
         self.folder = home("embeddings", f"v{FORMAT}-{digest(backbone.identity)}")
+        prune(self.folder, _CACHED_BYTES)
         self._chunk_of: dict[str, Path] = {}
         self._listed: set[Path] = set()
 
@@ -61,6 +64,7 @@ class EmbeddingCache:
             if _hash(content) != path.stem:
                 self._discard(path)
                 continue
+            os.utime(path)
             chunk = load(content)
             pairs = zip(_unpack(chunk["keys"]), chunk["vectors"], strict=True)
             found |= {key: vector for key, vector in pairs if key in in_chunk}

@@ -1,3 +1,7 @@
+import os
+import socket
+import sys
+
 import httpx
 import pytest
 
@@ -30,6 +34,21 @@ def test_it_answers_only_to_a_loopback_name(client):
 
     for path in ("/", "/api/runs", "/static/viewer/main.js"):
         assert {host: client.get(path, headers={"Host": host}).status_code for host in hosts} == hosts
+
+
+@pytest.mark.skipif(sys.platform != "linux" or os.geteuid() != 0, reason="only root can act as another account")
+def test_another_account_gets_no_run(run, client):
+    def status_for(user):
+        os.seteuid(user)
+        try:
+            connection = socket.create_connection((client.base_url.host, client.base_url.port))
+        finally:
+            os.seteuid(0)
+        with connection:
+            connection.sendall(f"GET /api/runs/{run.id} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
+            return connection.recv(12).split()[1]
+
+    assert (status_for(0), status_for(65534)) == (b"200", b"403")
 
 
 def test_it_only_reads(run, client, isolated_home):
