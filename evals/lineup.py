@@ -8,8 +8,8 @@ from typing import Any
 
 from agentsf.core.errors import InputError
 from agentsf.core.method import Method
-from agentsf.core.options.base import flag
 from agentsf.evals.entry import Entry
+from agentsf.evals.idle import check_options_are_used
 from agentsf.graphs.methods import method_name, uses_llm, uses_seed
 from agentsf.graphs.resources import Resources
 
@@ -50,7 +50,7 @@ def line_up(methods: Competitor | Sequence[Competitor], resources: Resources) ->
     for index, entry in enumerate(entries):
         marks = ", ".join(filter(None, [entry.variant, entry.llm if len(models[entry.name]) > 1 else ""]))
         entries[index] = replace(entry, label=f"{entry.name} ({marks})" if marks else entry.name)
-    check_options_are_used(entries, resources)
+    _announce(entries, resources)
     return entries
 
 
@@ -58,7 +58,7 @@ def sole_entry(method: str | Method, resources: Resources) -> Entry:
     entry, *others = entries_for(method_name(method), Variant(method), resources)
     if others:
         raise InputError("Give one --llm here. Compare several with evaluate.")
-    check_options_are_used([entry], resources)
+    _announce([entry], resources)
     return entry
 
 
@@ -89,15 +89,9 @@ def entries_for(name: str, variant: Variant, resources: Resources) -> list[Entry
     ]
 
 
-def check_options_are_used(entries: Sequence[Entry], resources: Resources) -> None:
-    """Say when the stand-in is used, and when an option would have no effect."""
-    reading = resources.settings.reading
-    if (reading.notes is not None or reading.holidays or reading.note) and all(e.name != "hybrid" for e in entries):
-        log.warning("Notes and holidays change nothing here, since only the hybrid uses them.")
+def _announce(entries: Sequence[Entry], resources: Resources) -> None:
+    check_options_are_used(entries, resources.settings)
     users = dict.fromkeys(entry.name for entry in entries if entry.llm)
-    for name in ("prompt", "refiner_llm"):
-        if getattr(resources.agents, name) and not users:
-            raise InputError(f"{flag(name)} has no effect, as no method here uses an LLM. Name one with --llm.")
     if users and not resources.llm.named:
         log.info(
             "No LLM is named, so %s will use %s, a small local stand-in. Choose a real one with --llm.",

@@ -69,7 +69,7 @@ def test_awkward_series_side_by_side(method):
 
 def test_a_method_that_ignores_notes_says_so(caplog):
     agentsf.forecast(frame(seasonal(20)), 1, method="naive", holidays="US")
-    assert "only the hybrid uses them" in caplog.text
+    assert "--holidays has no effect here. It is for: hybrid." in caplog.text
 
 
 def test_a_stated_effect_reaches_a_series_too_short_for_the_tools():
