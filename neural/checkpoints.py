@@ -21,7 +21,7 @@ from agentsf.neural.examples import Scaler
 from agentsf.neural.learned import Learned
 from agentsf.neural.training import Record, Weights, flatten, grouped
 
-FORMAT = 1
+FORMAT = 2  # it marks learned rows by their shape where it can, and format 1 always by their values
 CARD = "checkpoint.json"
 _ROW_FIELDS = ("id", "rows", "last_time", "last_tick", "training_rows", "training_digest")
 

@@ -1,4 +1,4 @@
-"""Which rows a model learned from, recognised by their times and values rather than by any name."""
+"""Which rows a model learned from, recognised by their times and values rather than by any name or unit."""
 
 from __future__ import annotations
 
@@ -19,17 +19,25 @@ _MARKS = 48  # for each column
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
-def marks_of(column: Array, times: Integers) -> NDArray[np.uint64]:
-    """A hash of the time and values of the block that starts at each row. 0 where it is flat or has a gap."""
+def marks_of(column: Array, times: Integers) -> tuple[Integers, Integers]:
+    """Two hashes of the block that starts at each row, with its time: of its values, and of its shape in any unit.
+
+    Each is 0 where the block has a gap, or would match too many others.
+    """
     if len(column) < _BLOCK:
-        return np.zeros(0, np.uint64)
-    with np.errstate(over="ignore"):  # float32 forgives the last digits that saving a file again changes
+        return np.zeros(0, np.int64), np.zeros(0, np.int64)
+    with np.errstate(all="ignore"):  # float32 forgives the last digits that saving a file again changes
         blocks = np.lib.stride_tricks.sliding_window_view(column.astype(np.float32) + np.float32(0), _BLOCK)
+        shapes = ((blocks - blocks[:, :1]) / np.ptp(blocks, axis=1, keepdims=True)).round(3) + np.float32(0)
+        changes = np.count_nonzero(np.diff(np.sort(blocks)), axis=1) * ~np.isnan(blocks).any(1)
+    return _hashes(blocks, times) * (changes > 0), _hashes(shapes, times) * (changes > 1)
+
+
+def _hashes(blocks: NDArray[np.float32], times: Integers) -> Integers:
     hashes = times[: len(blocks)].astype(np.uint64)
     for value in blocks.T:
         hashes = (hashes ^ (hashes >> np.uint64(31)) ^ value.view(np.uint32)) * _MIXER
-    telling = (blocks != blocks[:, :1]).any(1) & ~np.isnan(blocks).any(1)
-    return np.where(telling, hashes, np.uint64(0))
+    return hashes.view(np.int64)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -51,7 +59,8 @@ class Learned:
         times = to_ticks(part.series.times[:rows], elapsed=True)
         marks = []
         for channel, column in enumerate(part.table):
-            hashes = marks_of(column, times).view(np.int64)
+            values, shapes = marks_of(column, times)
+            hashes = np.where(shapes, shapes, values)
             starts = np.flatnonzero(hashes)
             if len(starts) > _MARKS:  # the first few, for a history that barely overlaps, then an even spread
                 starts = starts[np.unique(np.r_[:4, np.linspace(0, len(starts) - 1, _MARKS - 4).astype(int)])]
@@ -80,7 +89,7 @@ class LearnedRows:
         matches: list[Learned] = []
         stamps = to_ticks(times, elapsed=True)
         for column in columns:
-            hashes = marks_of(column, stamps).view(np.int64)
+            hashes = np.unique(marks_of(column, stamps))
             hashes = hashes[hashes != 0]
             first, last = (np.searchsorted(self._hashes, hashes, side) for side in ("left", "right"))
             found = [self._columns[a:b] for a, b in zip(first[last > first], last[last > first], strict=True)]

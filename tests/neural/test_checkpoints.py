@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from agentsf.core.errors import InputError
+from agentsf.neural import checkpoints, learned
 from agentsf.neural.checkpoints import CARD
 from tests.support.neural import fitted, forecast_of, ictsp, in_new_process, waves
 from tests.support.series import daily, history_of
@@ -55,8 +56,9 @@ def rewritten(series, start=0):
         (rewritten(SERIES), 200),
         (rewritten(SERIES, start=100), 199),
         (daily(SERIES.past["x0"], id="x0"), 200),
+        (replace(SERIES, values=SERIES.values * 1.8 + 32, past={}), 200),
     ],
-    ids=["one row", "barely overlapping", "renamed", "start cut off", "another column"],
+    ids=["one row", "barely overlapping", "renamed", "start cut off", "another column", "another unit"],
 )
 def test_rows_that_were_learned_are_refused(saved, series, origin):
     with pytest.raises(InputError, match="learned from this data up to 2020-10-26"):
@@ -79,11 +81,11 @@ def test_later_rows_and_other_data_are_allowed_and_the_learned_rows_are_known(sa
 
 def test_unrelated_sparse_counts_on_the_same_dates_are_not_taken_for_learned_ones(tmp_path):
     rng = np.random.default_rng(0)
-    learned, others = ([daily(rng.poisson(0.3, 200), id=str(i)) for i in range(40)] for _ in range(2))
-    fitted(ictsp(), history_of(*learned, horizon=4)).checkpoint.save(tmp_path)
+    known, others = ([daily(rng.poisson(0.3, 200), id=str(i)) for i in range(40)] for _ in range(2))
+    fitted(ictsp(), history_of(*known, horizon=4)).checkpoint.save(tmp_path)
     tool = fitted(ictsp(checkpoint=tmp_path), history_of(*others, horizon=4, origin=150))
     assert {tool.learned_rows(series) for series in others} == {0}
-    assert {tool.learned_rows(series) for series in learned} == {200}
+    assert {tool.learned_rows(series) for series in known} == {200}
 
 
 def test_a_checkpoint_serves_shorter_horizons_and_refuses_longer_ones(saved):
@@ -122,3 +124,15 @@ def test_a_damaged_checkpoint_is_named(saved, damage, message):
     damage(saved)
     with pytest.raises(InputError, match=message):
         ictsp(checkpoint=saved).fit(HISTORY)
+
+
+def test_a_checkpoint_of_format_1_still_forecasts_and_knows_its_rows(tmp_path, monkeypatch):
+    marks_of = learned.marks_of
+    with monkeypatch.context() as earlier:
+        earlier.setattr(checkpoints, "FORMAT", 1)
+        earlier.setattr(learned, "marks_of", lambda *given: (marks_of(*given)[0], 0))
+        trained = fitted(ictsp(), HISTORY)
+        trained.checkpoint.save(tmp_path / "old")
+    loaded = fitted(ictsp(checkpoint=tmp_path / "old"), HISTORY)
+    assert np.array_equal(forecast_of(loaded, SERIES), forecast_of(trained, SERIES))
+    assert loaded.learned_rows(SERIES) == 300
