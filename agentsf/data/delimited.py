@@ -9,6 +9,7 @@ from itertools import islice, takewhile
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+from charset_normalizer import from_bytes
 
 from agentsf.core.errors import InputError
 from agentsf.data import limits
@@ -21,10 +22,6 @@ _BARE_THOUSANDS = re.compile(r"(^|,)[^\w,]*\d{1,3},\d{3}(\.\d+)?(,|$)")
 
 
 def as_utf8(data: bytes, name: str, encoding: str | None) -> bytes:
-    if not encoding and data.isascii() and b"\0" not in data:  # a large file is spared two copies
-        return data.rstrip(b"\x1a")
-    from charset_normalizer import from_bytes
-
     try:
         if encoding:
             text = data.decode(encoding)

@@ -6,6 +6,7 @@ MAX_BYTES = 2_000_000_000  # of a file, once unpacked
 MAX_ROWS = 50_000_000  # in a file, and again once its gaps are filled
 MAX_COLUMNS = 20_000
 MAX_CELLS = 500_000_000  # rows times columns, once gaps are filled
+MAX_SHEET_CELLS = 25_000_000  # up to its last used cell; each becomes a Python object
 MAX_SERIES = 200_000
 MAX_HORIZON = 10_000
 MAX_NOTES = 100_000

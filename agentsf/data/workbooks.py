@@ -30,11 +30,11 @@ def read_workbook(data: bytes, name: str, sheet: str | None, repairs: list[str])
             names = [one.name for one in sheets if one.visible == SheetVisibleEnum.Visible]
         else:
             names = [one.name for one in sheets if one.name.strip().casefold() == sheet.strip().casefold()]
-        grids = {
-            one: book.get_sheet_by_name(one, load_merged_cells=False).to_python(skip_empty_area=False) for one in names
-        }
+        grids = {one: _grid(book.get_sheet_by_name(one, load_merged_cells=False), name) for one in names}
     except (CalamineError, zipfile.BadZipFile) as error:
-        raise InputError(f"Cannot open {name} as a workbook ({error}). Save it again as xlsx or CSV.") from None
+        raise InputError(
+            f"Cannot open {name} as a workbook ({error}). Delete any stray cells, and save it again."
+        ) from None
     if not names:
         raise InputError(f"{name} has no sheet {sheet!r}. Give --sheet one of: {listing(book.sheet_names, 20)}.")
     tops = {one: [list(map(cell_text, row)) for row in grid[:TOP_ROWS]] for one, grid in grids.items() if grid}
@@ -48,6 +48,13 @@ def read_workbook(data: bytes, name: str, sheet: str | None, repairs: list[str])
     grid = grids[chosen[0]]
     columns = [_sheet_column(cells) for cells in zip(*grid, strict=True)]
     return Table(name, columns, np.arange(len(grid)) + 1), find_header(tops[chosen[0]])
+
+
+def _grid(sheet: Any, name: str) -> list[list[Any]]:
+    rows, columns = (index + 1 for index in sheet.end or (0, 0))
+    way_out = f"It reaches row {rows:,} and column {columns:,}. Delete any stray cells, or save it as CSV."
+    limits.check_limit(rows * columns, limits.MAX_SHEET_CELLS, "cells", f"{name}, sheet {sheet.name!r},", way_out)
+    return sheet.to_python(skip_empty_area=False)
 
 
 def _sheet_column(cells: Sequence[Any]) -> Column:

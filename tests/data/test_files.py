@@ -269,3 +269,12 @@ def test_importing_the_reader_loads_nothing_heavy():
     heavy = "{'torch', 'holidays', 'clevercsv', 'xlsxwriter', 'scipy'}"
     code = f"import sys, agentsf.data.read; print(sorted({heavy} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"
+
+
+def test_a_sheet_with_a_far_stray_cell_is_refused_by_its_size(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "stray.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["date", "sales"])
+        sheet.write("Z1048576", "x")
+    with pytest.raises(InputError, match="reaches row 1,048,576 and column 26"):
+        read(tmp_path / "stray.xlsx")
