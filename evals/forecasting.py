@@ -16,7 +16,7 @@ from agentsf.core.wording import listing
 from agentsf.evals.entry import Entry, method_of, method_span
 from agentsf.evals.estimate import announce_estimate, need_of
 from agentsf.evals.histories import whole_history
-from agentsf.evals.predicting import fit, predict
+from agentsf.evals.predicting import calibrated, fit, predict
 from agentsf.evals.workers import Workers
 from agentsf.graphs.resources import Resources
 
@@ -105,7 +105,7 @@ def _forecast(batch: _Batch, shared: Resources) -> tuple[list[Forecast], Finding
     with method_span(entry, history.name, [history.horizon]) as current:
         method = method_of(entry, shared)
         fit(method, history)
-        forecasts = predict(method, batch.windows, entry.settings.prediction)
+        forecasts = predict(method, batch.windows, entry.settings.prediction, calibrated(method, history))
         current.outputs = [findings := method.findings()]
     return forecasts, findings
 

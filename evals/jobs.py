@@ -2,8 +2,9 @@
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,11 +12,10 @@ import pandas as pd
 from agentsf.core.errors import AgentsfError, BudgetError, SetupError
 from agentsf.core.method import Demand, Findings, Forecast, Method
 from agentsf.core.metrics import window_losses
-from agentsf.core.options.prediction import PredictionOptions
 from agentsf.core.series import Window
 from agentsf.evals.entry import Entry, method_of, method_span
 from agentsf.evals.plan import Plan
-from agentsf.evals.predicting import fit, predict
+from agentsf.evals.predicting import calibrated, fit, predict
 from agentsf.graphs.resources import Resources
 from agentsf.llm.usage import Usage
 
@@ -88,18 +88,19 @@ def _run(job: Job, method: Method, outcome: Outcome) -> None:
     for history, windows in job.plan.rounds(max(job.horizons)):
         fit(method, history)
         outcome.rows_seen = method.rows_seen
-        _predict_until_capped(method, windows, options, outcome.forecasts)
+        ask = partial(predict, method, options=options, calibration=calibrated(method, history))
+        _predict_until_capped(ask, windows, outcome.forecasts)
         outcome.findings.append(method.findings())
 
 
 def _predict_until_capped(
-    method: Method, windows: Sequence[Window], options: PredictionOptions, forecasts: list[Forecast]
+    ask: Callable[[Sequence[Window]], list[Forecast]], windows: Sequence[Window], forecasts: list[Forecast]
 ) -> None:
     try:
-        forecasts += predict(method, windows, options)
+        forecasts += ask(windows)
     except BudgetError:
         for window in windows:  # collects what was paid for from the cache, then meets the cap again
-            forecasts += predict(method, [window], options)
+            forecasts += ask([window])
 
 
 def _losses(job: Job, forecasts: Sequence[Forecast]) -> pd.DataFrame:

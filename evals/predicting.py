@@ -7,6 +7,8 @@ from functools import partial
 import numpy as np
 
 from agentsf.classical.naive import average, plain_quantiles
+from agentsf.combine.backtest import last_seen
+from agentsf.combine.calibration import Calibration
 from agentsf.core.errors import InputError
 from agentsf.core.method import Forecast, History, Method
 from agentsf.core.options.prediction import PredictionOptions
@@ -21,7 +23,19 @@ def fit(method: Method, history: History) -> None:
         method.fit(history)
 
 
-def predict(method: Method, windows: Sequence[Window], options: PredictionOptions) -> list[Forecast]:
+def calibrated(method: Method, history: History) -> Calibration | None:
+    """How wide a fitted method's plain intervals should be, by its own errors."""
+    record = [(past, one) for past, one in method.track_record(history) if one.is_finite and not one.fallback]
+    if not record:
+        return None
+    record.sort(key=lambda pair: last_seen(pair[0].finished))
+    plain = [Forecast(one.mean, plain_quantiles(past.window, one.mean)) for past, one in record]
+    return Calibration([past for past, _ in record], plain, borrowed=True)
+
+
+def predict(
+    method: Method, windows: Sequence[Window], options: PredictionOptions, calibration: Calibration | None = None
+) -> list[Forecast]:
     """Every forecast is finite and has quantiles. Its `mean` is the point forecast that `options` asks for."""
     enough = [np.count_nonzero(~np.isnan(window.values)) >= method.rows_needed for window in windows]
     asked = [window for window, long_enough in zip(windows, enough, strict=True) if long_enough]
@@ -32,19 +46,30 @@ def predict(method: Method, windows: Sequence[Window], options: PredictionOption
     remaining = iter(answers)
     simple = partial(average, reason=f"fewer than {method.rows_needed} values, so their average is used")
     return [
-        _finish(window, next(remaining) if long_enough else method.adjust_fallback(window, simple), options)
+        _finish(
+            window, next(remaining) if long_enough else method.adjust_fallback(window, simple), options, calibration
+        )
         for window, long_enough in zip(windows, enough, strict=True)
     ]
 
 
-def _finish(window: Window, answer: Forecast | Sequence[float], options: PredictionOptions) -> Forecast:
+def _finish(
+    window: Window,
+    answer: Forecast | Sequence[float],
+    options: PredictionOptions,
+    calibration: Calibration | None = None,
+) -> Forecast:
     forecast = answer if isinstance(answer, Forecast) else Forecast(np.asarray(answer))
     point, quantiles = np.asarray(forecast.mean, dtype=float), forecast.quantiles
     if point.shape != (window.horizon,):
         raise InputError(f"A forecast for {window.id!r} has shape {point.shape}, not ({window.horizon},).")
     if not forecast.is_finite:
         return _finish(window, Forecast.last_value(window, "the forecast was not finite"), options)
-    quantiles = plain_quantiles(window, point) if quantiles is None else np.sort(quantiles, axis=0)
+    if quantiles is None:
+        quantiles = plain_quantiles(window, point)
+        if calibration and not forecast.fallback:
+            quantiles = point + calibration.factor(window) * (quantiles - point)
+    quantiles = np.sort(quantiles, axis=0)
     if options.point == "median":
         point = quantiles[MEDIAN]
     if options.floors(window):

@@ -7,7 +7,7 @@ from agentsf.agents.baselines.flairr import INSTRUCTIONS, FlairrAgents, Review
 from agentsf.agents.baselines.frame import Frame
 from agentsf.agents.task import Attempt, Briefing, Case, Task
 from agentsf.core.method import Demand, Findings, Forecast, History, Method
-from agentsf.core.past import split_past
+from agentsf.core.past import PastWindow, split_past
 from agentsf.core.series import Window
 from agentsf.graphs.ledger import Ledger, Round, Steps, with_lessons
 from agentsf.graphs.refinement import RefinementGraph
@@ -53,6 +53,9 @@ class Flairr(Method):
     def predict(self, windows: Sequence[Window]) -> list[Forecast]:
         tasks = [Task(window, self._context) for window in windows]
         return self._graph.forecast(tasks, [self._ledger.kept] * len(tasks)) if tasks else []
+
+    def track_record(self, history: History) -> list[tuple[PastWindow, Forecast]]:
+        return self._ledger.track_record
 
     def findings(self) -> Findings:
         ledger = self._ledger

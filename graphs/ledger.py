@@ -11,6 +11,8 @@ from agentsf.agents.evidence import Evidence
 from agentsf.agents.refiner import Advice
 from agentsf.agents.task import Attempt, Case, Lessons
 from agentsf.core.arrays import Array
+from agentsf.core.method import Forecast
+from agentsf.core.past import PastWindow
 
 MOST_LESSONS = 10
 
@@ -48,6 +50,11 @@ class Ledger:
 
     def errors(self, lessons: Lessons, cases: Sequence[Case]) -> Array:
         return np.array([self.attempts[lessons, case].error for case in cases])
+
+    @property
+    def track_record(self) -> list[tuple[PastWindow, Forecast]]:
+        """The kept lessons' forecasts."""
+        return [(case.past, one.forecast) for (lessons, case), one in self.attempts.items() if lessons == self.kept]
 
     def evidence(self, lessons: Lessons) -> Evidence:
         tried = [self.attempts[lessons, case] for case in self.practice if (lessons, case) in self.attempts]

@@ -25,6 +25,9 @@ class Ragpot(Method):
         latest = [self._case(past) if past else None for past in map(self._learner.latest_past, windows)]
         return self._learner.forecast([self._learner.task(window) for window in windows], latest)
 
+    def track_record(self, history: History) -> list[tuple[PastWindow, Forecast]]:
+        return [pair for ledger in self._learner.ledgers for pair in ledger.track_record]
+
     def findings(self) -> Findings:
         return self._learner.findings()
 

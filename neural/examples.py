@@ -21,7 +21,7 @@ from agentsf.core.wording import listing
 
 log = logging.getLogger(__name__)
 
-_HELD_OUT = 0.2
+HELD_OUT = 0.2
 _MOST_HELPERS = 23  # columns that are read but not scored; a step's cost grows with their square
 _FLAT = 1e-12
 
@@ -194,7 +194,7 @@ class TrainingData:
         known = np.concatenate([[0], np.cumsum(~np.isnan(part.table[: self.scored_channels]).all(0))])
         origins = np.arange(input_rows, rows - horizon + 1)
         origins = origins[(known[origins] > 0) & (known[origins + horizon] > known[origins])]
-        cut = part.training_rows if self.has_own_validation else rows - int(_HELD_OUT * rows)
+        cut = part.training_rows if self.has_own_validation else rows - int(HELD_OUT * rows)
         training, validation = origins[origins + horizon <= cut], origins[origins >= cut]
         if self.has_own_validation or (len(training) and len(validation)):
             return training.tolist(), validation.tolist()

@@ -1,8 +1,9 @@
 """What ICTSP and TimeFK share as methods: train or load, refuse a leak, scale, and forecast in batches."""
 
 import logging
+import os
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -20,10 +21,11 @@ from agentsf.core.method import Findings, Forecast, History, Method
 from agentsf.core.options.compute import ComputeOptions
 from agentsf.core.options.neural import NeuralOptions
 from agentsf.core.options.neural_settings import TOOLS, Settings, changes_for
+from agentsf.core.past import PastWindow, recent_past
 from agentsf.core.series import Series, Window
-from agentsf.core.storage import digest, home
+from agentsf.core.storage import digest, home, prune
 from agentsf.neural.checkpoints import CARD, FORMAT, Checkpoint, read_card
-from agentsf.neural.examples import Examples, Scaler, TrainingData, columns_of, latest_rows
+from agentsf.neural.examples import HELD_OUT, Examples, Scaler, TrainingData, columns_of, latest_rows
 from agentsf.neural.layers import Network
 from agentsf.neural.learned import Learned, LearnedRows
 from agentsf.neural.training import Job, Trainer, Weights
@@ -33,6 +35,7 @@ log = logging.getLogger(__name__)
 S = TypeVar("S", bound=Settings)
 
 _RECIPE = 1  # raise it when the same settings would train other weights, to retire the cached ones
+_CACHED_BYTES = 2e9
 _QUICK_STEPS = 1000
 _PASSES_WITHOUT_VALIDATION = 30
 _WINDOWS_AT_ONCE = 512
@@ -113,6 +116,9 @@ class TrainedTool(Method, Generic[S]):
         self._check_horizon(max((window.horizon for window in windows), default=0), self.checkpoint.horizon)
         if self.is_pretrained:
             self._refuse_leak(windows)
+        return self._channels(windows)
+
+    def _channels(self, windows: Sequence[Window]) -> list[Array]:
         alike: dict[int, list[int]] = {}
         for index, window in enumerate(windows):
             alike.setdefault(len(columns_of(window, self._all_channels)), []).append(index)
@@ -123,6 +129,15 @@ class TrainedTool(Method, Generic[S]):
                     chosen = indices[start : start + _WINDOWS_AT_ONCE]
                     answers.update(zip(chosen, self._forecast([windows[i] for i in chosen]), strict=True))
         return [answers[index][:, : window.horizon] for index, window in enumerate(windows)]
+
+    def track_record(self, history: History) -> Iterable[tuple[PastWindow, Forecast]]:
+        """Windows after the rows that the weights were fitted to. Validation rows only chose among weights."""
+        held_out = HELD_OUT if self.checkpoint.record.validation_mse else 0
+        recent = recent_past(history.series, history.horizon, share=HELD_OUT)
+        ids = {one.window.id for one in recent}
+        learned = {one.id: self.learned_rows(one) for one in history.series if one.id in ids}
+        past = [one for one in recent if one.window.origin >= (1 - held_out) * learned[one.window.id]]
+        return zip(past, (Forecast(one[0]) for one in self._channels([one.window for one in past])), strict=True)
 
     def findings(self) -> Findings:
         record, conditions = self.checkpoint.record, self.checkpoint.conditions
@@ -162,6 +177,7 @@ class TrainedTool(Method, Generic[S]):
         )
         folder = home("trained") / f"{self.name}-{key}"
         if (folder / CARD).exists():
+            os.utime(folder)
             try:
                 return Checkpoint.load(folder)
             except InputError:
@@ -191,6 +207,7 @@ class TrainedTool(Method, Generic[S]):
         )
         checkpoint.save(folder)
         state_file.unlink(missing_ok=True)
+        prune(folder.parent, _CACHED_BYTES)
         return checkpoint
 
     def _forecasting_defaults(self) -> dict[str, Any]:
@@ -247,8 +264,8 @@ class TrainedTool(Method, Generic[S]):
                 raise InputError(
                     f"The checkpoint in {self._folder} learned from this data up to {match.last_time}, so it "
                     f"has seen the rows after {same[0].times[-1]} that it would forecast in series "
-                    f"{same[0].id!r}. Train it with the same --protocol, or leave out --checkpoint to train "
-                    "on the permitted rows."
+                    f"{same[0].id!r}. Give train and evaluate the same --cutoff or --protocol, or leave out "
+                    "--checkpoint to train on the permitted rows."
                 )
 
     def _saved_scaler(self, series: Series) -> Scaler | None:

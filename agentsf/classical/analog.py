@@ -1,12 +1,13 @@
 """Forecast by what followed the past segments that most resemble the present."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from agentsf.core.arrays import centre_and_scale, unit_vectors
 from agentsf.core.method import CONTEXT, Forecast, History, Method
+from agentsf.core.past import PastWindow, recent_past
 from agentsf.core.series import Window
 
 _NEIGHBOURS = 20
@@ -23,6 +24,9 @@ class Analog(Method):
 
     def predict(self, windows: Sequence[Window]) -> list[Forecast]:
         return [self._forecast(window) for window in windows]
+
+    def track_record(self, history: History) -> Iterable[tuple[PastWindow, Forecast]]:
+        return ((past, self._forecast(past.window)) for past in recent_past(history.series, history.horizon, share=0.5))
 
     def _forecast(self, window: Window) -> Forecast:
         values = window.filled[-(_MOST_SEGMENTS + self.context + window.horizon) :]

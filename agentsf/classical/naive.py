@@ -37,19 +37,26 @@ def average(window: Window, reason: str) -> Forecast:
 
 
 def plain_quantiles(window: Window, mean: Array) -> Array:
-    """For a method that gives no intervals: the narrower of naive's and seasonal naive's, around its mean."""
-    spread = _spread(window, lag=1)
-    if len(window) >= 2 * window.calendar.season:
-        spread = np.minimum(spread, _spread(window, lag=window.calendar.season))
-    return normal_quantiles(mean, spread)
+    """For a method that gives no intervals: naive's or seasonal naive's, whichever is narrower around its mean.
+
+    Each is widened by the mean's distance from that forecast, so a method that strays far is not trusted.
+    """
+    season = window.calendar.season
+    lags = (1, season) if len(window) >= 2 * season else (1,)
+    spreads = [np.hypot(_spread(window, lag), mean - _repeated(window, lag)) for lag in lags]
+    return normal_quantiles(mean, np.min(spreads, axis=0))
 
 
 def _repeat(window: Window, lag: int) -> Forecast:
+    mean = _repeated(window, lag)
+    return Forecast(mean, normal_quantiles(mean, _spread(window, lag)))
+
+
+def _repeated(window: Window, lag: int) -> Array:
     cycle = window.values[-lag:]
     if np.isnan(cycle).any():
         cycle = np.array([_latest(window, back, lag) for back in range(lag, 0, -1)])
-    mean = np.resize(cycle, window.horizon)
-    return Forecast(mean, normal_quantiles(mean, _spread(window, lag)))
+    return cycle[np.arange(window.horizon) % lag]
 
 
 def _latest(window: Window, back: int, lag: int) -> float:

@@ -16,14 +16,19 @@ from agentsf.core.series import Window
 _FACTORS = np.geomspace(0.4, 4, 47)
 _USUAL_FACTOR = 1.05
 _FIRMNESS = 8.0  # the usual factor counts for as much as this many past windows
+_BORROWED_FACTORS, _BORROWED_FIRMNESS = np.geomspace(0.02, 4, 107), 2.0
 _INNER = slice(1, MEDIAN - 4)  # the intervals from 50% to 90%, which have misses enough to count
 _NOMINAL = 1 - 2 * LEVELS[_INNER]
 
 
 class Calibration:
-    def __init__(self, past: Sequence[PastWindow], forecasts: Sequence[Forecast]) -> None:
+    def __init__(self, past: Sequence[PastWindow], forecasts: Sequence[Forecast], *, borrowed: bool = False) -> None:
+        """`borrowed` intervals are another method's, so they may be far off, and a few windows outweigh them."""
+        self._factors, self._firmness = (_BORROWED_FACTORS, _BORROWED_FIRMNESS) if borrowed else (_FACTORS, _FIRMNESS)
         self._timeline = Timeline(past)
-        shares = [_covered(one, forecast.quantiles) for one, forecast in zip(past, forecasts, strict=True)]
+        shares = [
+            _covered(one, forecast.quantiles, self._factors) for one, forecast in zip(past, forecasts, strict=True)
+        ]
         self._covered = np.nancumsum(shares, axis=0)
         self._counted = np.cumsum([not np.isnan(share).any() for share in shares])
 
@@ -33,10 +38,10 @@ class Calibration:
             return _USUAL_FACTOR
         coverage = self._covered[count - 1] / self._counted[count - 1]
         needed = np.mean(
-            [np.interp(wanted, row, np.log(_FACTORS)) for wanted, row in zip(_NOMINAL, coverage, strict=True)]
+            [np.interp(wanted, row, np.log(self._factors)) for wanted, row in zip(_NOMINAL, coverage, strict=True)]
         )
         worth = self._timeline.worth(count) * self._counted[count - 1] / count
-        return float(np.exp((worth * needed + _FIRMNESS * np.log(_USUAL_FACTOR)) / (worth + _FIRMNESS)))
+        return float(np.exp((worth * needed + self._firmness * np.log(_USUAL_FACTOR)) / (worth + self._firmness)))
 
     def applied(self, window: Window, forecast: Forecast) -> Forecast:
         if forecast.quantiles is None:
@@ -45,15 +50,15 @@ class Calibration:
         return replace(forecast, quantiles=median + self.factor(window) * (forecast.quantiles - median))
 
 
-def _covered(past: PastWindow, quantiles: Array | None) -> Array:
+def _covered(past: PastWindow, quantiles: Array | None, factors: Array) -> Array:
     """(interval, factor): the share of steps that each interval would have held. NaN if it had no width."""
     if quantiles is None or not (quantiles[-1] > quantiles[0]).any():
-        return np.full((len(_NOMINAL), len(_FACTORS)), np.nan)
+        return np.full((len(_NOMINAL), len(factors)), np.nan)
     known = ~np.isnan(past.truth)
     truth, quantiles = past.truth[known], quantiles[:, known]
     median, lower, upper = quantiles[MEDIAN], quantiles[_INNER, None], quantiles[::-1][_INNER, None]
-    above = truth > median + _FACTORS[:, None] * (upper - median)
-    below = truth < median + _FACTORS[:, None] * (lower - median)
+    above = truth > median + factors[:, None] * (upper - median)
+    below = truth < median + factors[:, None] * (lower - median)
     if holds_counts(past.window):
         # No count falls below a bound of zero, which is no sign that the interval is too wide.
         below = np.where(lower < ROUNDS_TO_ZERO, LEVELS[_INNER, None, None], below)

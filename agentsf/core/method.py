@@ -1,13 +1,14 @@
 """The one seam for every method: fitted on history, then asked for a batch of windows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, field
 from typing import Any
 
 import numpy as np
 
 from agentsf.core.arrays import Array
+from agentsf.core.past import PastWindow
 from agentsf.core.series import Window
 
 CONTEXT = 96  # rows that a prompt shows or a segment spans
@@ -88,6 +89,10 @@ class Method(ABC):
     def adjust_fallback(self, window: Window, simple: Callable[[Window], Forecast]) -> Forecast:
         """The forecast of a window with too few values, which `simple` makes."""
         return simple(window)
+
+    def track_record(self, history: History) -> Iterable[tuple[PastWindow, Forecast]]:
+        """Forecasts of past windows that `fit` did not learn. If it gives no quantiles, they size its intervals."""
+        return ()
 
     def findings(self) -> Findings:
         return Findings()

@@ -50,6 +50,13 @@ def split_past(
     return parts
 
 
+def recent_past(series: Sequence[Series], horizon: int, *, share: float) -> list[PastWindow]:
+    """Enough windows to judge intervals by, from the last `share` of the series."""
+    before = int(np.median([len(one) for one in series]) * (1 - share))
+    [past] = split_past(series, horizon, [min(24 * len(series), 100)], rows_before=max(before, 1))
+    return past
+
+
 def _has_outcome(series: Series, rows_back: int, horizon: int, rows_before: int) -> bool:
     origin = len(series) - rows_back
     return origin >= rows_before and not np.isnan(series.values[origin : origin + horizon]).all()

@@ -8,8 +8,10 @@ from agentsf import IncompleteRun, train
 from agentsf.api import evaluate, forecast
 from agentsf.cli.train import train as train_command
 from agentsf.core.errors import InputError
+from agentsf.neural.checkpoints import Checkpoint
 from tests.support.neural import TINY
 from tests.support.series import seasonal
+from tests.support.stored_runs import latest_run
 
 DATA = pd.DataFrame({"ds": pd.date_range("2020-01-01", periods=500), "y": seasonal(500), "x": seasonal(500, 1)})
 QUICK = {"max_steps": 5, "set": f"{TINY},timefk.text=off"}
@@ -66,3 +68,14 @@ def test_the_command_shows_both_phases_and_exits_with_2_on_too_few_rows(tmp_path
     assert "5 of 5 steps" in done.stderr
     assert (tmp_path / "model" / "checkpoint.json").exists()
     assert "needs at least" in refused.stderr
+
+
+def test_a_cutoff_needs_no_rows_after_it_and_the_training_is_a_stored_run(tmp_path):
+    train("ictsp", DATA, 4, out=tmp_path / "model", cutoff=DATA["ds"].iloc[-2].date(), **QUICK)
+    assert Checkpoint.load(tmp_path / "model").learned[0].rows == len(DATA) - 1
+    assert (latest_run().summary().command, latest_run().summary().status) == ("train", "finished")
+
+
+def test_a_model_of_a_named_dataset_can_be_scored_on_it(tmp_path):
+    train("ictsp", "co2", 4, out=tmp_path / "model", **QUICK)
+    assert evaluate("co2", 4, methods="ictsp", checkpoint=tmp_path / "model")["mse"].notna().all()
