@@ -6,6 +6,7 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from multiprocessing import current_process
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ _FEWEST_ROWS = 8
 _ROWS = 600  # or six cycles if that is more: smoothing has forgotten older rows, and they cost time
 _MOST_ROWS = 10_000
 _LONGEST_ETS_SEASON = 12  # each position in the cycle is one more parameter to search
+_EVERY_MODEL_ROWS = 400  # more rows settle the season and the error's form without the trend: 7 models in place of 15
 _SCORE_80 = normal_scores([0.9])[0]
 
 
@@ -80,14 +82,12 @@ class _Statistical(Method):
 
 class Ets(_Statistical):
     def _forecast(self, values: Array, season: int, horizon: int) -> dict[str, Any]:
-        from statsforecast.models import AutoETS
-
         if season <= _LONGEST_ETS_SEASON:
-            return AutoETS(season_length=season).forecast(values, horizon, level=[80])
+            return _auto_ets(values, season, "Z", horizon)
         from statsmodels.tsa.seasonal import seasonal_decompose
 
         cycle = seasonal_decompose(values, period=season).seasonal
-        answer = AutoETS(model="AZN").forecast((values - cycle)[-_ROWS:], horizon, level=[80])
+        answer = _auto_ets((values - cycle)[-_ROWS:], 1, "A", horizon)
         return {name: part + np.resize(cycle[-season:], horizon) for name, part in answer.items()}
 
 
@@ -96,6 +96,20 @@ class Theta(_Statistical):
         from statsforecast.models import DynamicOptimizedTheta
 
         return DynamicOptimizedTheta(season_length=season).forecast(values, horizon, level=[80])
+
+
+def _auto_ets(values: Array, season: int, error: str, horizon: int) -> dict[str, Array]:
+    """The model with the least AICc. "Z" leaves a part open, and `nmse` skips errors that the search never reads."""
+    from statsforecast.ets import ets_f, forecast_ets
+
+    if season > 1 and len(values) > _EVERY_MODEL_ROWS:
+        level = ets_f(values, season, f"{error}NZ", damped=False, nmse=1)
+        error, _, cycle = level["components"][:3]
+        best = min(level, ets_f(values, season, f"{error}A{cycle}", nmse=1), key=itemgetter("aicc"))
+    else:
+        best = ets_f(values, season, f"{error}ZZ", nmse=1)
+    answer = forecast_ets(best, horizon, level=[80])
+    return {name: answer[name] for name in ("mean", "lo-80", "hi-80")}
 
 
 def _naive(window: Window, why: str) -> Forecast:
