@@ -1,16 +1,21 @@
 """Times every command and the Python API on a small and a large input: cold, warm, and beside its peer.
 
-python -m benchmarks.commands [WORD]    only the cases whose name holds WORD
+python -m benchmarks.commands [WORD]    only the cases whose name holds WORD; also `browsing` and `scaling`
 
 Cold is an empty AGENTSF_HOME, and warm is the same command again. Models are on disk in both. LLM calls go
 to a scripted loopback server that answers at once, so those rows show our own overhead.
 """
 
 import os
+import shutil
+import subprocess
 import sys
 import tempfile
+import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
 
 from benchmarks.chronos_speed import AGENTSF, STOCK_FORECAST, generated, timed
 from tests.support.llm_server import scripted_llm
@@ -66,6 +71,54 @@ def cases(folder, llm):
         yield f"train ictsp, {count} series", [*AGENTSF, "train", "ictsp", *data, *training], []
 
 
+def browsing(folder):
+    """`runs`, and `view` up to its first answer, on copies of one stored run."""
+    for count in (1, 1000):
+        os.environ["AGENTSF_HOME"] = str(home := folder / f"runs{count}")
+        subprocess.run(
+            [*AGENTSF, "evaluate", "--dataset", "co2", "--methods", "analog"], capture_output=True, check=True
+        )
+        [run] = (home / "runs").iterdir()
+        for number in range(1, count):
+            shutil.copytree(run, f"{run}{number}")
+        timed(f"runs, {count:,} stored", *AGENTSF, "runs")
+        start = time.perf_counter()
+        with subprocess.Popen(
+            [*AGENTSF, "view", "--port", "0"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+        ) as viewer:
+            build_opener(ProxyHandler({})).open(viewer.stdout.readline().strip() + "api/runs").read()
+            print(f"{f'view, {count:,} stored':42} {time.perf_counter() - start:6.1f} s", flush=True)
+            viewer.terminate()
+
+
+def scaling(folder):
+    """Each job at two sizes, ten times apart, cold."""
+
+    def file(series, rows):
+        with ProcessPoolExecutor(1) as apart:
+            return apart.submit(generated, folder, series, rows, "min", 60).result()
+
+    def windows(method, count):
+        return ["evaluate", "--dataset", file(1, 20_000), "--horizons", 7, "--methods", method, "--max-windows", count]
+
+    jobs = {
+        "rows, forecast": (200_000, lambda n: ["forecast", file(1, n), "--horizon", 14]),
+        "rows, evaluate analog": (
+            200_000,
+            lambda n: ["evaluate", "--dataset", file(1, n), "--horizons", 14, "--methods", "analog"],
+        ),
+        "series, forecast": (500, lambda n: ["forecast", file(n, 730), "--horizon", 14]),
+        "windows, evaluate hybrid": (100, partial(windows, "hybrid")),
+        "windows, evaluate analog": (200, partial(windows, "analog")),
+    }
+    for name, (size, words) in jobs.items():
+        seconds = []
+        for count in (size, 10 * size):
+            os.environ["AGENTSF_HOME"] = tempfile.mkdtemp(dir=folder)
+            seconds.append(timed(f"{count:,} {name}", *AGENTSF, *words(count)))
+        print(f"  {seconds[1] / seconds[0]:.1f} times as long")
+
+
 def main(word=""):
     with tempfile.TemporaryDirectory() as scratch, scripted_llm(playing({"Aim lower.": -2})) as server:
         llm = ["--llm", "scripted", "--llm-url", server.url, "--price", "0,0"]
@@ -76,6 +129,9 @@ def main(word=""):
                 timed("  warm", *command)
                 if peers:
                     print(f"  {min(timed('  peer', *peer) for peer in peers) / ours:.1f} times as fast as the peer")
+        for part in (browsing, scaling):
+            if word in part.__name__:
+                part(Path(scratch))
 
 
 if __name__ == "__main__":

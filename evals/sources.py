@@ -4,6 +4,8 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
+import pyarrow as pa
+
 from agentsf.core.errors import InputError, unknown_name
 from agentsf.core.options.reading import ReadOptions
 from agentsf.core.series import Panel
@@ -46,6 +48,7 @@ def open_source(source: Source, reading: ReadOptions, horizon: int, *, keep_sent
     if name and reading != ReadOptions():
         log.warning("%s is read as published, so the options for reading a file do not apply to it.", name)
     panel = load_dataset(name, keep_sentinels=keep_sentinels) if name else read_panel(source, reading, horizon)
+    pa.default_memory_pool().release_unused()  # numpy cannot reuse what Arrow has freed
     for repair in panel.repairs:
         log.info("%s", repair)
     return panel

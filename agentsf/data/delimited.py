@@ -58,7 +58,8 @@ def split_cells(data: bytes, name: str) -> tuple[Table, int | None]:
         raise InputError(
             f"Cannot read {name} as CSV ({error}). Look for a quotation mark that is never closed."
         ) from None
-    table = Table(name, [Column.of_text("", column) for column in cells], np.arange(len(cells[0])) + 1, separator)
+    columns = [Column.of_text("", cells.pop(0)) for _ in range(len(cells))]  # each is freed as it is copied
+    table = Table(name, columns, np.arange(1, len(columns[0].cells) + 1), separator)
     header = find_header(top)
     if header is not None:
         _refuse_spilled_rows(table, comments + header, len(top[header]), odd, width)
@@ -114,9 +115,9 @@ def _cells(data: bytes, separator: str, width: int, name: str) -> tuple[list[pa.
         ),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
     )
-    columns = [column.combine_chunks() for column in table.columns]
     if not odd:
-        return columns, odd
+        return table.columns, odd
+    columns = [column.combine_chunks() for column in table.columns]
     rows, widest = len(table) + len(odd), max(width, *map(len, odd.values()))
     limits.check_limit(rows * widest, limits.MAX_CELLS, "cells", name)
     order = np.argsort(np.concatenate([np.delete(np.arange(rows), list(odd)), list(odd)]), kind="stable")

@@ -106,10 +106,12 @@ def _under_header(table: Table, header: int | None, repairs: list[str]) -> Table
         return table
     if titles := sum(any(column.text(row) for column in table.columns) for row in range(header)):
         repairs.append(f"Skipped {counted(titles, 'title row')} above the header of {table.name}.")
-    body = table.take(np.arange(header + 1, len(table)))
-    names = [" ".join(column.text(header).split()) for column in table.columns]
-    columns = [Column(name, one.cells, one.typed) for name, one in zip(names, body.columns, strict=True)]
-    return Table(table.name, columns, body.row_numbers, table.separator)
+    body = slice(header + 1, None)
+    columns = [
+        Column(" ".join(one.text(header).split()), one.cells[body], None if one.typed is None else one.typed.iloc[body])
+        for one in table.columns
+    ]
+    return Table(table.name, columns, table.row_numbers[body], table.separator)
 
 
 def _tidy(table: Table, repairs: list[str]) -> Table:

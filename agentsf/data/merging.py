@@ -1,6 +1,7 @@
 """Leaves one row for each series and time: drops repeats, totals transactions, or names the clash."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,15 +17,18 @@ class Runs:
 
     @classmethod
     def of(cls, group: Integers, slots: Integers, kept: Mask) -> "Runs":
-        rows = np.flatnonzero(kept)
         ranks = slots - slots.min()
         if int(ranks.max() + 1) * int(group.max() + 1) >= 2**62:
             ranks = np.unique(slots, return_inverse=True)[1]
-        keys = (group * (ranks.max() + 1) + ranks)[rows]
+        keys = group * (ranks.max() + 1)
+        keys += ranks
+        del ranks
         order = np.argsort(keys, kind="stable")
-        return cls(rows[order], np.flatnonzero(np.diff(keys[order], prepend=-1)))
+        order = order[kept[order]]
+        keys = keys[order]
+        return cls(order, np.flatnonzero(np.append(len(keys) > 0, keys[1:] != keys[:-1])))
 
-    @property
+    @cached_property
     def first(self) -> Integers:
         return self.order[self.starts]
 

@@ -28,9 +28,10 @@ class Column:
     typed: pd.Series | None = None  # the cells of a frame or workbook, as they came
 
     @classmethod
-    def of_text(cls, name: str, cells: pa.Array, typed: pd.Series | None = None) -> Column:
-        cells = pc.utf8_trim(cells, _SPACES)
-        return cls(name, pc.if_else(pc.equal(cells, ""), None, cells), typed)
+    def of_text(cls, name: str, cells: pa.Array | pa.ChunkedArray, typed: pd.Series | None = None) -> Column:
+        trimmed = (pc.utf8_trim(chunk, _SPACES) for chunk in getattr(cells, "chunks", [cells]))
+        chunks = [pc.if_else(pc.equal(chunk, ""), None, chunk) for chunk in trimmed]
+        return cls(name, pa.chunked_array(chunks, cells.type).combine_chunks(), typed)
 
     @classmethod
     def of_series(cls, name: str, typed: pd.Series) -> Column:
