@@ -1,10 +1,9 @@
 """Finds the past segments that are most like a context, as raw numbers."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from agentsf.agents.task import Memory
-from agentsf.core.arrays import Array, unit_vectors
+from agentsf.core.arrays import Array, sliding_correlation
 from agentsf.memory.segments import MOST_SEGMENTS, Segments
 
 
@@ -18,7 +17,7 @@ def similar_segments(values: Array, context: Array, *, horizon: int, count: int)
     if len(values) < span:
         return ()
     first = max(0, len(values) - span + 1 - MOST_SEGMENTS)
-    scores = unit_vectors(sliding_window_view(values[first:], span)[:, :rows]) @ unit_vectors(context)
+    scores = sliding_correlation(values[first : len(values) - horizon], context)
     segments, found = Segments(values[None], rows, horizon), list[Memory]()
     while len(found) < count and np.isfinite(scores).any():
         best = int(scores.argmax())

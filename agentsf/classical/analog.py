@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from agentsf.core.arrays import centre_and_scale, unit_vectors
+from agentsf.core.arrays import centre_and_scale, sliding_correlation
 from agentsf.core.method import CONTEXT, Forecast, History, Method
 from agentsf.core.past import PastWindow, recent_past
 from agentsf.core.series import Window
@@ -35,7 +35,7 @@ class Analog(Method):
             return Forecast.last_value(window, "too little history for an analog")
         stretches = sliding_window_view(values, length + window.horizon)
         present = values[-length:]
-        similarity = unit_vectors(stretches[:, :length]) @ unit_vectors(present)
+        similarity = sliding_correlation(values[: -window.horizon], present)
         count = np.clip(len(stretches) // 15, 3, _NEIGHBOURS)  # a short past holds few true analogs
         hits = stretches[np.argsort(-similarity, kind="stable")[:count]]
         _, scale = centre_and_scale(hits[:, :length])

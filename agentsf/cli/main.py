@@ -1,5 +1,8 @@
 """The `agentsf` command. Only typer and rich load before a command runs."""
 
+import atexit
+import gc
+
 import typer
 
 from agentsf.cli import runs
@@ -24,4 +27,7 @@ app.add_typer(runs.app, name="runs")
 
 def main() -> None:
     set_switches()
+    # The collector would otherwise walk every object of torch and its like several times as they load, and at exit.
+    gc.set_threshold(100_000, 20, 20)
+    atexit.register(gc.freeze)
     app(prog_name="agentsf")

@@ -35,3 +35,12 @@ def unit_vectors(values: Array) -> Array:
     length = np.linalg.norm(centred, axis=-1, keepdims=True)
     varies = length > _FLAT * np.abs(centre) * np.sqrt(values.shape[-1])
     return np.divide(centred, length, out=np.zeros_like(centred), where=varies)
+
+
+def sliding_correlation(values: Array, query: Array) -> Array:
+    """Pearson's r of `query` with the stretch that starts at each row. Flat gives 0."""
+    near, ones = values - values[-1], np.ones(len(query))
+    squares = np.correlate(near**2, ones)
+    spread = squares - np.correlate(near, ones) ** 2 / len(query)
+    varies = spread > _FLAT * squares
+    return np.correlate(near, unit_vectors(query)) * varies / np.sqrt(np.where(varies, spread, 1))

@@ -34,11 +34,14 @@ def seasonal_errors(values: Array, season: int, origins: Sequence[int] | np.ndar
     change = values[season:] - values[:-season] if len(values) > season else np.empty(0)
     ends = np.clip(np.asarray(origins) - season, 0, None)
 
-    def total(terms: np.ndarray) -> Array:
-        return np.concatenate([[0.0], np.nancumsum(terms)])[ends]
+    first, unknown = ends.min(initial=len(change)), np.isnan(change)
+    change[unknown] = 0
 
-    count = total(~np.isnan(change))
-    absolute, squared = _ratio(total(np.abs(change)), count), _ratio(total(change**2), count)
+    def total(terms: np.ndarray) -> Array:
+        return np.concatenate([[terms[:first].sum()], terms[first:]]).cumsum()[ends - first]
+
+    count = total(~unknown)
+    absolute, squared = _ratio(total(np.abs(change, out=change)), count), _ratio(total(change**2), count)
     return np.where(absolute > 0, absolute, np.nan), np.where(squared > 0, squared, np.nan)
 
 
