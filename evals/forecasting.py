@@ -5,10 +5,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, takewhile
 
 import numpy as np
 import pandas as pd
 
+from agentsf.combine.verdict import TOTALS_HEADING, ranked_totals
 from agentsf.core.method import Demand, Findings, Forecast, History
 from agentsf.core.quantiles import at_levels, interval_levels
 from agentsf.core.series import Panel, Window
@@ -90,10 +92,15 @@ def forecast_panel(panel: Panel, horizon: int, entry: Entry, workers: Workers) -
 
 def _joined(batches: Sequence[Findings]) -> Findings:
     """The batches share one fit, so they differ only in what they say of their own series."""
-    first, *others = batches
-    lines = [*first.lines, *dict.fromkeys(line for one in others for line in one.lines if line not in first.lines)]
-    totals = [row for one in batches for row in one.details.get("totals", ())]
-    return Findings(lines, {**first.details, **({"totals": totals} if totals else {})})
+    if len(batches) == 1:
+        return batches[0]
+    before_totals = (takewhile(lambda line: not line.startswith(TOTALS_HEADING), one.lines) for one in batches)
+    lines, details = list(dict.fromkeys(chain(*before_totals))), dict(batches[0].details)
+    rows, events = ([row for one in batches for row in one.details.get(key, ())] for key in ("totals", "events"))
+    if not rows:
+        return Findings(lines, details)
+    totals = ranked_totals(rows)
+    return Findings([*lines, *totals.lines], {**details, **totals.details, "events": events})
 
 
 def _demand(batch: _Batch, shared: Resources) -> Demand:

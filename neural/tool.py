@@ -1,4 +1,4 @@
-"""What ICTSP and TimeFK share as methods: train or load, refuse a leak, scale, and forecast in batches."""
+"""What ICTSP and TimeFK share as methods: train or load, scale, and forecast in batches."""
 
 import logging
 import os
@@ -6,7 +6,6 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
-from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar, cast
 
 import numpy as np
@@ -24,10 +23,11 @@ from agentsf.core.options.neural_settings import TOOLS, Settings, changes_for
 from agentsf.core.past import PastWindow, recent_past
 from agentsf.core.series import Series, Window
 from agentsf.core.storage import digest, home, prune
-from agentsf.neural.checkpoints import CARD, FORMAT, Checkpoint, read_card
+from agentsf.neural.checkpoints import CARD, FORMAT, Checkpoint
 from agentsf.neural.examples import HELD_OUT, Examples, Scaler, TrainingData, columns_of, latest_rows
+from agentsf.neural.given import Given, folders_by_horizon
 from agentsf.neural.layers import Network
-from agentsf.neural.learned import Learned, LearnedRows
+from agentsf.neural.learned import Learned
 from agentsf.neural.training import Job, Trainer, Weights
 
 log = logging.getLogger(__name__)
@@ -50,7 +50,7 @@ class TrainedTool(Method, Generic[S]):
         self.options, self.compute = options or NeuralOptions(), compute or ComputeOptions()
         self.device = pick_device(self.compute.device)
         self._changes = changes_for(self.name, self.options.set)
-        self._folders = self._own_checkpoints()
+        self._folders = folders_by_horizon(self.name, self.options.checkpoint)
 
     @abstractmethod
     def _settle(self, asked: S, data: TrainingData) -> S:
@@ -82,7 +82,8 @@ class TrainedTool(Method, Generic[S]):
         data = TrainingData(history, self.options.train_fraction)
         self._all_channels = history.all_channels
         with self._enough_memory():
-            self.checkpoint = self._load(history.horizon) if self.is_pretrained else self._trained(data)
+            self._given = given = self._load(history.horizon) if self.is_pretrained else None
+            self.checkpoint = given.checkpoint if given else self._trained(data)
             self.settings = cast(S, replace(self.checkpoint.settings, **self._forecasting_changes()))
             weights = self.checkpoint.weights[self._phase()]
             self.network = self._rebuild(self.settings, self.checkpoint.horizon, weights)
@@ -90,14 +91,15 @@ class TrainedTool(Method, Generic[S]):
             self.network.to(self.device).eval().phase = self._phase()
         self.rows_seen = self.network.input_rows
         self._learned = {one.id: one for one in self.checkpoint.learned}
-        self._scalers = {part.series.id: self._saved_scaler(part.series) or part.scaler for part in data.parts}
-        if self.is_pretrained:
-            self._recogniser = LearnedRows(self.checkpoint.learned)
-            self._refuse_leak(history.series)
+        self._scalers = {
+            part.series.id: (given and given.scaler_for(part.series)) or part.scaler for part in data.parts
+        }
+        if given:
+            given.refuse_leak(history.series)
 
     def learned_rows(self, series: Series) -> int:
         """How many of the series' first rows training or early stopping saw. Origins below it are in-sample."""
-        match = self._match(series) if self.is_pretrained else self._learned.get(series.id)
+        match = self._given.match(series) if self._given else self._learned.get(series.id)
         return int(np.searchsorted(to_ticks(series.times, elapsed=True), match.last_tick, "right")) if match else 0
 
     def predict(self, windows: Sequence[Window]) -> list[Forecast]:
@@ -114,8 +116,8 @@ class TrainedTool(Method, Generic[S]):
     def predict_channels(self, windows: Sequence[Window]) -> list[Array]:
         """A (channel, step) forecast for each window: the target, then the numeric `past` columns."""
         self._check_horizon(max((window.horizon for window in windows), default=0), self.checkpoint.horizon)
-        if self.is_pretrained:
-            self._refuse_leak(windows)
+        if self._given:
+            self._given.refuse_leak(windows)
         return self._channels(windows)
 
     def _channels(self, windows: Sequence[Window]) -> list[Array]:
@@ -217,30 +219,10 @@ class TrainedTool(Method, Generic[S]):
     def _forecasting_changes(self) -> dict[str, Any]:
         return {name: self._changes[name] for name in self._forecasting_defaults() if name in self._changes}
 
-    def _own_checkpoints(self) -> dict[int, Path]:
-        """By horizon."""
-        folders: dict[int, Path] = {}
-        for folder in (Path(text).expanduser() for text in self.options.checkpoint):
-            card = read_card(folder)
-            if card["tool"] == self.name and folders.setdefault(card["horizon"], folder) != folder:
-                raise InputError(
-                    f"--checkpoint names two {self.name} models for a horizon of {card['horizon']}. Keep one."
-                )
-        if self.options.checkpoint and not folders:
-            log.warning("--checkpoint names no %s model, so one is trained.", self.name)
-        return folders
-
-    def _load(self, horizon: int) -> Checkpoint:
+    def _load(self, horizon: int) -> Given:
         self._check_horizon(horizon, max(self._folders))
-        self._folder = self._folders[min(trained for trained in self._folders if trained >= horizon)]
-        checkpoint = Checkpoint.load(self._folder)
-        for name, value in checkpoint.settings.for_training().items():
-            if self._changes.get(name, value) != value:
-                raise InputError(
-                    f"--set {name} cannot change the checkpoint in {self._folder}, which was trained with "
-                    f"{name}={value}. Leave it out, or train again."
-                )
-        return checkpoint
+        shortest = min(trained for trained in self._folders if trained >= horizon)
+        return Given(self._folders[shortest], self._changes, self._all_channels)
 
     def _check_horizon(self, wanted: int, trained: int) -> None:
         if wanted > trained:
@@ -248,32 +230,6 @@ class TrainedTool(Method, Generic[S]):
                 f"This {self.name} model was trained for a horizon of {trained:,} and cannot forecast "
                 f"{wanted:,} rows. Train one with --horizon {wanted}, or ask for {trained:,} or fewer."
             )
-
-    def _match(self, series: Series) -> Learned | None:
-        return self._recogniser.latest_match(columns_of(series, self._all_channels), series.times)
-
-    def _refuse_leak(self, windows: Sequence[Window]) -> None:
-        """A series' longest window is the best evidence of what it is, and its shortest the most at risk."""
-        last_learned = max(one.last_tick for one in self.checkpoint.learned)
-        by_series: dict[str, list[Window]] = {}
-        for window in sorted(filter(len, windows), key=len):
-            by_series.setdefault(window.id, []).append(window)
-        for same in by_series.values():
-            end = to_ticks(same[0].times[-1:], elapsed=True)[0]
-            if end < last_learned and (match := self._match(same[-1])) and end < match.last_tick:
-                raise InputError(
-                    f"The checkpoint in {self._folder} learned from this data up to {match.last_time}, so it "
-                    f"has seen the rows after {same[0].times[-1]} that it would forecast in series "
-                    f"{same[0].id!r}. Give train and evaluate the same --cutoff or --protocol, or leave out "
-                    "--checkpoint to train on the permitted rows."
-                )
-
-    def _saved_scaler(self, series: Series) -> Scaler | None:
-        """Data that the model was trained on keeps the scale that it had then."""
-        if not self.is_pretrained or (saved := self._learned.get(series.id)) is None:
-            return None
-        table = np.stack([column[: saved.training_rows] for column in columns_of(series, self._all_channels)])
-        return saved.scaler if digest(table) == saved.training_digest else None
 
     def _forecast(self, windows: Sequence[Window]) -> Array:
         rows, scalers = [], []

@@ -1,6 +1,6 @@
 """The hybrid's verdict on its numbers: in plain words for people, and as details for the report."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from agentsf.core.series import Window
 
 _FEWEST_WINDOWS = 3
 _TOTALS_SHOWN = 5
+TOTALS_HEADING = "Expected total over the forecast"
 
 
 def backtest_verdict(past: Sequence[PastWindow], forecasts: Sequence[Forecast], rivals: Sequence[Forecast]) -> Findings:
@@ -49,16 +50,22 @@ def weights_verdict(weights: Sequence[Mapping[str, float]]) -> Findings:
 
 
 def totals_verdict(windows: Sequence[Window], forecasts: Sequence[Forecast], options: PredictionOptions) -> Findings:
-    """Each series' expected total against the same period a year before, largest change first."""
-    totals = [
-        _total(window, forecast, options.floors(window)) for window, forecast in zip(windows, forecasts, strict=True)
-    ]
-    totals.sort(key=lambda one: (one["year_before"] is None, -abs(one["total"] - (one["year_before"] or 0))))
+    """Each series' expected total against the same period a year before."""
+    return ranked_totals(
+        [_total(window, forecast, options.floors(window)) for window, forecast in zip(windows, forecasts, strict=True)]
+    )
+
+
+def ranked_totals(totals: Iterable[Mapping[str, Any]]) -> Findings:
+    """The largest change comes first."""
+    totals = sorted(
+        totals, key=lambda one: (one["year_before"] is None, -abs(one["total"] - (one["year_before"] or 0)))
+    )
     lines = [f"- {_in_words(one)}" for one in totals[:_TOTALS_SHOWN]]
     if len(totals) > _TOTALS_SHOWN:
         lines.append(f"- and {len(totals) - _TOTALS_SHOWN:,} more, listed in the report.")
     order = ", largest change first" if len(totals) > 1 and totals[0]["year_before"] is not None else ""
-    return Findings([f"Expected total over the forecast{order}:", *lines], {"totals": totals})
+    return Findings([f"{TOTALS_HEADING}{order}:", *lines], {"totals": totals})
 
 
 def _coverage(past: Sequence[PastWindow], forecasts: Sequence[Forecast]) -> float:

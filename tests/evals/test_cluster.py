@@ -55,8 +55,10 @@ def test_tasks_share_the_cap_and_a_split_forecast_is_the_same(dask):
     assert 0 < len(server.prompts) <= 11
     hybrid = {"method": "hybrid", "tools": "analog,seasonal-naive"}
     split = run_forecast(DATA, 4, scheduler=dask.scheduler_address, **hybrid)
-    pd.testing.assert_frame_equal(split.frame, agentsf.forecast(DATA, 4, **hybrid))
-    assert len(split.findings.details["totals"]) == 3
+    whole = run_forecast(DATA, 4, **hybrid)
+    pd.testing.assert_frame_equal(split.frame, whole.frame)
+    assert split.findings.details["totals"] == whole.findings.details["totals"]
+    assert split.findings.lines[-4:] == whole.findings.lines[-4:]
 
 
 def test_workers_starts_a_cluster_of_its_own():
