@@ -34,7 +34,8 @@ def connect(options: ClusterOptions) -> Iterator[Client]:
     if options.workers:
         local = {"threads_per_worker": 1, "memory_limit": None, "dashboard_address": None, "host": "127.0.0.1"}
         with (
-            LocalCluster(n_workers=options.workers, silence_logs=logging.CRITICAL, **local) as own,
+            # With one-off TLS keys, or any account on the machine could send it code to run.
+            LocalCluster(n_workers=options.workers, security=True, silence_logs=logging.CRITICAL, **local) as own,
             Client(own) as client,
         ):
             yield client

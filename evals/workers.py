@@ -43,9 +43,9 @@ def open_workers(resources: Resources, run: Recorder) -> Iterator[Workers]:
     if not (options.scheduler or options.workers):
         yield Workers(resources)
         return
-    if not find_spec("distributed"):
+    if not find_spec("distributed") or (options.workers and not find_spec("cryptography")):
         raise SetupError(
-            "--scheduler and --workers need the dask extra. Install it with: pip install 'dask[distributed]'"
+            "--scheduler and --workers need the dask extra. Run: pip install 'dask[distributed]' cryptography"
         )
     from agentsf.evals.cluster import Cluster, connect
 

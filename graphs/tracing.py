@@ -1,12 +1,16 @@
 """Puts a LangGraph graph and its nodes on the run's trace."""
 
+import logging
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from langgraph.graph import StateGraph
+from langsmith.utils import tracing_is_enabled
 
 from agentsf.runs.trace import span
+
+log = logging.getLogger(__name__)
 
 State = Mapping[str, Any]
 Show = Callable[[State], Any]
@@ -32,6 +36,8 @@ class TracedGraph:
         self._show, self._most_steps = show, most_steps
 
     def run(self, state: State) -> dict[str, Any]:
+        if tracing_is_enabled():
+            _say_that_data_leaves()
         with span(self.name, "graph", {"graph": self.shape, **self._show(state)}) as current:
             final = self.compiled.invoke(state, {"recursion_limit": self._most_steps})
             current.outputs = self._show(final)
@@ -50,3 +56,9 @@ class TracedGraph:
             for edge in drawn.edges
         ]
         return {"nodes": list(drawn.nodes), "edges": edges}
+
+
+@cache
+def _say_that_data_leaves() -> None:
+    """The variable may have been set for another project."""
+    log.warning("LangSmith tracing is on, so your series are sent there. LANGSMITH_TRACING=false turns it off.")

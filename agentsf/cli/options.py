@@ -34,9 +34,7 @@ Cutoff = Annotated[
 ]
 LearningProtocol = Annotated[
     Literal["short", "long", "latest"] | None,
-    typer.Option(
-        help="Learn from the rows that evaluate permits under it. latest, a file's default, takes all of one."
-    ),
+    typer.Option(help="Learn from the rows before those that evaluate scores under it. A file's default is all."),
 ]
 
 

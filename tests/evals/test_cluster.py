@@ -4,9 +4,11 @@ import threading
 
 import pandas as pd
 import pytest
+from distributed import Client, LocalCluster
 
 import agentsf
 from agentsf.commands import run_forecast
+from agentsf.core.options.cluster import ClusterOptions
 from agentsf.evals import cluster, workers
 from tests.support.llm_server import Fault, scripted_llm
 from tests.support.ragpot_llm import playing
@@ -18,8 +20,6 @@ OPTIONS = {"methods": "analog,ragpot,ragpot-mv", "max_windows": 3, "context": 16
 
 @pytest.fixture
 def dask():
-    from distributed import LocalCluster
-
     with LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None, host="127.0.0.1") as running:
         yield running
 
@@ -63,6 +63,11 @@ def test_tasks_share_the_cap_and_a_split_forecast_is_the_same(dask):
 
 def test_workers_starts_a_cluster_of_its_own():
     pd.testing.assert_frame_equal(*(agentsf.evaluate(DATA, 4, methods="analog", workers=n) for n in (1, None)))
+
+
+def test_that_cluster_takes_no_client_without_its_keys():
+    with cluster.connect(ClusterOptions(workers=1)) as own, pytest.raises(OSError):
+        Client(own.scheduler.address.replace("tls:", "tcp:"), timeout=1, set_as_default=False)
 
 
 def test_a_workers_fault_comes_back_as_the_same_clear_error():

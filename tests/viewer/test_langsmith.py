@@ -47,6 +47,7 @@ def forecast_beside_langsmith(home, **variables):
         done = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True, timeout=120)
         server.shutdown()
     assert done.returncode == 0, done.stderr
+    assert ("your series are sent there" in done.stderr) == ("LANGSMITH_TRACING" in variables)
     return done.stdout, server.requests
 
 
