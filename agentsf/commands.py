@@ -1,5 +1,6 @@
 """Each command from its options to a stored run and its files. The CLI and the Python API both call these."""
 
+import gc
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -56,6 +57,18 @@ class Results:
             raise IncompleteRun("\n".join(self.evaluation.failures), self.frame)
 
 
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """While torch and its like load, the garbage collector would walk all their objects several times."""
+    usual = gc.get_threshold()
+    gc.set_threshold(100_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
+@_collecting_seldom()
 def run_forecast(
     source: Source,
     horizon: int,
@@ -87,6 +100,7 @@ def run_forecast(
     return outlook
 
 
+@_collecting_seldom()
 def run_evaluation(
     dataset: Source | Sequence[Source],
     *,
@@ -135,6 +149,7 @@ def run_ablation(study: str, dataset: Source | Sequence[Source], *, out: File = 
     )
 
 
+@_collecting_seldom()
 def run_optimization(
     dataset: Source, horizon: int, *, method: str = "ragpot", out: File = None, **options: Any
 ) -> "Optimized":
@@ -166,6 +181,7 @@ def run_optimization(
     return optimized
 
 
+@_collecting_seldom()
 def run_training(tool: str, dataset: Source, horizon: int, *, out: str | Path, **options: Any) -> tuple[Trained, Table]:
     resources, tool = _resources(options, "train"), tool.lower()
     settings = resources.settings

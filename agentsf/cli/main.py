@@ -27,7 +27,5 @@ app.add_typer(runs.app, name="runs")
 
 def main() -> None:
     set_switches()
-    # The collector would otherwise walk every object of torch and its like several times as they load, and at exit.
-    gc.set_threshold(100_000, 20, 20)
-    atexit.register(gc.freeze)
+    atexit.register(gc.freeze)  # or the collector would walk every object of torch and its like at exit
     app(prog_name="agentsf")
