@@ -15,7 +15,7 @@ from agentsf.core.devices import bf16_is_native, pick_device
 from agentsf.core.method import Findings, Forecast, History, Method
 from agentsf.core.options.compute import ComputeOptions
 from agentsf.core.pretrained import load_pretrained
-from agentsf.core.progress import progress
+from agentsf.core.progress import Advance, progress
 from agentsf.core.quantiles import LEVELS, MEDIAN
 from agentsf.core.series import Window
 from agentsf.core.storage import digest
@@ -61,11 +61,9 @@ class Chronos2(Method):
         with progress("Chronos-2", len(windows)) as advance:
             for start in range(0, len(windows), _WINDOWS_AT_ONCE):
                 chunk = windows[start : start + _WINDOWS_AT_ONCE]
-                done = {}
-                for place, quantiles in self._quantiles(chunk):
-                    done[place] = Forecast(_mean(quantiles, chunk[place].filled[-CONTEXT:]), quantiles)
-                    advance(1)
-                forecasts += (done[place] for place in range(len(chunk)))
+                done = dict(self._quantiles(chunk, advance))
+                for place, window in enumerate(chunk):
+                    forecasts.append(Forecast(_mean(done[place], window.filled[-CONTEXT:]), done[place]))
         return forecasts
 
     def findings(self) -> Findings:
@@ -77,7 +75,7 @@ class Chronos2(Method):
             lines.append(f"Columns not used, being {why}: {listing(unused, 12)}.")
         return Findings(lines, {"columns_used": dict(self._columns)})
 
-    def _quantiles(self, windows: Sequence[Window]) -> Iterator[tuple[int, Array]]:
+    def _quantiles(self, windows: Sequence[Window], advance: Advance) -> Iterator[tuple[int, Array]]:
         """Each window's place and quantiles. Only windows of one shape share a batch: none is padded."""
         network = _network(self._device)
         alike = defaultdict(list)
@@ -86,6 +84,7 @@ class Chronos2(Method):
             target, centre, scale = standardised(context, len(context))
             if not scale:
                 yield place, np.full((len(LEVELS), window.horizon), window.filled[-1])
+                advance(1)
                 continue
             rows = self._rows(window, target)
             edges = (-len(context) % network.patch, -window.horizon % network.patch)
@@ -94,25 +93,29 @@ class Chronos2(Method):
             alike[rows.shape, horizon].append((place, rows, centre, scale))
 
         for (_, horizon), group in alike.items():
-            for index, answer in self._answers(network, [rows for _, rows, _, _ in group], horizon):
-                place, _, centre, scale = group[index]
+            found = self._answers(network, [rows for _, rows, _, _ in group], horizon, advance)
+            for (place, _, centre, scale), answer in zip(group, found, strict=True):
                 yield place, centre + scale * answer[:, : windows[place].horizon]
 
-    def _answers(self, network: Network, inputs: Sequence[np.ndarray], horizon: int) -> Iterator[tuple[int, Array]]:
+    def _answers(self, network: Network, inputs: Sequence[np.ndarray], horizon: int, advance: Advance) -> Array:
+        """(input, level, step), made at once: a small array kept from each batch would pin megabytes of heap."""
+        found = np.empty((len(inputs), len(LEVELS), horizon))
         keys = [digest(network.identity, horizon, rows) for rows in inputs]
-        known = answers.recall(keys) if self._remember else {}
-        yield from ((index, known[key]) for index, key in enumerate(keys) if key in known)
-        missing, new = [index for index, key in enumerate(keys) if key not in known], {}
+        known, missing = answers.recall(keys) if self._remember else {}, []
+        for index, key in enumerate(keys):
+            if key in known:
+                found[index] = known[key]
+            else:
+                missing.append(index)
+        advance(len(keys) - len(missing))
         size = max(1, _BATCH_TOKENS[self._device.type] * network.patch // inputs[0].size)
         for start in range(0, len(missing), size):
             batch = missing[start : start + size]
-            for index, answer in zip(
-                batch, _roll_forward(network, np.stack([inputs[i] for i in batch]), horizon), strict=True
-            ):
-                new[keys[index]] = answer
-                yield index, answer
-        if self._remember and new:
-            answers.keep(new)
+            found[batch] = _roll_forward(network, np.stack([inputs[index] for index in batch]), horizon)
+            advance(len(batch))
+        if self._remember and missing:
+            answers.keep({keys[index]: found[index] for index in missing})
+        return found
 
     def _rows(self, window: Window, target: Array) -> Array:
         names = [*window.known, *(window.past if self._past_covariates else ())]
