@@ -64,21 +64,21 @@ def is_currency(unit: str) -> bool:
     return bool(re.fullmatch(_CURRENCY, unit))
 
 
-def read_cells(cells: pa.Array) -> tuple[Array, Array, Integers, list[str]]:
-    """Each cell by point and by comma, the number of its form, and the forms.
+def read_cells(cells: pa.Array) -> tuple[Array, Array, Integers, dict[str, _Cell]]:
+    """Each cell by point and by comma, the number of its form, and each form's reading.
 
     Cells that differ only in their digits share a form, which is read once. Letters may be an exponent, so a
     cell with any is its own form.
     """
     lettered = pc.match_substring_regex(cells, r"[\pL\x{ff00}-\x{ffff}]|[^\PN0-9]")
     encoded = pc.if_else(lettered, cells, pc.replace_substring_regex(cells, "[2-9]", "1")).dictionary_encode()
-    forms, texts = encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
-    readings = np.array([read_cell(text)[:2] for text in texts]).T[:, forms]
+    forms, by_form = encoded.indices.to_numpy(), {text: read_cell(text) for text in encoded.dictionary.to_pylist()}
+    readings = np.array([cell[:2] for cell in by_form.values()]).T[:, forms]
     for values, mark in zip(readings, ".,", strict=True):
         rows = np.flatnonzero(~lettered.to_numpy(zero_copy_only=False) & (np.abs(values) > 0))
         digits = pc.replace_substring(pc.replace_substring_regex(cells.take(rows), f"[^0-9{mark}]", ""), ",", ".")
         values[rows] = np.copysign(pc.cast(digits, pa.float64()).to_numpy(), values[rows])
-    return readings[0], readings[1], forms, texts
+    return readings[0], readings[1], forms, by_form
 
 
 def read_number(text: str, decimal: str | None) -> float:

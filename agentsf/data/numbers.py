@@ -69,8 +69,8 @@ class Numbers:
     def _read_written(self, column: Column, strict: bool) -> Array:
         codes, distinct = column.distinct
         distinct = pc.fill_null(distinct, "") if column.is_text else pa.array(column.texts, pa.large_string())
-        by_point, by_comma, forms, texts = read_cells(distinct)
-        cells = list(map(read_cell, texts))
+        by_point, by_comma, forms, by_form = read_cells(distinct)
+        texts, cells = list(by_form), list(by_form.values())
         either = (by_point != by_comma) & ~np.isnan(by_point) & ~np.isnan(by_comma)
         mark = self.decimal or _own_mark(by_point, by_comma)
         if either.any() and mark not in ("point", "comma"):
