@@ -68,7 +68,7 @@ def _finish(
     if quantiles is None:
         quantiles = plain_quantiles(window, point)
         if calibration and not forecast.fallback:
-            quantiles = point + calibration.factor(window) * (quantiles - point)
+            quantiles = calibration.stretched(window, quantiles)
     quantiles = np.sort(quantiles, axis=0)
     if options.point == "median":
         point = quantiles[MEDIAN]

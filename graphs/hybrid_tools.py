@@ -9,11 +9,11 @@ import numpy as np
 
 from agentsf.classical.naive import Naive, plain_quantiles
 from agentsf.combine import shares
-from agentsf.combine.backtest import MODEL_ROWS, last_seen, scaled_error
+from agentsf.combine.backtest import last_seen, scaled_error
 from agentsf.combine.blend import Opinions
 from agentsf.combine.views import Alone, Coarse, Lagged, Mirrored, Related
 from agentsf.core.errors import AgentsfError, InputError
-from agentsf.core.method import Findings, Forecast, History, Method
+from agentsf.core.method import CHRONOS_ROWS, Findings, Forecast, History, Method
 from agentsf.core.past import PastWindow
 from agentsf.core.series import Window
 from agentsf.core.wording import listing
@@ -54,7 +54,7 @@ class Toolbox:
     def __init__(self, names: Sequence[str], build: Callable[[str], Method], history: History) -> None:
         self._named, self._build, self._history = tuple(names), build, history
         self._rows = {one.id: len(one) for one in history.series}
-        self._thorough = sum(min(rows, MODEL_ROWS) for rows in self._rows.values()) <= _THOROUGH_ROWS
+        self._thorough = sum(min(rows, CHRONOS_ROWS) for rows in self._rows.values()) <= _THOROUGH_ROWS
         self.tools = {name: self._tool(name) for name in names or shares.DEFAULT_TOOLS}
         self._added: Sequence[str] = ()
         self._added_from: Any = None

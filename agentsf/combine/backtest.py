@@ -7,12 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from agentsf.core.method import History
+from agentsf.core.method import CHRONOS_ROWS, History
 from agentsf.core.metrics import seasonal_errors
 from agentsf.core.past import PastWindow, split_past
 from agentsf.core.series import Window
-
-MODEL_ROWS = 2048  # the most that Chronos-2 reads of a window
 
 _MOST_WINDOWS = 300
 _MOST_ROWS_READ = 100_000
@@ -32,7 +30,7 @@ def backtest_windows(history: History) -> list[PastWindow]:
     rows_before = max(_FEWEST_ROWS, min(history.context, rows // 2), room)
     # Each known column costs the tools as much as one more window.
     columns = 1 + max(len(one.known) for one in series)
-    affordable = min(_MOST_WINDOWS, _WINDOWS_PER_SERIES * len(series), _MOST_ROWS_READ // min(rows, MODEL_ROWS))
+    affordable = min(_MOST_WINDOWS, _WINDOWS_PER_SERIES * len(series), _MOST_ROWS_READ // min(rows, CHRONOS_ROWS))
     count = max(_ORIGINS_FOR_AN_LLM, affordable // columns)
     in_one_order = sorted(series, key=lambda one: one.id)
     [past] = split_past(in_one_order, horizon, [count], rows_before=rows_before)

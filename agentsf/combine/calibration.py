@@ -46,8 +46,11 @@ class Calibration:
     def applied(self, window: Window, forecast: Forecast) -> Forecast:
         if forecast.quantiles is None:
             return forecast
-        median = forecast.quantiles[MEDIAN]
-        return replace(forecast, quantiles=median + self.factor(window) * (forecast.quantiles - median))
+        return replace(forecast, quantiles=self.stretched(window, forecast.quantiles))
+
+    def stretched(self, window: Window, quantiles: Array) -> Array:
+        median = quantiles[MEDIAN]
+        return median + self.factor(window) * (quantiles - median)
 
 
 def _covered(past: PastWindow, quantiles: Array | None, factors: Array) -> Array:

@@ -34,12 +34,16 @@ class Shared:
 
 def estimate(sizes: Array, variances: Array) -> Estimate:
     """The mean of some occurrences. It is as unsure as their noise or their disagreement, whichever is more."""
-    weights = 1 / (variances + median(variances.tolist()))
-    weights /= weights.sum()
+    weights = _weights(variances)
     size, count = float(weights @ sizes), len(sizes)
     seen = (count * float(weights @ (sizes - size) ** 2) + (_REPEATS_WITHIN * size) ** 2) / count
     noise = float(weights**2 @ variances)
     return Estimate(size, max(noise, seen / count), max(seen - noise * count, 0), count)
+
+
+def _weights(variances: Array) -> Array:
+    weights = 1 / (variances + median(variances.tolist()))
+    return weights / weights.sum()
 
 
 def belief(size: float, variance: float) -> float:
@@ -67,8 +71,7 @@ def shared_across(series: Sequence[tuple[Sequence[Hashable], Array, Array]]) -> 
     means, noises = np.zeros((2, len(by_date)))
     for place, pairs in enumerate(by_date.values()):
         sizes, variances = np.array(pairs).T
-        weights = 1 / (variances + median(variances.tolist()))
-        weights /= weights.sum()
+        weights = _weights(variances)
         means[place] = weights @ sizes
         noises[place] = (1 - common) * weights**2 @ variances + common * (weights @ variances**0.5) ** 2
     overall = estimate(means, noises)

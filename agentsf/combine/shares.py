@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from agentsf.combine.backtest import MODEL_ROWS
 from agentsf.combine.views import Coarse, Lagged
 from agentsf.core.arrays import Array
+from agentsf.core.method import CHRONOS_ROWS
 from agentsf.core.series import Window, numeric
 
 MAIN = "chronos-2"
@@ -28,7 +28,7 @@ def default_shares(window: Window, *, rows: int, thorough: bool) -> dict[str, fl
     if window.known:  # the others cannot read those columns, and would water their effect down
         return {MAIN: 1.0, ALONE: 0.0}
     shares = {MAIN: 1.0}
-    recent = window.filled[-MODEL_ROWS:]
+    recent = window.filled[-CHRONOS_ROWS:]
     if _suits_smoothing(window, rows):
         with_ets = thorough and window.calendar.season in _ETS_SEASONS
         shares |= {"ets": 0.5, "theta": 0.5} if with_ets else {"theta": 0.6}

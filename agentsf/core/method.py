@@ -12,6 +12,7 @@ from agentsf.core.past import PastWindow
 from agentsf.core.series import Window
 
 CONTEXT = 96  # rows that a prompt shows or a segment spans
+CHRONOS_ROWS = 2048  # the most that Chronos-2 reads of a window
 
 
 @dataclass(frozen=True, eq=False)

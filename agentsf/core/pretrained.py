@@ -1,16 +1,11 @@
 """Loading a pretrained model, by its hub name or from a folder."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from agentsf.core.errors import SetupError
-
-if TYPE_CHECKING:
-    pass
 
 T = TypeVar("T")
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -11,9 +11,6 @@ from agentsf.evals.evaluation import Evaluation
 from agentsf.evals.plan import Plan
 from agentsf.evals.scoring import compared_loss
 from agentsf.report.table import Table, figure, percent
-
-if TYPE_CHECKING:
-    pass
 
 _SCALES = {
     "train": "in deviations of the training part",

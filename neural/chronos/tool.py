@@ -12,7 +12,7 @@ import torch
 
 from agentsf.core.arrays import Array
 from agentsf.core.devices import bf16_is_native, pick_device
-from agentsf.core.method import Findings, Forecast, History, Method
+from agentsf.core.method import CHRONOS_ROWS, Findings, Forecast, History, Method
 from agentsf.core.options.compute import ComputeOptions
 from agentsf.core.pretrained import load_pretrained
 from agentsf.core.progress import Advance, progress
@@ -25,7 +25,6 @@ from agentsf.neural.chronos.inputs import covariate_rows, standardised
 from agentsf.neural.chronos.network import Network
 
 MODEL = "amazon/chronos-2"
-CONTEXT = 2048
 
 # On a CPU, a batch whose activations stay in cache is the fastest.
 _BATCH_TOKENS = {"cpu": 1100, "cuda": 32768}
@@ -44,7 +43,7 @@ class Chronos2(Method):
     With `remember`, an input that it has met lately is answered from disk.
     """
 
-    rows_seen = CONTEXT
+    rows_seen = CHRONOS_ROWS
 
     def __init__(
         self, compute: ComputeOptions | None = None, *, past_covariates: bool = False, remember: bool = False
@@ -63,7 +62,7 @@ class Chronos2(Method):
                 chunk = windows[start : start + _WINDOWS_AT_ONCE]
                 done = dict(self._quantiles(chunk, advance))
                 for place, window in enumerate(chunk):
-                    forecasts.append(Forecast(_mean(done[place], window.filled[-CONTEXT:]), done[place]))
+                    forecasts.append(Forecast(_mean(done[place], window.filled[-CHRONOS_ROWS:]), done[place]))
         return forecasts
 
     def findings(self) -> Findings:
@@ -80,7 +79,7 @@ class Chronos2(Method):
         network = _network(self._device)
         alike = defaultdict(list)
         for place, window in enumerate(windows):
-            context = window.values[-CONTEXT:]
+            context = window.values[-CHRONOS_ROWS:]
             target, centre, scale = standardised(context, len(context))
             if not scale:
                 yield place, np.full((len(LEVELS), window.horizon), window.filled[-1])

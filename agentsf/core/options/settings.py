@@ -55,7 +55,7 @@ class Settings:
         """Keywords that are None keep their default."""
         for name in options.keys() - TAKEN_BY[command]:
             raise InputError(f"{command} has no option {name!r}.{did_you_mean(name, TAKEN_BY[command])}")
-        return cls().changed({name: value for name, value in options.items() if value is not None})
+        return cls().changed(options)
 
     def changed(self, options: Mapping[str, Any]) -> "Settings":
         groups = {spec.name: getattr(self, spec.name) for spec in fields(self)}
