@@ -10,7 +10,7 @@ from agentsf.commands import run_ablation, run_evaluation, run_forecast, run_opt
 from agentsf.core.method import Method
 from agentsf.core.options.evaluation import DEFAULT_METHODS
 from agentsf.data.files import Source
-from agentsf.evals.lineup import Competitor
+from agentsf.engine.entries import Competitor
 
 if TYPE_CHECKING:
     from agentsf.agents.saved_prompt import SavedPrompt

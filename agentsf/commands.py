@@ -21,15 +21,15 @@ from agentsf.data.files import Source
 from agentsf.data.limits import check_horizon
 from agentsf.data.read import require_future
 from agentsf.data.write import check_output, write_table
-from agentsf.evals.estimate import announce_estimate, estimate_table, need_of
-from agentsf.evals.evaluation import Evaluation, job_needs, make_jobs, plan_datasets, run_jobs
-from agentsf.evals.forecasting import Outlook, forecast_panel
-from agentsf.evals.histories import learning_history
-from agentsf.evals.lineup import Competitor, line_up, sole_entry
+from agentsf.engine.entries import Competitor, make_entries, sole_entry
+from agentsf.engine.estimate import announce_estimate, estimate_table, need_of
+from agentsf.engine.forecasting import Outlook, forecast_panel
+from agentsf.engine.training import Trained, train_tool
+from agentsf.engine.workers import Workers, open_workers
+from agentsf.evals.evaluation import Evaluation, job_estimates, make_jobs, plan_datasets, run_jobs
+from agentsf.evals.protocols import learning_history
 from agentsf.evals.record import evaluation_facts, findings_facts, opening_facts, panel_facts, usage_facts
 from agentsf.evals.sources import open_source, sole_source, split_sources
-from agentsf.evals.training import Trained, train_tool
-from agentsf.evals.workers import Workers, open_workers
 from agentsf.graphs.resources import Resources
 from agentsf.report.files import prepare_folder, write_evaluation
 from agentsf.report.publish import publish_evaluation, publish_forecast, publish_tables
@@ -39,7 +39,7 @@ from agentsf.report.tables import estimate_tables, prompt_tables, training_table
 from agentsf.runs.store import Run, start_run
 
 if TYPE_CHECKING:
-    from agentsf.evals.optimizing import Optimized
+    from agentsf.engine.optimizing import Optimized
 
 File = str | Path | None
 
@@ -112,19 +112,19 @@ def run_evaluation(
 ) -> Results:
     resources = _resources(options, command[0])
     settings = resources.settings
-    sources, entries = split_sources(dataset), line_up(methods, resources)
+    sources, entries = split_sources(dataset), make_entries(methods, resources)
     plans = plan_datasets(sources, settings)
     jobs = make_jobs(plans, entries)
-    needs = job_needs(jobs, resources)
+    estimates = job_estimates(jobs, resources)
     if settings.evaluation.dry_run:
-        estimate = estimate_table(needs)
+        estimate = estimate_table(estimates)
         return Results(estimate, estimate_tables(estimate))
     folder = prepare_folder(out, [*sources, *settings.chosen().values()]) if out else None
-    announce_estimate(needs, resources)
+    announce_estimate(estimates, resources)
 
     asked = {"dataset": sources, "methods": methods if command[0] == "evaluate" else None, **settings.chosen()}
     with _running(opening_facts(command, asked, entries), [plan.panel for plan in plans], resources) as (run, workers):
-        evaluation = run_jobs(jobs, needs, workers)
+        evaluation = run_jobs(jobs, estimates, workers)
         run.update(**evaluation_facts(evaluation), **usage_facts(workers.usage))
         tables = present(evaluation)
         if settings.evaluation.quote:
@@ -145,7 +145,7 @@ def run_ablation(study: str, dataset: Source | Sequence[Source], *, out: File = 
     options = chosen.with_defaults(dataset, options)
     present, command = partial(ablation_tables, chosen), ("ablate", chosen.name)
     return run_evaluation(
-        dataset, methods=chosen.line_up(options), out=out, present=present, command=command, **options
+        dataset, methods=chosen.competitors(options), out=out, present=present, command=command, **options
     )
 
 
@@ -154,7 +154,7 @@ def run_optimization(
     dataset: Source, horizon: int, *, method: str = "ragpot", out: File = None, **options: Any
 ) -> "Optimized":
     resources = _resources(options, "optimize", policy=options.get("policy") or "race", refine="once")
-    from agentsf.evals.optimizing import METHODS, Optimization
+    from agentsf.engine.optimizing import METHODS, Optimization
 
     settings, chosen = resources.settings, resources.settings.chosen()
     check_horizon(horizon)

@@ -20,36 +20,36 @@ from agentsf.core.options.neural_settings import IctspSettings
 from agentsf.core.series import Series
 from agentsf.neural.examples import TrainingData
 from agentsf.neural.ictsp.tool import IctspTool
-from agentsf.neural.training import Job, Trainer
+from agentsf.neural.training import Trainer, TrainingSetup
 from tests.support.plain_ictsp import plain_forward
 
 CPU = torch.device("cpu")
 RATE = 5e-4
 
 
-def new_job(channels: int, horizon: int) -> Job:
+def new_setup(channels: int, horizon: int) -> TrainingSetup:
     target, *others = np.random.default_rng(0).normal(size=(channels, 6000)).cumsum(1)
     series = Series(id="a", values=target, times=pd.RangeIndex(6000), past={str(i): c for i, c in enumerate(others)})
     data = TrainingData(History(series=[series.window(6000, horizon)], horizon=horizon, all_channels=True))
     tool = IctspTool()
-    return tool._job(tool._settle(IctspSettings(), data), data)
+    return tool._setup(tool._settle(IctspSettings(), data), data)
 
 
-def plain_step(job: Job) -> Callable[[], object]:
-    optimiser, rng = torch.optim.Adam(job.network.parameters(), RATE), np.random.default_rng(0)
+def plain_step(setup: TrainingSetup) -> Callable[[], object]:
+    optimiser, rng = torch.optim.Adam(setup.network.parameters(), RATE), np.random.default_rng(0)
 
     def step() -> None:
-        (values,), labels = job.training.batch(rng.integers(len(job.training), size=32))
-        values, labels = job.network.augment(values, labels)
+        (values,), labels = setup.training.batch(rng.integers(len(setup.training), size=32))
+        values, labels = setup.network.augment(values, labels)
         optimiser.zero_grad()
-        torch.nn.functional.mse_loss(plain_forward(job.network, values), labels).backward()
+        torch.nn.functional.mse_loss(plain_forward(setup.network, values), labels).backward()
         optimiser.step()
 
     return step
 
 
-def our_step(job: Job, bf16: bool) -> Callable[[], object]:
-    trainer = Trainer(job, device=CPU, bf16=bf16, seed=0, state_file=Path("never written"))
+def our_step(setup: TrainingSetup, bf16: bool) -> Callable[[], object]:
+    trainer = Trainer(setup, device=CPU, bf16=bf16, seed=0, state_file=Path("never written"))
     return lambda: trainer.step(RATE)
 
 
@@ -60,9 +60,9 @@ def main() -> None:
     asked = parser.parse_args()
     torch.set_num_threads(asked.threads)
     shape = asked.channels, asked.horizon
-    steps = {"plain, float32": plain_step(new_job(*shape)), "agentsf, float32": our_step(new_job(*shape), False)}
+    steps = {"plain, float32": plain_step(new_setup(*shape)), "agentsf, float32": our_step(new_setup(*shape), False)}
     if bf16_is_native(CPU):
-        steps["agentsf, bf16"] = our_step(new_job(*shape), True)
+        steps["agentsf, bf16"] = our_step(new_setup(*shape), True)
     times: dict[str, list[float]] = {name: [] for name in steps}
     for _ in range(3 + asked.steps):  # in turn, so that a busy moment slows them alike
         for name, step in steps.items():

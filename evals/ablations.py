@@ -1,4 +1,4 @@
-"""The papers' ablations. Each is a line-up for the evaluation run, declared in `ablations.toml`."""
+"""The papers' ablations. Each is a list of variants for the evaluation run, declared in `ablations.toml`."""
 
 import tomllib
 from collections.abc import Mapping, Sequence
@@ -8,11 +8,11 @@ from typing import Any
 
 from agentsf.core.errors import InputError, unknown_name
 from agentsf.core.options.base import flag
-from agentsf.core.options.neural_settings import changes_for
+from agentsf.core.options.neural_settings import TOOLS, changes_for
 from agentsf.core.options.settings import Settings
 from agentsf.data.files import Source
+from agentsf.engine.entries import Variant
 from agentsf.evals.datasets import DATASETS
-from agentsf.evals.lineup import Variant
 from agentsf.evals.sources import named, split_sources
 from agentsf.graphs.resources import Resources
 
@@ -21,6 +21,8 @@ _NOT_OPTIONS = ("name", "method", "reference")
 
 @dataclass(frozen=True, kw_only=True)
 class Study:
+    """An ablation: variants of one method, and the protocol that scores them."""
+
     name: str
     about: str
     method: str
@@ -35,7 +37,11 @@ class Study:
         """The method and variant that the others are measured against."""
         return self._reference.get("method", self.method), self._reference.get("name", "")
 
-    def line_up(self, options: Mapping[str, Any]) -> list[Variant]:
+    @property
+    def trains(self) -> bool:
+        return self.method in TOOLS
+
+    def competitors(self, options: Mapping[str, Any]) -> list[Variant]:
         """The variants, on top of the user's own options."""
         settings = Settings.of({name: value for name, value in options.items() if name != "parts"}, "ablate")
         self._check(settings)
@@ -62,7 +68,7 @@ class Study:
                 f"The {self.name} study compares models, so name two or more: "
                 f"agentsf ablate {self.name} --dataset ETTh1 --llm gpt-4.1-mini,deepseek/deepseek-reasoner"
             )
-        if settings.neural.checkpoint and self.protocol == "long":
+        if settings.neural.checkpoint and self.trains:
             raise InputError(f"The {self.name} study trains a model for each variant. Leave out --checkpoint.")
         for name, value in self.pointless_with.items():
             if str(settings.chosen().get(name)) == str(value):
@@ -73,7 +79,7 @@ class Study:
 
     @property
     def _reference(self) -> Mapping[str, Any]:
-        return next((one for one in self.variants if one.get("reference")), self.variants[0])
+        return next((variant for variant in self.variants if variant.get("reference")), self.variants[0])
 
     def _flags(self, options: Mapping[str, Any]) -> set[str]:
         flags = {flag(name) for name in options if name not in (*_NOT_OPTIONS, "set")}

@@ -28,6 +28,8 @@ ProtocolName = Literal["short", "long", "latest"]
 
 @dataclass(frozen=True)
 class Dataset:
+    """A named dataset: what it measures, the protocol that it is scored under, and its published file."""
+
     description: str
     protocol: ProtocolName = "short"
     path: str = ""  # under DOWNLOAD_ROOT

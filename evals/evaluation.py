@@ -1,29 +1,35 @@
 """The evaluation run: every method on every dataset's windows."""
 
+import logging
+import time
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import pandas as pd
 
-from agentsf.core.errors import InputError
+from agentsf.core.errors import AgentsfError, BudgetError, InputError, SetupError
+from agentsf.core.method import Demand
 from agentsf.core.options.settings import Settings
 from agentsf.data.files import Source
 from agentsf.data.limits import check_horizon
+from agentsf.engine.entries import Entry, method_of, method_span
+from agentsf.engine.estimate import Estimate, need_of
+from agentsf.engine.workers import Workers
 from agentsf.evals import scoring
-from agentsf.evals.entry import Entry
-from agentsf.evals.estimate import Need, need_of
-from agentsf.evals.jobs import Job, job_demand, run_job
-from agentsf.evals.plan import Plan
-from agentsf.evals.predictions import predictions_table
-from agentsf.evals.protocols import default_horizons, make_plan, protocol_for
+from agentsf.evals.protocols import protocol_for
+from agentsf.evals.protocols.plan import Job, JobOutcome, Plan
 from agentsf.evals.sources import named, open_source
-from agentsf.evals.workers import Workers
 from agentsf.graphs.resources import Resources
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
+    """Each job with its outcome, and the tables made from them."""
+
     results: Sequence[scoring.Result]
 
     @cached_property
@@ -45,7 +51,7 @@ class Evaluation:
     @cached_property
     def predictions(self) -> pd.DataFrame:
         """In the data's units. `cutoff` is the last date that the window saw."""
-        frames = [predictions_table(plan, [r for r in self.results if r[0].plan is plan]) for plan in self.plans]
+        frames = [self._predictions_of(plan) for plan in self.plans]
         return pd.concat([frame for frame in frames if len(frame)] or frames[:1], ignore_index=True)
 
     @property
@@ -57,20 +63,26 @@ class Evaluation:
                 places.setdefault(outcome.error, []).append(f"{job.entry.label} on {job.plan.panel.name}")
         return [f"{', '.join(dict.fromkeys(where))}: {error}" for error, where in places.items()]
 
+    def _predictions_of(self, plan: Plan) -> pd.DataFrame:
+        outcomes = {job: outcome for job, outcome in self.results if job.plan is plan}
+        table = plan.predictions({name: outcomes[job] for job, name in _column_names(list(outcomes)).items()})
+        table.insert(0, "dataset", plan.panel.name)
+        return table
+
 
 def plan_datasets(sources: Sequence[Source], settings: Settings) -> list[Plan]:
     plans: list[Plan] = []
     for source in sources:
         name = named(source)
         protocol = protocol_for(name, settings)
-        horizons = tuple(sorted(set(settings.evaluation.horizons or default_horizons(protocol, name))))
+        horizons = tuple(sorted(set(settings.evaluation.horizons or protocol.default_horizons(name))))
         check_horizon(horizons[-1])
-        panel = open_source(source, settings.reading, horizons[-1], keep_sentinels=protocol == "long")
+        panel = open_source(source, settings.reading, horizons[-1], keep_sentinels=protocol.keeps_sentinels)
         if any(plan.panel.name == panel.name for plan in plans):
             if name:
                 raise InputError(f"--dataset names {name} twice.")
             panel = replace(panel, name=f"{panel.name} #{len(plans) + 1}")
-        plans.append(make_plan(panel, protocol, horizons, settings))
+        plans.append(protocol.of(panel, horizons, settings))
     return plans
 
 
@@ -78,17 +90,50 @@ def make_jobs(plans: Sequence[Plan], entries: Sequence[Entry]) -> list[Job]:
     jobs = []
     for plan in plans:
         for entry in entries:
-            apart = plan.protocol == "long" or entry.settings.evaluation.per_horizon
+            apart = plan.fits_each_horizon or entry.settings.evaluation.per_horizon
             groups = [(horizon,) for horizon in plan.horizons] if apart else [plan.horizons]
             jobs += [Job(plan, entry, horizons) for horizons in groups]
     return jobs
 
 
-def job_needs(jobs: Sequence[Job], resources: Resources) -> list[Need]:
-    return [need_of(job.plan.panel.name, job.entry, job_demand(job, resources), resources) for job in jobs]
+def job_estimates(jobs: Sequence[Job], resources: Resources) -> list[Estimate]:
+    return [need_of(job.plan.panel.name, job.entry, _demand(job, resources), resources) for job in jobs]
 
 
-def run_jobs(jobs: Sequence[Job], needs: Sequence[Need], workers: Workers) -> Evaluation:
-    results = list(zip(jobs, workers.map(run_job, jobs, needs), strict=True))
+def run_jobs(jobs: Sequence[Job], estimates: Sequence[Estimate], workers: Workers) -> Evaluation:
+    results = list(zip(jobs, workers.map(_run_job, jobs, estimates), strict=True))
     scoring.keep_common_windows(results)
     return Evaluation(results)
+
+
+def _demand(job: Job, shared: Resources) -> Demand:
+    return job.plan.demand(job, method_of(job.entry, shared)) if job.entry.llm else Demand()
+
+
+def _run_job(job: Job, shared: Resources) -> JobOutcome:
+    """A broken set-up ends the whole run. Any other failure is this job's alone."""
+    entry, outcome, started = job.entry, JobOutcome(), time.perf_counter()
+    before = shared.usage
+    try:
+        with method_span(entry, job.plan.panel.name, job.horizons) as current:
+            job.plan.score(job, method_of(entry, shared), outcome)
+            current.outputs = outcome.findings
+    except SetupError:
+        raise
+    except Exception as error:
+        log.debug("%s failed", entry.label, exc_info=True)
+        outcome.capped = isinstance(error, BudgetError)
+        outcome.error = str(error) if isinstance(error, AgentsfError) else f"{type(error).__name__}: {error}"
+    outcome.usage, outcome.seconds = shared.usage - before, time.perf_counter() - started
+    return outcome
+
+
+def _column_names(jobs: Sequence[Job]) -> dict[Job, str]:
+    """The method's label, with its seed or horizon where it ran more than once."""
+    seeds = Counter(label for label, _ in {(job.entry.label, job.entry.seed) for job in jobs})
+    return {
+        job: job.entry.label
+        + (f"_seed{job.entry.seed}" if seeds[job.entry.label] > 1 else "")
+        + (f"_h{job.horizons[0]}" if job.horizons != job.plan.horizons else "")
+        for job in jobs
+    }

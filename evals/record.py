@@ -4,6 +4,7 @@ import platform
 import shlex
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
+from itertools import chain
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -12,7 +13,7 @@ import pandas as pd
 from agentsf.core.method import Findings, Method
 from agentsf.core.options.base import flag
 from agentsf.core.series import Panel
-from agentsf.evals.entry import Entry
+from agentsf.engine.entries import Entry
 from agentsf.evals.evaluation import Evaluation
 from agentsf.evals.sources import data_hash
 from agentsf.llm.usage import Usage
@@ -38,7 +39,7 @@ def opening_facts(command: Sequence[str], options: Mapping[str, Any], entries: S
 
 def evaluation_facts(evaluation: Evaluation) -> dict[str, Any]:
     found = [findings_facts(job.plan.panel, job.entry, outcome.findings) for job, outcome in evaluation.results]
-    facts = {"summary": evaluation.summary.to_dict("records"), "findings": [one for some in found for one in some]}
+    facts = {"summary": evaluation.summary.to_dict("records"), "findings": list(chain(*found))}
     return facts | ({"status": "incomplete", "error": "\n".join(evaluation.failures)} if evaluation.failures else {})
 
 

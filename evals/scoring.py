@@ -8,21 +8,20 @@ import pandas as pd
 
 from agentsf.core.metrics import METRICS, summarise
 from agentsf.core.paired import change_interval
-from agentsf.evals.jobs import Job, Outcome
-from agentsf.evals.plan import Plan
+from agentsf.evals.protocols.plan import Job, JobOutcome, Plan
 from agentsf.llm.usage import Usage
 
-Result = tuple[Job, Outcome]
+Result = tuple[Job, JobOutcome]
 
 WINDOW_KEY = ["unique_id", "origin"]
 _COMPARISON = ["skill", "gap", "gap_lo", "gap_hi", "winner"]
 
 
 def keep_common_windows(results: Sequence[Result]) -> None:
-    """After a cap, compare only the windows that every method finished. Those come first in the plan."""
+    """After a cap, compare only the windows that every method finished."""
     for job, outcome in results:
-        if outcome.capped and outcome.forecasts:
-            finished = pd.MultiIndex.from_frame(job.plan.windows[WINDOW_KEY][: len(outcome.forecasts)])
+        if outcome.capped and len(outcome.losses):
+            finished = pd.MultiIndex.from_frame(outcome.losses[WINDOW_KEY])
             for other_job, other in results:
                 if other_job.plan is job.plan and len(other.losses):
                     other.losses = other.losses[pd.MultiIndex.from_frame(other.losses[WINDOW_KEY]).isin(finished)]
@@ -32,7 +31,7 @@ def metrics_table(results: Sequence[Result]) -> pd.DataFrame:
     """A row for each dataset, method, horizon, LLM, variant and seed."""
     frames = []
     for job, outcome in results:
-        joint = job.plan.protocol == "long"
+        joint = job.plan.windows_hold_all_series
         scores = _scores(outcome.losses, ["horizon"], joint=joint) if len(outcome.losses) else _no_scores(job)
         frames.append(_named(scores, job).assign(rows_seen=outcome.rows_seen or "all", error=outcome.error))
     table = pd.concat(frames, ignore_index=True)
@@ -79,8 +78,7 @@ def summary_table(results: Sequence[Result], metrics: pd.DataFrame) -> pd.DataFr
 def compared_loss(plan: Plan, point: str) -> str:
     """The loss that suits the point forecast, scaled if large series would otherwise drown small ones."""
     loss = "absolute" if point == "median" else "squared"
-    unequal = plan.scale == "none" and len(plan.origins) > 1 and np.isfinite(plan.scales.seasonal_absolute).any()
-    return f"scaled_{loss}" if unequal else loss
+    return f"scaled_{loss}" if plan.mixes_units else loss
 
 
 def _compare(plan: Plan, results: Sequence[Result], horizons: Sequence[int]) -> pd.DataFrame:
@@ -123,7 +121,6 @@ def fold_losses(plan: Plan, results: Sequence[Result], horizons: Sequence[int]) 
 
 
 def _scores(losses: pd.DataFrame, by: list[str], *, joint: bool = False) -> pd.DataFrame:
-    # Under the long protocol a window holds every channel.
     windows = losses.groupby([*by, "origin"], sort=False)["fallback"].any().reset_index() if joint else losses
     counts = windows.groupby(by, sort=False)["fallback"].agg(windows="size", fallbacks="sum").reset_index()
     return summarise(losses, by).merge(counts, on=by)

@@ -15,13 +15,13 @@ from safetensors import SafetensorError
 from safetensors.torch import load, save
 
 from agentsf.core.errors import InputError
-from agentsf.core.options.neural_settings import TOOLS, Settings
+from agentsf.core.options.neural_settings import TOOLS, NetworkSettings
 from agentsf.core.storage import atomic, digest
 from agentsf.neural.examples import Scaler
 from agentsf.neural.learned import Learned
 from agentsf.neural.training import Record, Weights, flatten, grouped
 
-FORMAT = 2  # it marks learned rows by their shape where it can, and format 1 always by their values
+FORMAT = 2
 CARD = "checkpoint.json"
 _ROW_FIELDS = ("id", "rows", "last_time", "last_tick", "training_rows", "training_digest")
 
@@ -30,7 +30,7 @@ _ROW_FIELDS = ("id", "rows", "last_time", "last_tick", "training_rows", "trainin
 class Checkpoint:
     tool: str
     horizon: int
-    settings: Settings
+    settings: NetworkSettings
     conditions: Mapping[str, Any]  # the data's name, the seed, the limits, the device and the precision
     record: Record
     learned: Sequence[Learned]
@@ -40,11 +40,11 @@ class Checkpoint:
         """The weights are named by their hash and go first, so a kill leaves any earlier checkpoint whole."""
         rows = {
             f"series {index}": {
-                "marks": torch.tensor(one.marks),
-                "centre": torch.tensor(one.scaler.centre),
-                "spread": torch.tensor(one.scaler.spread),
+                "marks": torch.tensor(series.marks),
+                "centre": torch.tensor(series.scaler.centre),
+                "spread": torch.tensor(series.scaler.spread),
             }
-            for index, one in enumerate(self.learned)
+            for index, series in enumerate(self.learned)
         }
         content = save(flatten({**self.weights, **rows}))
         card = {
@@ -55,7 +55,7 @@ class Checkpoint:
             "settings": asdict(self.settings),
             "conditions": self.conditions,
             "training": asdict(self.record),
-            "learned_from": [{name: getattr(one, name) for name in _ROW_FIELDS} for one in self.learned],
+            "learned_from": [{name: getattr(series, name) for name in _ROW_FIELDS} for series in self.learned],
             "weights_sha256": hashlib.sha256(content).hexdigest(),
         }
         earlier = _earlier_weights(folder)

@@ -35,7 +35,7 @@ class Given:
     def __init__(self, folder: Path, changes: Mapping[str, Any], all_channels: bool) -> None:
         self.checkpoint, self._folder, self._all_channels = Checkpoint.load(folder), folder, all_channels
         self._rows = LearnedRows(self.checkpoint.learned)
-        self._by_id = {one.id: one for one in self.checkpoint.learned}
+        self._by_id = {series.id: series for series in self.checkpoint.learned}
         for name, value in self.checkpoint.settings.for_training().items():
             if changes.get(name, value) != value:
                 raise InputError(
@@ -48,7 +48,7 @@ class Given:
 
     def refuse_leak(self, windows: Sequence[Window]) -> None:
         """A series' longest window is the best evidence of what it is, and its shortest the most at risk."""
-        last_learned = max(one.last_tick for one in self.checkpoint.learned)
+        last_learned = max(series.last_tick for series in self.checkpoint.learned)
         by_series: dict[str, list[Window]] = {}
         for window in sorted(filter(len, windows), key=len):
             by_series.setdefault(window.id, []).append(window)

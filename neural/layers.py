@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from agentsf.core.errors import InputError
-from agentsf.core.options.neural_settings import Settings
+from agentsf.core.options.neural_settings import NetworkSettings
 
 
 class Noise:
@@ -65,7 +65,7 @@ class Dropout(nn.Module):
 class Sizes:
     """The sizes of a transformer layer, once the settings have been worked out."""
 
-    def __init__(self, settings: Settings, noise: Noise) -> None:
+    def __init__(self, settings: NetworkSettings, noise: Noise) -> None:
         assert settings.width and settings.heads and settings.feed_forward and settings.dropout is not None
         if settings.width % settings.heads or settings.width % 2:
             raise InputError(

@@ -79,9 +79,9 @@ class Learned:
 
 class LearnedRows:
     def __init__(self, learned: Sequence[Learned]) -> None:
-        self._owners = [one for one in learned for _ in range(len(one.scaler.centre))]
-        firsts = np.cumsum([0, *(len(one.scaler.centre) for one in learned)])
-        marks = np.concatenate([one.marks + np.array([firsts[i], 0, 0]) for i, one in enumerate(learned)])
+        self._owners = [series for series in learned for _ in range(len(series.scaler.centre))]
+        firsts = np.cumsum([0, *(len(series.scaler.centre) for series in learned)])
+        marks = np.concatenate([series.marks + np.array([firsts[i], 0, 0]) for i, series in enumerate(learned)])
         self._columns, self._times, self._hashes = marks[np.argsort(marks[:, 2])].T.copy()
 
     def latest_match(self, columns: Sequence[Array], times: pd.Index) -> Learned | None:
@@ -99,4 +99,4 @@ class LearnedRows:
             inside = (self._times >= stamps[0]) & (self._times <= stamps[-_BLOCK])
             possible = np.bincount(self._columns[inside], minlength=len(self._owners))
             matches += [self._owners[i] for i in np.flatnonzero((agree > 0) & (2 * agree >= possible))]
-        return max(matches, key=lambda one: one.last_tick, default=None)
+        return max(matches, key=lambda series: series.last_tick, default=None)

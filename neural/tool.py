@@ -19,7 +19,7 @@ from agentsf.core.errors import InputError, SetupError
 from agentsf.core.method import Findings, Forecast, History, Method
 from agentsf.core.options.compute import ComputeOptions
 from agentsf.core.options.neural import NeuralOptions
-from agentsf.core.options.neural_settings import TOOLS, Settings, changes_for
+from agentsf.core.options.neural_settings import TOOLS, NetworkSettings, changes_for
 from agentsf.core.past import PastWindow, recent_past
 from agentsf.core.series import Series, Window
 from agentsf.core.storage import digest, home, prune
@@ -28,11 +28,11 @@ from agentsf.neural.examples import HELD_OUT, Examples, Scaler, TrainingData, co
 from agentsf.neural.given import Given, folders_by_horizon
 from agentsf.neural.layers import Network
 from agentsf.neural.learned import Learned
-from agentsf.neural.training import Job, Trainer, Weights
+from agentsf.neural.training import Trainer, TrainingSetup, Weights
 
 log = logging.getLogger(__name__)
 
-S = TypeVar("S", bound=Settings)
+S = TypeVar("S", bound=NetworkSettings)
 
 _RECIPE = 1  # raise it when the same settings would train other weights, to retire the cached ones
 _CACHED_BYTES = 2e9
@@ -57,7 +57,7 @@ class TrainedTool(Method, Generic[S]):
         """Work out the sizes that were left open."""
 
     @abstractmethod
-    def _job(self, settings: S, data: TrainingData) -> Job: ...
+    def _setup(self, settings: S, data: TrainingData) -> TrainingSetup: ...
 
     @abstractmethod
     def _rebuild(self, settings: S, horizon: int, weights: Weights) -> Network:
@@ -90,7 +90,7 @@ class TrainedTool(Method, Generic[S]):
             self.network.load_state_dict(weights)
             self.network.to(self.device).eval().phase = self._phase()
         self.rows_seen = self.network.input_rows
-        self._learned = {one.id: one for one in self.checkpoint.learned}
+        self._learned = {series.id: series for series in self.checkpoint.learned}
         self._scalers = {
             part.series.id: (given and given.scaler_for(part.series)) or part.scaler for part in data.parts
         }
@@ -136,10 +136,11 @@ class TrainedTool(Method, Generic[S]):
         """Windows after the rows that the weights were fitted to. Validation rows only chose among weights."""
         held_out = HELD_OUT if self.checkpoint.record.validation_mse else 0
         recent = recent_past(history.series, history.horizon, share=HELD_OUT)
-        ids = {one.window.id for one in recent}
-        learned = {one.id: self.learned_rows(one) for one in history.series if one.id in ids}
-        past = [one for one in recent if one.window.origin >= (1 - held_out) * learned[one.window.id]]
-        return zip(past, (Forecast(one[0]) for one in self._channels([one.window for one in past])), strict=True)
+        ids = {past.window.id for past in recent}
+        learned = {series.id: self.learned_rows(series) for series in history.series if series.id in ids}
+        unseen = [past for past in recent if past.window.origin >= (1 - held_out) * learned[past.window.id]]
+        answers = self._channels([past.window for past in unseen])
+        return zip(unseen, (Forecast(channels[0]) for channels in answers), strict=True)
 
     def findings(self) -> Findings:
         record, conditions = self.checkpoint.record, self.checkpoint.conditions
@@ -184,16 +185,16 @@ class TrainedTool(Method, Generic[S]):
                 return Checkpoint.load(folder)
             except InputError:
                 log.warning("The cached %s model is damaged. Training it again.", self.name)
-        job, bf16 = self._job(settings, data), self._uses_bf16(settings)
+        setup, bf16 = self._setup(settings, data), self._uses_bf16(settings)
         state_file = folder.with_suffix(".unfinished.safetensors")
-        trainer = Trainer(job, device=self.device, bf16=bf16, seed=self.compute.seed, state_file=state_file)
+        trainer = Trainer(setup, device=self.device, bf16=bf16, seed=self.compute.seed, state_file=state_file)
         trainer.run()
         conditions = {
             "data": data.history.name,
             "train_fraction": data.fraction,
-            "training_windows": len(job.training),
-            "validation_windows": len(job.validation),
-            "step_limit": int(sum(phase.steps for phase in job.phases)),
+            "training_windows": len(setup.training),
+            "validation_windows": len(setup.validation),
+            "step_limit": int(sum(phase.steps for phase in setup.phases)),
             "seed": int(self.compute.seed),
             "device": self.device.type,
             "precision": "bf16" if bf16 else "float32",
@@ -201,7 +202,7 @@ class TrainedTool(Method, Generic[S]):
         checkpoint = Checkpoint(
             tool=self.name,
             horizon=int(data.horizon),
-            settings=replace(job.settings, **self._forecasting_defaults()),
+            settings=replace(setup.settings, **self._forecasting_defaults()),
             conditions=conditions,
             record=trainer.record,
             learned=[Learned.of(part) for part in parts],

@@ -16,7 +16,7 @@ from torch import Tensor
 
 from agentsf.core.arrays import Integers
 from agentsf.core.errors import InputError
-from agentsf.core.options.neural_settings import Settings
+from agentsf.core.options.neural_settings import NetworkSettings
 from agentsf.core.progress import progress
 from agentsf.core.storage import atomic
 from agentsf.neural.examples import Examples
@@ -44,13 +44,15 @@ class Phase:
 
 
 @dataclass(frozen=True, eq=False)
-class Job:
+class TrainingSetup:
+    """A network, with the examples and phases that it is to be trained on."""
+
     label: str
     network: Network
     training: Examples
     validation: Examples
     phases: Sequence[Phase]
-    settings: Settings
+    settings: NetworkSettings
 
 
 @dataclass
@@ -77,8 +79,8 @@ def masked_squares(forecasts: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
 
 
 class Trainer:
-    def __init__(self, job: Job, *, device: torch.device, bf16: bool, seed: int, state_file: Path) -> None:
-        self.job, self.network = job, job.network.to(device)
+    def __init__(self, setup: TrainingSetup, *, device: torch.device, bf16: bool, seed: int, state_file: Path) -> None:
+        self.setup, self.network = setup, setup.network.to(device)
         self.record = Record()
         self.best: dict[str, Weights] = {}
         self._device, self._bf16, self._seed, self._state_file = device, bf16, seed, state_file
@@ -92,12 +94,12 @@ class Trainer:
         self._resume()
         self._started, self._saved = time.monotonic() - self.record.seconds, time.monotonic()
         record, end = self.record, 0
-        for phase in self.job.phases:
+        for phase in self.setup.phases:
             first, end, self.network.phase = end, end + phase.steps, phase.name
             if record.stopped_by or record.steps >= end:
                 continue
             # A bar for each phase, since their steps differ too much in cost to share a time estimate.
-            label = f"{self.job.label} ({phase.name})" if len(self.job.phases) > 1 else self.job.label
+            label = f"{self.setup.label} ({phase.name})" if len(self.setup.phases) > 1 else self.setup.label
             with progress(label, end - record.steps) as advance:
                 while not record.stopped_by and record.steps < end:
                     self._advance(phase, record.steps - first)
@@ -106,7 +108,7 @@ class Trainer:
         record.seconds = time.monotonic() - self._started
         if not self.best:
             raise InputError(
-                f"{self.job.label} failed: the loss was never a number. Look for extreme values in the data, "
+                f"{self.setup.label} failed: the loss was never a number. Look for extreme values in the data, "
                 "or lower the rate with --set learning_rate=0.0001."
             )
 
@@ -114,7 +116,7 @@ class Trainer:
         """One update. If the loss is not a number it restores the last weights for which it was."""
         network = self.network if self.network.training else self.network.train()
         network.noise.start_step(self.record.steps)
-        (values, *side), labels = self._on_device(self.job.training, self._next_batch())
+        (values, *side), labels = self._on_device(self.setup.training, self._next_batch())
         values, labels = network.augment(values, labels)
         with torch.autocast(self._device.type, torch.bfloat16, enabled=self._bf16):
             forecasts = network(values, *side)
@@ -133,7 +135,7 @@ class Trainer:
         return finite
 
     def _advance(self, phase: Phase, step: int) -> None:
-        record, settings = self.record, self.job.settings
+        record, settings = self.record, self.setup.settings
         assert settings.validate_every
         if step == 0:
             self._optimiser, record.checks_without_gain = self._new_optimiser(), 0
@@ -144,7 +146,7 @@ class Trainer:
                 self._check(phase)
         elif (step + 1) % settings.validate_every == 0 or step + 1 == phase.steps:
             self._check(phase)
-            if phase is self.job.phases[-1] and record.checks_without_gain >= settings.patience:
+            if phase is self.setup.phases[-1] and record.checks_without_gain >= settings.patience:
                 record.stopped_by = "early stopping"
             if time.monotonic() - self._saved >= _SAVE_AFTER_S:
                 self._save()
@@ -154,7 +156,7 @@ class Trainer:
         record = self.record
         if not all(parameter.isfinite().all() for parameter in self._parameters):
             return
-        if len(self.job.validation):
+        if len(self.setup.validation):
             score = self._validate()
             log.debug("Step %d (%s): validation MSE %.4f", record.steps, phase.name, score)
             if not score < record.validation_mse.get(phase.name, math.inf):
@@ -167,9 +169,9 @@ class Trainer:
     @torch.no_grad()
     def _validate(self) -> float:
         self.network.eval()
-        size, total, known = self.job.settings.batch_size, 0.0, 0
-        for start in range(0, len(self.job.validation), size):
-            inputs, labels = self._on_device(self.job.validation, slice(start, start + size))
+        size, total, known = self.setup.settings.batch_size, 0.0, 0
+        for start in range(0, len(self.setup.validation), size):
+            inputs, labels = self._on_device(self.setup.validation, slice(start, start + size))
             squares, count = masked_squares(self.network(*inputs)[:, : labels.shape[1]], labels)
             total, known = total + float(squares), known + int(count)
         return total / known
@@ -179,8 +181,8 @@ class Trainer:
         return [part.to(self._device) for part in inputs], labels.to(self._device)
 
     def _next_batch(self) -> Integers:
-        windows = len(self.job.training)
-        size = min(self.job.settings.batch_size, windows)
+        windows = len(self.setup.training)
+        size = min(self.setup.settings.batch_size, windows)
         epoch, place = divmod(self.record.steps, windows // size)
         if self._order is None or self._order[0] != epoch:
             self._order = epoch, np.random.default_rng([self._seed, epoch, 1]).permutation(windows)
@@ -216,7 +218,7 @@ class Trainer:
         self.best = {phase: groups[f"best {phase}"] for phase in record.best_step}
         moments = {int(name.split()[1]): state for name, state in groups.items() if name.startswith("adam ")}
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
-        log.info("%s resumes after step %d.", self.job.label, record.steps)
+        log.info("%s resumes after step %d.", self.setup.label, record.steps)
 
 
 def flatten(groups: Mapping[str, Mapping[str, Tensor]]) -> Weights:

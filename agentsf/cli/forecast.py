@@ -10,7 +10,7 @@ from agentsf.cli.console import messages, say, show_tables, terminal
 from agentsf.cli.options import with_options
 
 if TYPE_CHECKING:
-    from agentsf.evals.forecasting import Outlook
+    from agentsf.engine.forecasting import Outlook
 
 _SERIES_CHARTED = 3
 

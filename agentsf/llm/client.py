@@ -22,7 +22,7 @@ from agentsf.llm.usage import Usage
 from agentsf.runs.trace import span
 
 if TYPE_CHECKING:
-    from agentsf.llm.tokens import Tokens
+    from agentsf.llm.local.tokens import Tokens
 
 T = TypeVar("T")
 
@@ -222,7 +222,7 @@ class LLMClient:
 
 
 def _tokens(model: LocalModel) -> "Tokens":
-    from agentsf.llm.tokens import tokens_of
+    from agentsf.llm.local.tokens import tokens_of
 
     return tokens_of(model)
 

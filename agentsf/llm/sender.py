@@ -156,7 +156,7 @@ class Sender:
 
     def _open(self) -> Transport:
         if isinstance(self._model, LocalModel):
-            from agentsf.llm.local import load_local
+            from agentsf.llm.local.transport import load_local
 
             return load_local(self._model, self._compute.device)
         from agentsf.llm.remote import connect

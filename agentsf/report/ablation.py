@@ -6,7 +6,7 @@ import plotext
 from agentsf.core.paired import change_interval
 from agentsf.evals.ablations import Study
 from agentsf.evals.evaluation import Evaluation
-from agentsf.evals.plan import Plan
+from agentsf.evals.protocols.plan import Plan
 from agentsf.evals.scoring import fold_losses
 from agentsf.report.score_tables import evaluation_tables
 from agentsf.report.table import Table, figure, percent
@@ -68,7 +68,7 @@ def _table(study: Study, plan: Plan, rows: pd.DataFrame) -> Table:
     if rows["llm"].any():
         cells["calls"] = (rows["calls"] + rows["cached_calls"]).map("{:,}".format)
         notes.append("Variants share the cache, so a later one takes less time than it would alone. Calls count both.")
-    elif study.protocol == "long":
+    elif study.trains:
         notes.append("The interval covers the choice of windows. The spread over --seeds shows the luck of training.")
         notes.append("Variants share cached models and embeddings, so a later one may take less time than alone.")
     cells["time"] = rows["seconds"].map("{:.1f} s".format)

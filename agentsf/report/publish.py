@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from agentsf.core.storage import write_json
+from agentsf.engine.forecasting import Outlook
 from agentsf.evals.evaluation import Evaluation
-from agentsf.evals.forecasting import Outlook
 from agentsf.report.pages import store_sheets
 from agentsf.report.sheets import Sheet, evaluation_sheets, outlook_sheet
 from agentsf.report.table import Table

@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from agentsf.evals.entry import Entry
+from agentsf.engine.entries import Entry
 from agentsf.evals.evaluation import Evaluation
-from agentsf.evals.plan import Plan
+from agentsf.evals.protocols.plan import Plan
 from agentsf.report.table import Table
 
 log = logging.getLogger(__name__)

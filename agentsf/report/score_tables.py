@@ -8,7 +8,7 @@ import pandas as pd
 
 from agentsf.core.wording import dollars
 from agentsf.evals.evaluation import Evaluation
-from agentsf.evals.plan import Plan
+from agentsf.evals.protocols.plan import Plan
 from agentsf.evals.scoring import compared_loss
 from agentsf.report.table import Table, figure, percent
 
@@ -57,7 +57,7 @@ def _standing(plan: Plan, summary: pd.DataFrame, point: str, level: float) -> Ta
     }
     if (summary["seeds"] > 1).any():
         columns["MSE spread"] = lambda row: figure(row.mse_spread)
-    if plan.protocol == "latest":
+    if not plan.follows_a_paper:
         columns |= {"MASE": ratio("mase"), "RMSSE": ratio("rmsse"), "bias": lambda row: figure(row.bias)}
         columns[f"in {level:g}%"] = lambda row: "-" if pd.isna(row.coverage) else f"{row.coverage:.0%}"
     note = (

@@ -12,10 +12,11 @@ from agentsf.core.arrays import Array
 from agentsf.core.method import CONTEXT, Forecast
 from agentsf.core.quantiles import at_levels, interval_levels
 from agentsf.core.series import Panel, Series
+from agentsf.engine.forecasting import Outlook
 from agentsf.evals.evaluation import Evaluation
-from agentsf.evals.forecasting import Outlook
-from agentsf.evals.jobs import Outcome
-from agentsf.evals.plan import Plan
+from agentsf.evals.protocols.long import Splits
+from agentsf.evals.protocols.plan import JobOutcome, Plan
+from agentsf.evals.protocols.rolling import RollingPlan
 from agentsf.evals.scoring import WINDOW_KEY, Result, compared_loss
 
 _LONG_WORST, _LONG_SAMPLE = 20, 100
@@ -49,7 +50,7 @@ def evaluation_sheets(evaluation: Evaluation) -> list[Sheet]:
         if len(outcome.losses) and (outcome.forecasts or outcome.predictions is not None):
             groups.setdefault((job.plan, max(job.horizons)), []).append((job, outcome))
     return [
-        (_long_sheet if plan.protocol == "long" else _scored_sheet)(plan, horizon, results)
+        _scored_sheet(plan, horizon, results) if isinstance(plan, RollingPlan) else _long_sheet(plan, horizon, results)
         for (plan, horizon), results in groups.items()
     ]
 
@@ -75,7 +76,7 @@ def outlook_sheet(outlook: Outlook) -> Sheet:
     )
 
 
-def _scored_sheet(plan: Plan, horizon: int, results: Sequence[Result]) -> Sheet:
+def _scored_sheet(plan: RollingPlan, horizon: int, results: Sequence[Result]) -> Sheet:
     # Each series' latest window comes first, so a report that cannot hold them all still has every series.
     order = np.argsort(plan.windows["fold"].to_numpy(), kind="stable")
     places = [(one.series, row) for one in plan.ordered for row in one.rows]
@@ -99,8 +100,6 @@ def _scored_sheet(plan: Plan, horizon: int, results: Sequence[Result]) -> Sheet:
 
 def _long_sheet(plan: Plan, horizon: int, results: Sequence[Result]) -> Sheet:
     """The long protocol scores tens of thousands of windows, so only the worst and an even sample are kept."""
-    from agentsf.evals.long import Splits
-
     outcomes = {name: outcome for name, (_, outcome) in _by_name(results).items()}
     errors = pd.DataFrame({name: _errors(outcome, horizon, "absolute") for name, outcome in outcomes.items()})
     worst = [np.argsort(-errors[name].to_numpy())[:_LONG_WORST] for name in errors]
@@ -148,6 +147,6 @@ def _answers(forecasts: Sequence[Forecast | None], horizon: int, levels: Sequenc
     return Answers(spread_out(np.array([forecast.mean for forecast in given])), intervals, forecasts)
 
 
-def _errors(outcome: Outcome, horizon: int, loss: str) -> pd.Series:
+def _errors(outcome: JobOutcome, horizon: int, loss: str) -> pd.Series:
     losses = outcome.losses[outcome.losses["horizon"] == horizon].set_index(WINDOW_KEY)
     return losses[loss] / losses["steps"].replace(0, np.nan)

@@ -8,11 +8,11 @@ import pandas as pd
 
 from agentsf.core.wording import dollars
 from agentsf.data.iso import iso_times
-from agentsf.evals.forecasting import Outlook
+from agentsf.engine.forecasting import Outlook
 from agentsf.report.table import Table, figure, percent
 
 if TYPE_CHECKING:
-    from agentsf.evals.optimizing import Optimized
+    from agentsf.engine.optimizing import Optimized
 
 _FORECAST_ROWS, _CURVE_ROWS = 60, 15
 

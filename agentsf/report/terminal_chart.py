@@ -4,7 +4,7 @@ import numpy as np
 import plotext
 
 from agentsf.data.iso import iso_times
-from agentsf.evals.forecasting import Outlook
+from agentsf.engine.forecasting import Outlook
 
 _HEIGHT = 12
 

@@ -9,8 +9,8 @@ import pandas as pd
 
 from agentsf.core.wording import counted, dollars, listing, spent
 from agentsf.data.iso import iso_times
+from agentsf.engine.forecasting import Outlook
 from agentsf.evals.evaluation import Evaluation
-from agentsf.evals.forecasting import Outlook
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from agentsf.neural.examples import TrainingData
 from agentsf.neural.ictsp.model import Ictsp, TemporalWise
 from agentsf.neural.layers import Network
 from agentsf.neural.tool import TrainedTool, with_defaults
-from agentsf.neural.training import Job, Phase, Weights
+from agentsf.neural.training import Phase, TrainingSetup, Weights
 
 _FULL_INPUT, _FULL_LOOKBACK = 1440, 512
 _LEAST_LOOKBACK, _LEAST_SPAN = 4, 3
@@ -28,7 +28,7 @@ class IctspTool(TrainedTool[IctspSettings]):
         sizes = _SMALL if input_rows <= _SMALL_INPUT else _LARGE
         return with_defaults(settings, channel_shuffle=data.fraction < 1, **sizes)
 
-    def _job(self, settings: IctspSettings, data: TrainingData) -> Job:
+    def _setup(self, settings: IctspSettings, data: TrainingData) -> TrainingSetup:
         assert settings.input_rows
         network = self._network(settings, data.horizon, data.channels)
         training, validation = data.examples(self.name, network.input_rows)
@@ -44,7 +44,7 @@ class IctspTool(TrainedTool[IctspSettings]):
         )
         warmup = 0 if settings.layout == "temporal" else min(settings.warmup_steps or 0, steps)
         phases = [Phase("linear", warmup, decays=True), Phase("encoder", steps - warmup, decays=True)]
-        return Job("Training ictsp", network, training, validation, [p for p in phases if p.steps], settings)
+        return TrainingSetup("Training ictsp", network, training, validation, [p for p in phases if p.steps], settings)
 
     def _rebuild(self, settings: IctspSettings, horizon: int, weights: Weights) -> Network:
         return self._network(settings, horizon, channels=len(weights["head.bias"]))

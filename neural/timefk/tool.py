@@ -20,7 +20,7 @@ from agentsf.neural.timefk.cache import EmbeddingCache
 from agentsf.neural.timefk.model import Timefk
 from agentsf.neural.timefk.text import Prompt, Render, background_prompt, statistical_prompts
 from agentsf.neural.tool import TrainedTool, with_defaults
-from agentsf.neural.training import Job, Phase, Weights
+from agentsf.neural.training import Phase, TrainingSetup, Weights
 
 log = logging.getLogger(__name__)
 
@@ -64,7 +64,7 @@ class TimefkTool(TrainedTool[TimefkSettings]):
             prompts += statistical_prompts(self._render, settings.statistical, sample, [place])
         return [self._cache(settings).backbone.identity, [prompt.text for prompt in prompts]] if prompts else None
 
-    def _job(self, settings: TimefkSettings, data: TrainingData) -> Job:
+    def _setup(self, settings: TimefkSettings, data: TrainingData) -> TrainingSetup:
         assert settings.lookback
         training, validation = data.examples(self.name, settings.lookback)
         stride = settings.stride or _stride(data, len(training) + len(validation))
@@ -82,7 +82,7 @@ class TimefkTool(TrainedTool[TimefkSettings]):
         network = Timefk(settings, data.horizon, text_width=text_width, background=background, seed=self.compute.seed)
         if network.statistical:
             network.statistical.measure(training.side_inputs[0])
-        return Job("Training timefk", network, training, validation, [Phase("encoder", steps)], settings)
+        return TrainingSetup("Training timefk", network, training, validation, [Phase("encoder", steps)], settings)
 
     def _rebuild(self, settings: TimefkSettings, horizon: int, weights: Weights) -> Network:
         text_width = len(weights["statistical.centre"]) if "statistical.centre" in weights else None

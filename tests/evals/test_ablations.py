@@ -8,8 +8,8 @@ import agentsf
 from agentsf.core.errors import InputError
 from agentsf.core.options.neural_settings import changes_for
 from agentsf.core.options.settings import Settings
+from agentsf.engine.entries import make_entries
 from agentsf.evals.ablations import find_study, studies
-from agentsf.evals.lineup import line_up
 from agentsf.graphs.resources import Resources
 from tests.support.baselines import flat_reply
 from tests.support.llm_server import scripted_llm
@@ -23,7 +23,7 @@ SMALL = {"horizons": 2, "max_windows": 2, "context": 12}
 @pytest.mark.parametrize("name", studies())
 def test_every_study_lines_up_distinct_entries_with_valid_options(name):
     study, options = find_study(name), {"llm": "gpt-4.1-mini,gpt-4.1", "dry_run": True}
-    naive, *entries = line_up(study.line_up(options), Resources(Settings.of(options)))
+    naive, *entries = make_entries(study.competitors(options), Resources(Settings.of(options)))
     assert naive.name == "naive"
     assert len(entries) > 1
     assert len({entry.label for entry in entries}) == len(entries)
@@ -35,11 +35,11 @@ def test_every_study_lines_up_distinct_entries_with_valid_options(name):
 def test_every_neural_study_shows_its_control(tool, control):
     own = [study for study in studies().values() if study.method == tool]
     assert own
-    assert all(control in [variant.name for variant in study.line_up({})] for study in own)
+    assert all(control in [variant.name for variant in study.competitors({})] for study in own)
 
 
 def test_a_variant_changes_its_own_switch_and_keeps_the_users_others():
-    variants = find_study("ICTSP").line_up({"set": {"ictsp.retrieval": "on", "width": 16}})
+    variants = find_study("ICTSP").competitors({"set": {"ictsp.retrieval": "on", "width": 16}})
     changes = {one.name: changes_for("ictsp", one.options["set"]) for one in variants if one.options}
     assert changes["no retrieval"] == {"retrieval": False, "width": 16}
     assert changes["no context"] == {"retrieval": True, "width": 16, "layout": "series"}

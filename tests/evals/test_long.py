@@ -7,9 +7,9 @@ from agentsf.api import evaluate
 from agentsf.classical.naive import Naive
 from agentsf.commands import run_evaluation
 from agentsf.core.method import Forecast, Method
-from agentsf.evals import long
 from agentsf.evals.datasets import load_dataset
-from agentsf.evals.long import Splits
+from agentsf.evals.protocols import long
+from agentsf.evals.protocols.long import Splits
 from tests.support.neural import TINY
 from tests.support.series import needs_benchmarks, seasonal
 

@@ -8,8 +8,8 @@ from pydantic import BaseModel, Field
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, PreTrainedTokenizerFast
 
 from agentsf.core.errors import InputError, SetupError
-from agentsf.llm import batching
 from agentsf.llm.client import Request
+from agentsf.llm.local import batching
 from agentsf.llm.models import STAND_IN
 from agentsf.llm.replies import Digits, Numbers, Structured, Text
 from tests.llm.helpers import client_of

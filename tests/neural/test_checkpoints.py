@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 from agentsf.core.errors import InputError
-from agentsf.neural import checkpoints, learned
 from agentsf.neural.checkpoints import CARD
 from tests.support.neural import fitted, forecast_of, ictsp, in_new_process, waves
 from tests.support.series import daily, history_of
@@ -124,15 +123,3 @@ def test_a_damaged_checkpoint_is_named(saved, damage, message):
     damage(saved)
     with pytest.raises(InputError, match=message):
         ictsp(checkpoint=saved).fit(HISTORY)
-
-
-def test_a_checkpoint_of_format_1_still_forecasts_and_knows_its_rows(tmp_path, monkeypatch):
-    marks_of = learned.marks_of
-    with monkeypatch.context() as earlier:
-        earlier.setattr(checkpoints, "FORMAT", 1)
-        earlier.setattr(learned, "marks_of", lambda *given: (marks_of(*given)[0], 0))
-        trained = fitted(ictsp(), HISTORY)
-        trained.checkpoint.save(tmp_path / "old")
-    loaded = fitted(ictsp(checkpoint=tmp_path / "old"), HISTORY)
-    assert np.array_equal(forecast_of(loaded, SERIES), forecast_of(trained, SERIES))
-    assert loaded.learned_rows(SERIES) == 300

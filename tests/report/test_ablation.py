@@ -4,8 +4,8 @@ import pytest
 
 from agentsf.commands import run_evaluation
 from agentsf.core.method import Forecast, Method
+from agentsf.engine.entries import Variant
 from agentsf.evals.ablations import Study
-from agentsf.evals.lineup import Variant
 from agentsf.report.ablation import ablation_plots, ablation_tables
 
 ZEROS = pd.DataFrame({"unique_id": "a", "ds": pd.date_range("2020-01-01", periods=100), "y": 0.0})

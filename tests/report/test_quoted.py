@@ -5,23 +5,23 @@ import pytest
 
 from agentsf.core.options.settings import Settings
 from agentsf.core.series import Panel
+from agentsf.engine.entries import Entry
 from agentsf.evals.ablations import studies
 from agentsf.evals.datasets import DATASETS
-from agentsf.evals.entry import Entry
 from agentsf.evals.evaluation import Evaluation
-from agentsf.evals.jobs import Job, Outcome
-from agentsf.evals.plan import Plan
+from agentsf.evals.protocols import PROTOCOLS
+from agentsf.evals.protocols.plan import Job, JobOutcome
 from agentsf.report.quoted import quoted_tables, quotes
 
 
 def quoted(datasets, protocol, *labels, **options):
-    plan = Plan(panel=Panel(name="", series=[]), protocol=protocol, horizons=(1,), scale="train", step=1)
+    plan = PROTOCOLS[protocol](panel=Panel(name="", series=[]), horizons=(1,), scale="train", step=1)
     plans = [replace(plan, panel=Panel(name=name, series=[])) for name in datasets.split(",")]
     entries = [
         Entry(method="", name=label.split()[0], label=label, settings=Settings.of(options))
         for label in ("naive", *labels)
     ]
-    return quoted_tables(Evaluation([(Job(plan, entry, (1,)), Outcome()) for plan in plans for entry in entries]))
+    return quoted_tables(Evaluation([(Job(plan, entry, (1,)), JobOutcome()) for plan in plans for entry in entries]))
 
 
 @pytest.mark.parametrize("quote", quotes(), ids=lambda quote: quote.what)

@@ -20,7 +20,9 @@ def _when_forecasting(default: Any) -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class NetworkSettings:
+    """The sizes and switches that every trained tool has."""
+
     lookback: int | None = _number(None, 4)
     layers: int | None = _number(None, 1)
     width: int | None = _number(None, 2)
@@ -40,7 +42,7 @@ class Settings:
 
 
 @dataclass(frozen=True, kw_only=True)
-class IctspSettings(Settings):
+class IctspSettings(NetworkSettings):
     layout: Literal["ictsp", "series", "temporal"] = "ictsp"
     input_rows: int | None = _number(None, 8)
     example_step: int | None = _number(None, 1)
@@ -54,7 +56,7 @@ class IctspSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TimefkSettings(Settings):
+class TimefkSettings(NetworkSettings):
     learning_rate: float = _number(1e-4, 0)
     patience: int = _number(3, 1)
     decoder_layers: int = _number(1, 1)
@@ -69,7 +71,7 @@ class TimefkSettings(Settings):
     stride: int | None = _number(None, 1)
 
 
-TOOLS: dict[str, type[Settings]] = {"ictsp": IctspSettings, "timefk": TimefkSettings}
+TOOLS: dict[str, type[NetworkSettings]] = {"ictsp": IctspSettings, "timefk": TimefkSettings}
 
 
 def changes_for(tool: str, assignments: Sequence[str]) -> dict[str, Any]:

@@ -14,17 +14,19 @@ from agentsf.core.devices import bf16_is_native, pick_device
 from agentsf.core.errors import AgentsfError, SetupError
 from agentsf.core.linear import Linear
 from agentsf.core.pretrained import load_pretrained, quiet_transformers
-from agentsf.llm.batching import Batcher, OneAtATime, runners_for
 from agentsf.llm.calls import Call, Completion
+from agentsf.llm.local.batching import Batcher, OneAtATime, runners_for
+from agentsf.llm.local.tokens import Tokens, tokens_of
+from agentsf.llm.local.writing import Writer
 from agentsf.llm.models import LOCAL_REMEDY, LocalModel
-from agentsf.llm.tokens import Tokens, tokens_of
-from agentsf.llm.writing import Writer
 
 _SMALL_PARAMETERS = 1e9
 _SAMPLE = "The series rises, falls and then rises again. Its last values were 0.25, 0.50 and"
 
 
-class _Job:
+class _PendingReply:
+    """A call's `Generation`, with the future that its caller awaits."""
+
     def __init__(self, call: Call, tokens: Tokens) -> None:
         self._call = call
         self._tokens = tokens
@@ -55,7 +57,7 @@ class _Job:
 
 
 class LocalTransport:
-    """Two lanes, each with half the cores, take prompts from one queue.
+    """Sends calls to a model in this process. Two lanes, each with half the cores, take prompts from one queue.
 
     A small model's products are too short to split well between cores: on two, a second thread inside each
     product gains little, and a second lane nearly doubles the speed.
@@ -69,33 +71,33 @@ class LocalTransport:
             _pack_weights(network)
         runners = runners_for(network, self._tokens.encode(_SAMPLE), lanes=min(2, cores) if small else 1)
         self._lanes = [(runner, _thread_using(cores // len(runners))) for runner in runners]
-        self._waiting: deque[_Job] = deque()
+        self._waiting: deque[_PendingReply] = deque()
 
     async def send(self, call: Call) -> Completion:
-        job = _Job(call, self._tokens)
-        self._waiting.append(job)
+        generation = _PendingReply(call, self._tokens)
+        self._waiting.append(generation)
         for runner, thread in self._lanes:
             thread.submit(self._work, runner)
-        return await asyncio.wrap_future(job.reply)
+        return await asyncio.wrap_future(generation.reply)
 
-    def _next_job(self) -> _Job | None:
+    def _next_generation(self) -> _PendingReply | None:
         with suppress(IndexError):
             return self._waiting.popleft()
         return None
 
     @torch.inference_mode()
     def _work(self, runner: Batcher | OneAtATime) -> None:
-        while self._waiting or runner.jobs:
-            while runner.has_room and (job := self._next_job()):
+        while self._waiting or runner.generations:
+            while runner.has_room and (generation := self._next_generation()):
                 try:
-                    if not job.ended and job.writer:
-                        runner.add(job)
+                    if not generation.ended and generation.writer:
+                        runner.add(generation)
                 except Exception as error:
-                    job.fail(error)
+                    generation.fail(error)
             try:
                 runner.step()
             except Exception as error:  # whatever it is, the callers must hear of it or they wait for ever
-                for running in runner.jobs:
+                for running in runner.generations:
                     running.fail(self._explained(error))
 
     def _explained(self, error: Exception) -> Exception:

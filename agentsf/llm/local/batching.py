@@ -9,9 +9,9 @@ from typing import Any, Protocol
 import torch
 from torch import Tensor
 
-from agentsf.llm import attention
-from agentsf.llm.attention import BLOCK, Past, Piece, round_up
-from agentsf.llm.writing import Writer
+from agentsf.llm.local import attention
+from agentsf.llm.local.attention import BLOCK, Past, Piece, round_up
+from agentsf.llm.local.writing import Writer
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,9 @@ _CPU_BYTES = 400e6  # for the keys and values of the replies being written
 _KEPT_PROMPTS = 2
 
 
-class Job(Protocol):
+class Generation(Protocol):
+    """A reply that a runner is to write."""
+
     @property
     def writer(self) -> Writer: ...
 
@@ -39,14 +41,16 @@ class Job(Protocol):
 
 @dataclass(eq=False)
 class _Row:
-    job: Job
+    """A generation in the batch, with its keys and values and its guessed tokens."""
+
+    generation: Generation
     past: Past
     guess_length: int = _LEAST_GUESS
     guess: list[int] = field(default_factory=list)
 
     @property
     def reading(self) -> bool:
-        return self.past.length < self.job.writer.prompt_length
+        return self.past.length < self.generation.writer.prompt_length
 
 
 @dataclass
@@ -87,7 +91,7 @@ class _Pass:
 
 
 class Batcher:
-    """For a model whose attention has been switched to `attention.NAME`."""
+    """Writes many replies at once, on a model whose attention has been switched to `attention.NAME`."""
 
     def __init__(self, model: Any, most_tokens: float) -> None:
         self._model = model
@@ -96,26 +100,26 @@ class Batcher:
         self._read: deque[_Row] = deque(maxlen=_KEPT_PROMPTS)
 
     @property
-    def jobs(self) -> list[Job]:
-        return [row.job for row in self._rows if not row.job.ended]
+    def generations(self) -> list[Generation]:
+        return [row.generation for row in self._rows if not row.generation.ended]
 
     @property
     def has_room(self) -> bool:
         """One prompt is read at a time, so the next can reuse the start that they share."""
-        rows = [row for row in self._rows if not row.job.ended]
-        held = sum(row.job.writer.planned_length for row in rows)
+        rows = [row for row in self._rows if not row.generation.ended]
+        held = sum(row.generation.writer.planned_length for row in rows)
         return len(rows) < _MOST_ROWS and held < self._most_tokens and not any(row.reading for row in rows)
 
-    def add(self, job: Job) -> None:
-        past, prompt = Past(job.writer.planned_length), job.writer.ids[:-1]
-        shared = {row: _shared_start(prompt, row.job.writer.ids[: row.past.length]) for row in self._read}
+    def add(self, generation: Generation) -> None:
+        past, prompt = Past(generation.writer.planned_length), generation.writer.ids[:-1]
+        shared = {row: _shared_start(prompt, row.generation.writer.ids[: row.past.length]) for row in self._read}
         if shared:
             best = max(shared, key=shared.__getitem__)
             past.copy_from(best.past, shared[best])
-        self._rows.append(_Row(job, past))
+        self._rows.append(_Row(generation, past))
 
     def step(self) -> None:
-        rows = self._rows = [row for row in self._rows if not row.job.ended]
+        rows = self._rows = [row for row in self._rows if not row.generation.ended]
         this_pass = _Pass()
         scored = [self._feed(row, this_pass) for row in rows]
         if not rows:
@@ -123,16 +127,16 @@ class Batcher:
         for row, logits in zip(rows, this_pass.run(self._model).split(scored), strict=True):
             if not len(logits):
                 continue
-            if len(row.job.writer.ids) == row.job.writer.prompt_length:
+            if len(row.generation.writer.ids) == row.generation.writer.prompt_length:
                 self._read.append(row)
-            right = row.job.write((scores.float().numpy() for scores in logits), row.guess)
+            right = row.generation.write((scores.float().numpy() for scores in logits), row.guess)
             row.past.length -= len(row.guess) - right
             longer = right >= row.guess_length
             row.guess_length = min(2 * row.guess_length + 1, _MOST_GUESS) if longer else _guess_after(right)
 
     def _feed(self, row: _Row, this_pass: _Pass) -> int:
         """Returns how many rows of scores it asked for. The row that is reading comes last, and fills the pass."""
-        writer = row.job.writer
+        writer = row.generation.writer
         unread = writer.ids[row.past.length :]
         if row.reading:
             room = max(1, (_PASS_TOKENS - len(this_pass.ids)) // BLOCK) * BLOCK - row.past.length % BLOCK
@@ -145,41 +149,41 @@ class Batcher:
 
 
 class OneAtATime:
-    """For any other causal model: its own `generate`, with each token chosen by the writer."""
+    """Writes replies on any other causal model: by its own `generate`, with each token chosen by the writer."""
 
     def __init__(self, model: Any) -> None:
         self._model = model
-        self._job: Job | None = None
+        self._generation: Generation | None = None
 
     @property
-    def jobs(self) -> list[Job]:
-        return [self._job] if self._job and not self._job.ended else []
+    def generations(self) -> list[Generation]:
+        return [self._generation] if self._generation and not self._generation.ended else []
 
     @property
     def has_room(self) -> bool:
-        return not self.jobs
+        return not self.generations
 
-    def add(self, job: Job) -> None:
-        self._job = job
+    def add(self, generation: Generation) -> None:
+        self._generation = generation
 
     def step(self) -> None:
-        if not (job := self._job) or job.ended:
+        if not (generation := self._generation) or generation.ended:
             return
 
         def choose(_: Tensor, scores: Tensor) -> Tensor:
-            job.write([scores[0].float().cpu().numpy()], [])
+            generation.write([scores[0].float().cpu().numpy()], [])
             chosen = torch.full_like(scores, -torch.inf)
-            chosen[0, job.writer.ids[-1]] = 0
+            chosen[0, generation.writer.ids[-1]] = 0
             return chosen
 
-        ids = torch.tensor([job.writer.ids], device=self._model.device)
+        ids = torch.tensor([generation.writer.ids], device=self._model.device)
         self._model.generate(
             ids,
             attention_mask=torch.ones_like(ids),
-            max_new_tokens=max(job.writer.planned_length - ids.shape[1], 16),
+            max_new_tokens=max(generation.writer.planned_length - ids.shape[1], 16),
             do_sample=False,
             logits_processor=[choose],
-            stopping_criteria=[lambda ids, *_, **__: torch.full((1,), job.ended, device=ids.device)],
+            stopping_criteria=[lambda ids, *_, **__: torch.full((1,), generation.ended, device=ids.device)],
         )
 
 
@@ -206,9 +210,9 @@ def runners_for(model: Any, sample: list[int], lanes: int) -> Sequence[Batcher |
     return [OneAtATime(model)]
 
 
-def _shared_start(one: list[int], other: list[int]) -> int:
-    differences = (place for place, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
-    return next(differences, min(len(one), len(other)))
+def _shared_start(first: list[int], other: list[int]) -> int:
+    differences = (place for place, (a, b) in enumerate(zip(first, other, strict=False)) if a != b)
+    return next(differences, min(len(first), len(other)))
 
 
 def _guess_after(right: int) -> int:

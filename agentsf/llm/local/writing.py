@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from agentsf.core.errors import InputError, SetupError
 from agentsf.llm.calls import Call, Completion
-from agentsf.llm.tokens import Tokens
+from agentsf.llm.local.tokens import Tokens
 
 Logits = NDArray[np.float32]
 
@@ -19,6 +19,8 @@ _SUFFIX_LENGTHS = (48, 24, 12, 8, 6, 4, 3, 2, 1)
 
 
 class Writer:
+    """Chooses each token of one reply, and guesses those that follow."""
+
     def __init__(self, call: Call, tokens: Tokens) -> None:
         self.ids = tokens.prompt(call)  # the prompt, then the reply so far
         self.prompt_length = len(self.ids)

@@ -6,25 +6,26 @@ import uuid
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+import orjson
 from distributed import Client, KilledWorker, LocalCluster, as_completed, get_client, get_worker
 
 from agentsf.core.errors import AgentsfError, SetupError
 from agentsf.core.options.cluster import ClusterOptions
 from agentsf.core.options.llm import LLMOptions
 from agentsf.core.progress import progress
+from agentsf.core.storage import to_json
 from agentsf.core.switches import set_switches
-from agentsf.evals.estimate import Need
-from agentsf.evals.relay import Relay
-from agentsf.evals.workers import T, Workers
+from agentsf.engine.estimate import Estimate
+from agentsf.engine.workers import T, Workers
 from agentsf.graphs.resources import Resources
 from agentsf.llm.budget import DEFAULT_MAX_UNPRICED_CALLS
 from agentsf.llm.usage import Usage
-from agentsf.runs.trace import Recorder, recording
+from agentsf.runs.trace import Recorder, Span, recording
 
 CONNECT_S = 10
 
@@ -54,8 +55,28 @@ def connect(options: ClusterOptions) -> Iterator[Client]:
         yield client
 
 
+@dataclass
+class _SpanBuffer:
+    """Carries a worker's spans back to the run. It keeps inputs and outputs as JSON values, so it can be pickled."""
+
+    spans: dict[int, Span] = field(default_factory=dict)
+
+    def record(self, span: Span) -> None:
+        inputs, outputs = orjson.loads(to_json([span.inputs, span.outputs]))
+        self.spans[span.id] = replace(span, inputs=inputs, outputs=outputs)
+
+    def replay(self, run: Recorder) -> None:
+        """Enter the spans in a run, under ids of this process's own."""
+        ids: dict[int | None, int] = {}
+        for span in self.spans.values():
+            ids[span.id] = Span(span.name, span.kind).id
+            run.record(replace(span, id=ids[span.id], parent=ids.get(span.parent)))
+
+
 @dataclass(frozen=True)
-class _Parcel:
+class _RemoteTask:
+    """All that a worker needs to run one task."""
+
     key: str
     work: Callable[[Any, Resources], Any]
     task: Any
@@ -63,6 +84,8 @@ class _Parcel:
 
 
 class Cluster(Workers):
+    """Runs tasks on the workers of a Dask client."""
+
     def __init__(self, resources: Resources, client: Client, run: Recorder) -> None:
         super().__init__(resources)
         self._client, self._run, self._usage = client, run, Usage()
@@ -72,34 +95,34 @@ class Cluster(Workers):
     def usage(self) -> Usage:
         return self._usage
 
-    def map(self, work: Callable[[Any, Resources], T], tasks: Sequence[Any], needs: Sequence[Need]) -> list[T]:
+    def map(self, work: Callable[[Any, Resources], T], tasks: Sequence[Any], estimates: Sequence[Estimate]) -> list[T]:
         futures = []
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")  # scattered data would die with its worker
-            for task, share in zip(tasks, self._shares(needs), strict=True):
+            for task, share in zip(tasks, self._shares(estimates), strict=True):
                 resources = Resources(replace(self.resources.settings, llm=share), self.resources.parts)
-                parcel = _Parcel(f"agentsf-{uuid.uuid4().hex}", work, task, resources)
-                futures.append(self._client.submit(partial(_run, parcel), key=parcel.key))
+                remote = _RemoteTask(f"agentsf-{uuid.uuid4().hex}", work, task, resources)
+                futures.append(self._client.submit(partial(_run, remote), key=remote.key))
         results = {}
         with progress("Working", len(futures)) as advance:
             for future in as_completed(futures, loop=self._client.loop):
                 try:
-                    results[future.key], usage, relay = future.result()
+                    results[future.key], usage, spans = future.result()
                 except KilledWorker:
                     raise SetupError("A task killed several workers in turn. Give the workers more memory.") from None
                 self._usage += usage
-                relay.replay(self._run)
+                spans.replay(self._run)
                 if isinstance(results[future.key], AgentsfError):
                     raise results[future.key]
                 advance(1)
         return [results[future.key] for future in futures]
 
-    def _shares(self, needs: Sequence[Need]) -> list[LLMOptions]:
+    def _shares(self, estimates: Sequence[Estimate]) -> list[LLMOptions]:
         """The caps, split in proportion to each task's estimate."""
         options = self.resources.settings.llm
-        calls, costs = np.array([[need.calls, need.cost_usd] for need in needs]).T
+        calls, costs = np.array([[estimate.calls, estimate.cost_usd] for estimate in estimates]).T
         if not calls.any():
-            return [options] * len(needs)
+            return [options] * len(estimates)
         llm, unpriced = self.resources.llm, np.isnan(costs).any()
         most_calls = DEFAULT_MAX_UNPRICED_CALLS if options.max_calls is None and unpriced else options.max_calls
         costs = np.nan_to_num(costs)
@@ -117,21 +140,21 @@ class Cluster(Workers):
         ]
 
 
-def _run(parcel: _Parcel) -> tuple[Any, Usage, Relay]:
+def _run(remote: _RemoteTask) -> tuple[Any, Usage, _SpanBuffer]:
     """On a worker. The scheduler keeps what the task has spent, since Dask runs it again if its worker dies."""
     set_switches()
-    scheduler, place = get_client(), ["agentsf", parcel.key]
+    scheduler, place = get_client(), ["agentsf", remote.key]
     calls, dollars = scheduler.get_metadata(place, default=(0, 0.0))
-    share = parcel.resources.settings.llm
+    share = remote.resources.settings.llm
     left = {
         "max_calls": None if share.max_calls is None else max(0, share.max_calls - calls),
         "max_cost": None if share.max_cost is None else max(0.0, share.max_cost - dollars),
     }
-    resources = Resources(parcel.resources.settings.changed(left), parcel.resources.parts, str(get_worker().name))
+    resources = Resources(remote.resources.settings.changed(left), remote.resources.parts, str(get_worker().name))
     resources.llm.watch_spending(lambda more, cost: scheduler.set_metadata(place, (calls + more, dollars + cost)))
-    with recording(relay := Relay()):
+    with recording(spans := _SpanBuffer()):
         try:
-            result = parcel.work(parcel.task, resources)
+            result = remote.work(remote.task, resources)
         except AgentsfError as error:
             result = type(error)(str(error))  # raised, it would take along causes that cannot be pickled
-    return result, resources.usage + Usage(calls=calls, priced_usd=dollars), relay
+    return result, resources.usage + Usage(calls=calls, priced_usd=dollars), spans

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from agentsf.core.errors import SetupError
 from agentsf.core.progress import progress
-from agentsf.evals.estimate import Need
+from agentsf.engine.estimate import Estimate
 from agentsf.graphs.resources import Resources
 from agentsf.llm.usage import Usage
 from agentsf.runs.trace import Recorder
@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 class Workers:
-    """One task after another, under this process's caps."""
+    """Runs tasks one after another, under this process's caps."""
 
     count = 1
 
@@ -27,11 +27,11 @@ class Workers:
     def usage(self) -> Usage:
         return self.resources.usage
 
-    def map(self, work: Callable[[Any, Resources], T], tasks: Sequence[Any], needs: Sequence[Need]) -> list[T]:
+    def map(self, work: Callable[[Any, Resources], T], tasks: Sequence[Any], estimates: Sequence[Estimate]) -> list[T]:
         results = {}
         with progress("Working", len(tasks)) as advance:
             # Tasks with an LLM go first, so that a refused key shows at once.
-            for index in sorted(range(len(tasks)), key=lambda index: not needs[index].calls):
+            for index in sorted(range(len(tasks)), key=lambda index: not estimates[index].calls):
                 results[index] = work(tasks[index], self.resources)
                 advance(1)
         return [results[index] for index in range(len(tasks))]
@@ -47,7 +47,7 @@ def open_workers(resources: Resources, run: Recorder) -> Iterator[Workers]:
         raise SetupError(
             "--scheduler and --workers need the dask extra. Run: pip install 'dask[distributed]' cryptography"
         )
-    from agentsf.evals.cluster import Cluster, connect
+    from agentsf.engine.cluster import Cluster, connect
 
     with connect(options) as client:
         yield Cluster(resources, client, run)

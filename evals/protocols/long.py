@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -15,13 +15,12 @@ from agentsf.core.errors import InputError
 from agentsf.core.method import CONTEXT, Demand, History, Method
 from agentsf.core.metrics import Scales, seasonal_errors, window_losses
 from agentsf.core.options.prediction import PredictionOptions
+from agentsf.core.options.settings import Settings
 from agentsf.core.progress import progress
 from agentsf.core.series import Panel, Series, Window, numeric
-from agentsf.evals.plan import history_of
-from agentsf.evals.predicting import fit, predict
-
-if TYPE_CHECKING:
-    from agentsf.evals.jobs import Job
+from agentsf.engine.history import history_of
+from agentsf.engine.predicting import fit, predict
+from agentsf.evals.protocols.plan import Job, JobOutcome, Plan
 
 # 12, 4 and 4 months of 30 days. Later rows are not used.
 _HOURLY_ENDS = (8640, 11520, 14400)
@@ -40,6 +39,8 @@ class Joint(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Splits:
+    """A dataset's channels, and the rows at which its training, validation and test parts end."""
+
     panel: Panel
     channels: Sequence[Series]
     horizon: int
@@ -68,43 +69,72 @@ class Splits:
 
     def history(self, joint: bool, context: int | None = None) -> History:
         series = [self.together] if joint else self.channels
-        known = [one.window(self.validation_end, self.horizon) for one in series]
+        known = [channel.window(self.validation_end, self.horizon) for channel in series]
         return replace(history_of(self.panel, known, context or CONTEXT, self.training_end), all_channels=joint)
 
     def origins(self, step: int = 1, most: int | None = None) -> Integers:
         return np.arange(self.validation_end, self.test_end - self.horizon + 1, step)[:most]
 
 
-def long_demand(job: Job, method: Method) -> Demand:
-    splits, origins = _windows_of(job)
-    windows = [channel.window(origin, splits.horizon) for channel in splits.channels for origin in origins.tolist()]
-    return method.demand(splits.history(isinstance(method, Joint), job.entry.settings.prediction.context), windows)
+class LongPlan(Plan):
+    """The windows on which the papers of ICTSP and TimeFK score. Each job cuts its own, from its `Splits`."""
 
+    protocol = "long"
+    keeps_sentinels = fits_each_horizon = windows_hold_all_series = True
 
-def score_long(job: Job, method: Method) -> tuple[pd.DataFrame, pd.DataFrame | None]:
-    """The losses of each window and channel, and the predictions if they were asked for."""
-    (splits, origins), settings = _windows_of(job), job.entry.settings
-    options = replace(settings.prediction, floor="none")  # the papers score forecasts as they come
-    fit(method, splits.history(isinstance(method, Joint), options.context))
-    scales = [_scales(channel, splits.training_end, origins) for channel in splits.channels]
-    losses, predictions = [], []
-    with progress(f"Scoring {job.entry.label}", len(origins) * len(splits.channels)) as advance:
-        for index, folds, points, fell_back in _forecasts(splits, method, origins, options):
-            channel, rows = splits.channels[index], origins[folds]
-            truth = np.lib.stride_tricks.sliding_window_view(channel.values, splits.horizon)[rows]
-            own = scales[index].of(folds)
-            keys = pd.DataFrame({"unique_id": channel.id, "origin": rows, "fold": folds, "fallback": fell_back})
-            losses.append(pd.concat([window_losses(truth=truth, point=points, scales=own), keys], axis=1))
-            if settings.evaluation.predictions:
-                predictions.append(_predictions(channel, rows, truth, points))
-            advance(len(rows))
-    scored = pd.concat(losses, ignore_index=True).assign(horizon=splits.horizon)
-    return scored, pd.concat(predictions, ignore_index=True) if predictions else None
+    @classmethod
+    def of(cls, panel: Panel, horizons: tuple[int, ...], settings: Settings) -> LongPlan:
+        if settings.evaluation.scale not in (None, "train"):
+            raise InputError("The long protocol always uses --scale train.")
+        return cls(panel=panel, horizons=horizons, scale="train", step=settings.evaluation.step or 1)
 
+    @classmethod
+    def default_horizons(cls, dataset: str | None) -> tuple[int, ...]:
+        return (24, 36, 48, 60) if dataset == "illness" else (96, 192, 336, 720)
 
-def _windows_of(job: Job) -> tuple[Splits, Integers]:
-    splits = Splits.of(job.plan.panel, job.horizons[0])
-    return splits, splits.origins(job.plan.step, job.entry.settings.evaluation.max_windows)
+    @classmethod
+    def history(cls, panel: Panel, horizon: int, settings: Settings, *, dataset: str | None, joint: bool) -> History:
+        return Splits.of(panel, horizon).history(joint, settings.prediction.context)
+
+    def demand(self, job: Job, method: Method) -> Demand:
+        splits, origins = self._windows_of(job)
+        windows = [channel.window(origin, splits.horizon) for channel in splits.channels for origin in origins.tolist()]
+        return method.demand(splits.history(isinstance(method, Joint), job.entry.settings.prediction.context), windows)
+
+    def score(self, job: Job, method: Method, outcome: JobOutcome) -> None:
+        """The losses are those of each window and channel. Predictions are kept only if they were asked for."""
+        (splits, origins), settings = self._windows_of(job), job.entry.settings
+        options = replace(settings.prediction, floor="none")  # the papers score forecasts as they come
+        fit(method, splits.history(isinstance(method, Joint), options.context))
+        scales = [_scales(channel, splits.training_end, origins) for channel in splits.channels]
+        losses, predictions = [], []
+        with progress(f"Scoring {job.entry.label}", len(origins) * len(splits.channels)) as advance:
+            for index, folds, points, fell_back in _forecasts(splits, method, origins, options):
+                channel, rows = splits.channels[index], origins[folds]
+                truth = np.lib.stride_tricks.sliding_window_view(channel.values, splits.horizon)[rows]
+                own = scales[index].of(folds)
+                keys = pd.DataFrame({"unique_id": channel.id, "origin": rows, "fold": folds, "fallback": fell_back})
+                losses.append(pd.concat([window_losses(truth=truth, point=points, scales=own), keys], axis=1))
+                if settings.evaluation.predictions:
+                    predictions.append(_predictions(channel, rows, truth, points))
+                advance(len(rows))
+        outcome.losses = pd.concat(losses, ignore_index=True).assign(horizon=splits.horizon)
+        outcome.predictions = pd.concat(predictions, ignore_index=True) if predictions else None
+        outcome.findings, outcome.rows_seen = [method.findings()], method.rows_seen
+
+    def predictions(self, outcomes: Mapping[str, JobOutcome]) -> pd.DataFrame:
+        keys = ["unique_id", "ds", "cutoff"]
+        frames = {name: outcome.predictions for name, outcome in outcomes.items()}
+        kept = {name: frame.set_index(keys) for name, frame in frames.items() if frame is not None}
+        if not kept:
+            return pd.DataFrame(columns=[*keys, "y"])
+        table = pd.concat({name: frame["forecast"] for name, frame in kept.items()}, axis=1)
+        table.insert(0, "y", pd.concat([frame["y"] for frame in kept.values()], axis=1).bfill(axis=1).iloc[:, 0])
+        return table.reset_index()
+
+    def _windows_of(self, job: Job) -> tuple[Splits, Integers]:
+        splits = Splits.of(self.panel, job.horizons[0])
+        return splits, splits.origins(self.step, job.entry.settings.evaluation.max_windows)
 
 
 def _channels(panel: Panel) -> list[Series]:
@@ -133,7 +163,7 @@ def _forecasts(
 ) -> Iterator[tuple[int, Integers, Array, Mask]]:
     """Batches of: a channel's index, places in `origins`, (window, step) forecasts, and which fell back."""
     joint, together = isinstance(method, Joint), splits.together
-    latest = pd.DataFrame(np.column_stack([one.values for one in splits.channels])).ffill().fillna(0).to_numpy()
+    latest = pd.DataFrame(np.column_stack([channel.values for channel in splits.channels])).ffill().fillna(0).to_numpy()
     size = max(_FORECASTS_AT_ONCE // len(splits.channels), 32) if joint else _FORECASTS_AT_ONCE
     for start in range(0, len(origins), size):
         folds = np.arange(start, min(start + size, len(origins)))

@@ -9,7 +9,7 @@ from distributed import Client, LocalCluster
 import agentsf
 from agentsf.commands import run_forecast
 from agentsf.core.options.cluster import ClusterOptions
-from agentsf.evals import cluster, workers
+from agentsf.engine import cluster, workers
 from tests.support.llm_server import Fault, scripted_llm
 from tests.support.ragpot_llm import playing
 from tests.support.series import frame, seasonal

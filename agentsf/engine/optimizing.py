@@ -15,7 +15,7 @@ from agentsf.core.errors import BudgetError, InputError
 from agentsf.core.method import Demand, Findings, History
 from agentsf.core.paired import change_interval
 from agentsf.core.past import PastWindow, split_past
-from agentsf.evals.estimate import cost_of
+from agentsf.engine.estimate import cost_of
 from agentsf.graphs.learner import FEWEST_CASES, Learner
 from agentsf.graphs.ledger import Ledger
 from agentsf.graphs.methods import build_method
@@ -33,13 +33,15 @@ _MEASURING_SHARE = 0.3
 
 @dataclass(frozen=True, eq=False)
 class Optimized:
+    """The result of `optimize`: the prompt, the search behind it, and how it went."""
+
     prompt: SavedPrompt
     ledger: Ledger
     findings: Findings
 
 
 class Optimization:
-    """Plans the search when it is made, so that every fault shows before the first call."""
+    """A search for a prompt. It is planned when it is made, so that every fault shows before the first call."""
 
     def __init__(self, history: History, method: str, resources: Resources) -> None:
         self._history, self._method, self._resources = history, method, resources
@@ -147,7 +149,7 @@ class Optimization:
     def _errors(self, prompts: Sequence[Lessons], cases: Sequence[Case]) -> Array:
         """(prompt, case)."""
         trials = [(lessons, case) for lessons in prompts for case in cases]
-        forecasts = self._learner.graph.forecast([case.task for _, case in trials], [one for one, _ in trials])
+        forecasts = self._learner.graph.forecast([case.task for _, case in trials], [lessons for lessons, _ in trials])
         errors = [Attempt(case, forecast).error for (_, case), forecast in zip(trials, forecasts, strict=True)]
         return np.reshape(errors, (len(prompts), len(cases)))
 

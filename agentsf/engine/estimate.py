@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from agentsf.core.method import Demand
-from agentsf.evals.entry import Entry
+from agentsf.engine.entries import Entry
 from agentsf.graphs.resources import Resources
 
 if TYPE_CHECKING:
@@ -19,8 +19,8 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Need:
-    """One task's estimate. An unknown cost is NaN."""
+class Estimate:
+    """The LLM calls, tokens and cost expected of one task. An unknown cost is NaN."""
 
     dataset: str
     label: str
@@ -31,9 +31,9 @@ class Need:
     cost_usd: float
 
 
-def need_of(dataset: str, entry: Entry, demand: Demand, resources: Resources) -> Need:
+def need_of(dataset: str, entry: Entry, demand: Demand, resources: Resources) -> Estimate:
     cost = cost_of(demand, resources.llm.with_model(entry.llm)) if demand.calls else 0.0
-    return Need(dataset, entry.label, entry.llm, demand.calls, demand.tokens_in, demand.tokens_out, cost)
+    return Estimate(dataset, entry.label, entry.llm, demand.calls, demand.tokens_in, demand.tokens_out, cost)
 
 
 def cost_of(demand: Demand, llm: "LLMClient") -> float:
@@ -41,15 +41,15 @@ def cost_of(demand: Demand, llm: "LLMClient") -> float:
     return math.nan if cost is None else cost + demand.premium_usd
 
 
-def estimate_table(needs: Sequence[Need]) -> pd.DataFrame:
-    return pd.DataFrame(needs).groupby(["dataset", "label", "llm"], sort=False).sum(min_count=1).reset_index()
+def estimate_table(estimates: Sequence[Estimate]) -> pd.DataFrame:
+    return pd.DataFrame(estimates).groupby(["dataset", "label", "llm"], sort=False).sum(min_count=1).reset_index()
 
 
-def announce_estimate(needs: Sequence[Need], resources: Resources) -> None:
-    calls, cost = sum(need.calls for need in needs), sum(need.cost_usd for need in needs)
+def announce_estimate(estimates: Sequence[Estimate], resources: Resources) -> None:
+    calls, cost = sum(estimate.calls for estimate in estimates), sum(estimate.cost_usd for estimate in estimates)
     if not calls:
         return
-    tokens = sum(need.tokens_in + need.tokens_out for need in needs)
+    tokens = sum(estimate.tokens_in + estimate.tokens_out for estimate in estimates)
     if math.isnan(cost):
         price = "The price is unknown; --price IN,OUT sets it."
     elif cost:

@@ -15,11 +15,11 @@ from agentsf.core.method import Demand, Findings, Forecast, History
 from agentsf.core.quantiles import at_levels, interval_levels
 from agentsf.core.series import Panel, Window
 from agentsf.core.wording import listing
-from agentsf.evals.entry import Entry, method_of, method_span
-from agentsf.evals.estimate import announce_estimate, need_of
-from agentsf.evals.histories import whole_history
-from agentsf.evals.predicting import calibrated, fit, predict
-from agentsf.evals.workers import Workers
+from agentsf.engine.entries import Entry, method_of, method_span
+from agentsf.engine.estimate import announce_estimate, need_of
+from agentsf.engine.history import whole_history
+from agentsf.engine.predicting import calibrated, fit, predict
+from agentsf.engine.workers import Workers
 from agentsf.graphs.resources import Resources
 
 

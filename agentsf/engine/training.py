@@ -9,13 +9,15 @@ import pandas as pd
 
 from agentsf.core.errors import InputError
 from agentsf.core.method import Findings, History
-from agentsf.evals.entry import Entry, method_of, method_span
-from agentsf.evals.predicting import fit
+from agentsf.engine.entries import Entry, method_of, method_span
+from agentsf.engine.predicting import fit
 from agentsf.graphs.resources import Resources
 
 
 @dataclass(frozen=True, eq=False)
 class Trained:
+    """The result of `train`: a row for each training phase, and how it went."""
+
     phases: pd.DataFrame
     findings: Findings
 

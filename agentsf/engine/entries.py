@@ -1,0 +1,161 @@
+"""Which methods a run holds: each once for every variant, LLM and seed that matters to it."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from agentsf.core.errors import InputError
+from agentsf.core.method import Method
+from agentsf.core.options.base import flag
+from agentsf.core.options.baselines import BASELINES
+from agentsf.core.options.neural_settings import TOOLS
+from agentsf.core.options.settings import Settings
+from agentsf.graphs.methods import build_method, method_name, uses_llm, uses_seed
+from agentsf.graphs.resources import Resources
+from agentsf.runs.trace import Span, span
+
+log = logging.getLogger(__name__)
+
+_LEARNERS = ("ragpot", "ragpot-mv", "hybrid with --llm")
+_USERS = {
+    ("notes", "notes_planned", "holidays", "tools"): ("hybrid",),
+    ("note",): ("hybrid with --llm",),
+    ("known", "future"): ("hybrid", "chronos-2", "ragpot-mv"),
+    ("prompt", "refiner_llm", "rounds", "memory", "top_k"): _LEARNERS,
+    ("checkpoint", "max_steps", "train_fraction", "set"): tuple(TOOLS),
+    ("describe",): ("timefk", *BASELINES),
+    ("variant",): ("llmtime", "patchinstruct", "flairr-ts"),
+    ("unit",): ("promptcast",),
+    ("llm",): ("hybrid", "ragpot", "ragpot-mv", *BASELINES),
+}
+# The results would pass for those of the saved prompt or model.
+_REFUSED = ("prompt", "checkpoint")
+_IN_WINDOWS = ("notes", "notes_planned", "holidays", "known", "future")  # which a user's own method may read
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A method with some options changed."""
+
+    method: str | Method
+    name: str = ""
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+
+Competitor = str | Method | Variant
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Entry:
+    """A method as it will be run: with its settings, one LLM and one seed."""
+
+    method: str | Method
+    name: str
+    settings: Settings
+    llm: str = ""
+    stand_in: bool = False  # the LLM is a small local model
+    variant: str = ""
+    label: str = ""  # the name, with what tells it from other entries of that name
+
+    @property
+    def seed(self) -> int:
+        return self.settings.compute.seed
+
+
+def method_of(entry: Entry, shared: Resources) -> Method:
+    return build_method(entry.method, shared.varied(entry.settings, entry.llm))
+
+
+def method_span(entry: Entry, dataset: str, horizons: Sequence[int]) -> AbstractContextManager[Span]:
+    return span(
+        entry.label, "method", {"dataset": dataset, "method": entry.label, "seed": entry.seed, "horizons": horizons}
+    )
+
+
+def make_entries(methods: Competitor | Sequence[Competitor], resources: Resources) -> list[Entry]:
+    """Naive always comes first. Every name, model and key is checked here, before any slow work."""
+    if isinstance(methods, str):
+        methods = [name.strip() for name in methods.split(",") if name.strip()]
+    given = [methods] if isinstance(methods, Method | Variant) else methods
+    variants = [method if isinstance(method, Variant) else Variant(method) for method in ("naive", *given)]
+    distinct: list[tuple[str, Variant]] = []
+    for variant in variants:
+        name = method_name(variant.method)
+        twins = [other for other_name, other in distinct if (other_name, other.name) == (name, variant.name)]
+        if not twins:
+            distinct.append((name, variant))
+        elif isinstance(variant.method, Method):  # two objects of one class are two competitors
+            distinct.append((name, replace(variant, name=f"{variant.name} #{len(distinct) + 1}".strip())))
+    entries = [entry for name, variant in distinct for entry in _entries_for(name, variant, resources)]
+
+    models = defaultdict(set)
+    for entry in entries:
+        models[entry.name].add(entry.llm)
+    for index, entry in enumerate(entries):
+        marks = ", ".join(filter(None, [entry.variant, entry.llm if len(models[entry.name]) > 1 else ""]))
+        entries[index] = replace(entry, label=f"{entry.name} ({marks})" if marks else entry.name)
+    _announce(entries, resources)
+    return entries
+
+
+def sole_entry(method: str | Method, resources: Resources) -> Entry:
+    entry, *others = _entries_for(method_name(method), Variant(method), resources)
+    if others:
+        raise InputError("Give one --llm here. Compare several with evaluate.")
+    _announce([entry], resources)
+    return entry
+
+
+def _entries_for(name: str, variant: Variant, resources: Resources) -> list[Entry]:
+    settings = resources.settings.changed(variant.options)
+    seeds = settings.evaluation.seeds or (settings.compute.seed,)
+    clients: list[Any] = []
+    if uses_llm(variant.method, resources):
+        models = [variant.options["llm"]] if "llm" in variant.options else resources.llm.names or ["local"]
+        clients = [resources.llm.with_model(model) for model in dict.fromkeys(models)]
+    if not settings.evaluation.dry_run:
+        for client in clients:
+            client.check()
+        if clients and settings.agents.refiner_llm:
+            resources.llm.with_model(settings.agents.refiner_llm).check()
+    return [
+        Entry(
+            method=variant.method,
+            name=name,
+            label=name,
+            variant=variant.name or settings.baselines.label_of(name),
+            settings=settings.changed({"seed": seed}),
+            llm=client.model if client else "",
+            stand_in=bool(client and client.stand_in),
+        )
+        for client in clients or [None]
+        for seed in dict.fromkeys(seeds if uses_seed(variant.method) else seeds[:1])
+    ]
+
+
+def _announce(entries: Sequence[Entry], resources: Resources) -> None:
+    _check_options_are_used(entries, resources.settings)
+    users = dict.fromkeys(entry.name for entry in entries if entry.llm)
+    if users and not resources.llm.named:
+        log.info(
+            "No LLM is named, so %s will use %s, a small local stand-in. Choose a real one with --llm.",
+            " and ".join(users),
+            resources.llm.model,
+        )
+
+
+def _check_options_are_used(entries: Sequence[Entry], settings: Settings) -> None:
+    running = {entry.name for entry in entries} | {f"{entry.name} with --llm" for entry in entries if entry.llm}
+    running |= set(settings.hybrid.tools) if "hybrid" in running else set()
+    has_own = any(not isinstance(entry.method, str) or ":" in entry.method for entry in entries)
+    chosen = settings.chosen()
+    for names, users in _USERS.items():
+        for name in names:
+            if name in chosen and running.isdisjoint(users) and not (has_own and name in _IN_WINDOWS):
+                message = f"{flag(name)} has no effect here. It is for: {', '.join(users)}."
+                if name in _REFUSED:
+                    raise InputError(f"{message} Use one of those, or leave it out.")
+                log.warning("%s", message)

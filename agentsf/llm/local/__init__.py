@@ -1,0 +1,1 @@
+"""A language model run in this process: its tokenizer, its batcher, and replies held to a grammar."""
