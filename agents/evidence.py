@@ -16,6 +16,8 @@ _MOST_VARIABLES = 6
 
 @dataclass(frozen=True)
 class Evidence:
+    """A prompt's lessons and its past attempts, for the refiner to advise on."""
+
     lessons: Lessons
     attempts: Sequence[Attempt]  # made with those lessons, or with lists close to them
     effects: Mapping[str, float] | None = None  # each lesson tried, and its change to the error: invites edits
@@ -27,7 +29,7 @@ class Evidence:
 
 def bias_by_step(attempts: Sequence[Attempt]) -> Array:
     """The mean of forecast minus truth."""
-    return np.ma.masked_invalid([one.guess - one.truth for one in attempts]).mean(axis=0).filled(np.nan)
+    return np.ma.masked_invalid([attempt.guess - attempt.truth for attempt in attempts]).mean(axis=0).filled(np.nan)
 
 
 def shared_faults(attempts: Sequence[Attempt]) -> dict[str, int]:

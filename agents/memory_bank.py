@@ -29,7 +29,7 @@ class _Match:
 
 
 class MemoryBank:
-    """`size` segments of each series' training part, or with None every segment before the origin."""
+    """The built-in retriever. It holds `size` segments of each series' training part, or with None all of them."""
 
     def __init__(
         self, prompter: Prompter, history: History, *, size: int | None, top_k: int, multivariate: bool, owner: str = ""
@@ -37,7 +37,7 @@ class MemoryBank:
         self._prompter, self._name, self._context = prompter, history.name + owner, history.context
         self._size, self._top_k, self._multivariate = size, 0 if size == 0 else top_k, multivariate
         self._apart = max(1, history.context // 4)
-        self._training_rows = {one.id: history.training_rows or len(one) for one in history.series}
+        self._training_rows = {series.id: history.training_rows or len(series) for series in history.series}
         self._stores: dict[str, SegmentStore] = {}
         self._segments: dict[tuple[str, int], Segments] = {}
         self._stored: set[tuple[SegmentStore, str]] = set()

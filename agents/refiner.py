@@ -22,6 +22,8 @@ _DISCARDED_SHOWN = 12
 
 @dataclass(frozen=True)
 class Advice:
+    """The changes to the lessons that the refiner proposes."""
+
     add: Sequence[str] = ()
     done: bool = False
     rewrite: Mapping[str, str] = field(default_factory=dict)  # old wording to new
@@ -47,7 +49,7 @@ class EditReply(LessonReply):
 
     def advice(self, evidence: Evidence) -> Advice:
         numbered = dict(enumerate(evidence.lessons, start=1))
-        rewrite = {numbered[one.number]: one.text for one in self.rewrite if one.number in numbered}
+        rewrite = {numbered[edit.number]: edit.text for edit in self.rewrite if edit.number in numbered}
         return Advice(self.lessons[:_MOST_NEW], self.done, rewrite, [numbered[n] for n in self.drop if n in numbered])
 
 
@@ -57,8 +59,8 @@ class Refiner:
 
     def advise(self, evidence: Sequence[Evidence]) -> list[Advice]:
         """An unreadable reply is no advice."""
-        answers = self._prompter.llm.ask([self._request(one) for one in evidence])
-        return [a.value.advice(one) if a.value else Advice() for one, a in zip(evidence, answers, strict=True)]
+        answers = self._prompter.llm.ask([self._request(shown) for shown in evidence])
+        return [a.value.advice(shown) if a.value else Advice() for shown, a in zip(evidence, answers, strict=True)]
 
     def demand(self, evidence: Evidence) -> Demand:
         return self._prompter.demand(self._request(evidence))
@@ -80,7 +82,7 @@ class Refiner:
             return self._prompter.request("refiner", "Refining the prompt", Structured(LessonReply), **fields)
         fields |= {
             "effects": evidence.effects,
-            "discarded": [one for one in evidence.effects if one not in evidence.lessons][-_DISCARDED_SHOWN:],
+            "discarded": [lesson for lesson in evidence.effects if lesson not in evidence.lessons][-_DISCARDED_SHOWN:],
             "windows": len(evidence.attempts),
             "bias": bias_by_step(evidence.attempts),
             "faults": shared_faults(evidence.attempts),

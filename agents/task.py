@@ -64,6 +64,8 @@ class Case:
 
 @dataclass(frozen=True, eq=False)
 class Memory:
+    """A past segment that resembles a task's context, with what followed it."""
+
     start: int  # the segment's first row
     score: float
     segment: Array

@@ -31,8 +31,8 @@ class ToolChooser:
     def _request(self, history: History, errors: Mapping[str, float]) -> Request[Any]:
         name: Any = Literal[tuple(self._offered)]
         reply = create_model("Choice", tools=(list[name], Field(max_length=_MOST_CHOSEN)))
-        sample = sorted(history.series, key=lambda one: one.id)[:_SERIES_SUMMARISED]
-        values = np.concatenate([one.values for one in sample])
+        sample = sorted(history.series, key=lambda series: series.id)[:_SERIES_SUMMARISED]
+        values = np.concatenate([series.values for series in sample])
         return self._prompter.request(
             "tool_chooser",
             "Choosing tools",
@@ -41,7 +41,7 @@ class ToolChooser:
             tools=self._offered,
             errors=errors,
             series=len(history.series),
-            rows=int(np.median([len(one) for one in history.series])),
+            rows=int(np.median([len(series) for series in history.series])),
             interval=sample[0].calendar.label,
             season=sample[0].calendar.season,
             horizon=history.horizon,

@@ -4,18 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from agentsf.agents.parts import Parts
     from agentsf.api import ablate, evaluate, forecast, optimize, train
     from agentsf.core.errors import AgentsfError, IncompleteRun, InputError, SetupError
     from agentsf.core.method import Forecast, History, Method
     from agentsf.core.series import Window
-    from agentsf.graphs.refinement import Parts
 
 _EXPORTS = {
     "api": ("ablate", "evaluate", "forecast", "optimize", "train"),
     "core.errors": ("AgentsfError", "IncompleteRun", "InputError", "SetupError"),
     "core.method": ("Forecast", "History", "Method"),
     "core.series": ("Window",),
-    "graphs.refinement": ("Parts",),
+    "agents.parts": ("Parts",),
 }
 __all__ = [
     "AgentsfError",
@@ -37,6 +37,8 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     """Load a name on first use, so that importing agentsf is quick and changes nothing."""
+    if name == "graphs":
+        return import_module("agentsf.graphs")
     for module, names in _EXPORTS.items():
         if name in names:
             return getattr(import_module(f"agentsf.{module}"), name)

@@ -13,8 +13,8 @@ from agentsf.data.files import Source
 from agentsf.engine.entries import Competitor
 
 if TYPE_CHECKING:
-    from agentsf.agents.saved_prompt import SavedPrompt
-    from agentsf.graphs.refinement import Parts
+    from agentsf.agents.lessons.prompt_file import SavedPrompt
+    from agentsf.agents.parts import Parts
 
 
 def forecast(

@@ -13,15 +13,16 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 
+from agentsf.agents.lessons.append import AppendPolicy
+from agentsf.agents.lessons.race import RacePolicy
+from agentsf.agents.lessons.search import Search
+from agentsf.agents.parts import Agents
 from agentsf.agents.refiner import Advice
 from agentsf.agents.task import Case, Task
 from agentsf.core.method import Forecast
 from agentsf.core.past import PastWindow
 from agentsf.core.series import Series
-from agentsf.graphs.append_policy import AppendPolicy
-from agentsf.graphs.ledger import Ledger
-from agentsf.graphs.race_policy import RacePolicy
-from agentsf.graphs.refinement import RefinementGraph
+from agentsf.graphs.ragpot.graph import run_search
 from benchmarks.scripted_tasks import SHAPES, WINDOWS, ScriptedTask
 
 # On a series of zeros a forecast's error is the forecast itself.
@@ -47,10 +48,10 @@ class ScriptedAgents:
 
 
 def through_the_graph(task, policy, budget, windows=WINDOWS // 2):
-    agents = ScriptedAgents(task)
-    ledger = Ledger(CASES[:windows], CASES[-windows:], most_calls=budget)
-    RefinementGraph(retriever=agents, forecaster=agents, refiner=agents, policy=policy).learn([ledger])
-    return ledger.kept, ledger.calls
+    roles = ScriptedAgents(task)
+    agents = Agents(retriever=roles, forecaster=roles, refiner=roles, policy=policy)
+    search = run_search(agents, Search(CASES[:windows], CASES[-windows:], most_calls=budget))
+    return tuple(search["kept"]), search["calls"]
 
 
 def with_gepa(task, budget, validation):

@@ -30,7 +30,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import agentsf
 from agentsf import commands
-from agentsf.graphs.refinement import RefinementGraph
+from agentsf.graphs.ragpot.graph import traced_graph
 from agentsf.runs.store import Run, start_run
 from agentsf.runs.trace import span
 from tests.support.browser import chromium, viewer, watched_page
@@ -141,7 +141,7 @@ def spans(count: int = 10_000) -> None:
 
 
 def trace(count: int = 50_000) -> None:
-    shape = RefinementGraph(**dict.fromkeys(("retriever", "forecaster", "refiner", "policy"))).graph.shape
+    shape = traced_graph("ragpot").shape
     with start_run("benchmark") as run, span("ragpot", "method"), span("ragpot", "graph", {"graph": shape}):
         for _ in range(count // 100):
             for node, calls in {"judge": 0, "memory_bank": 48, "forecaster": 49}.items():

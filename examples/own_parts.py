@@ -14,7 +14,7 @@ from agentsf.agents.refiner import Advice
 
 class BiasRefiner:
     def advise(self, evidence):
-        biases = [np.nanmean(bias_by_step(one.attempts)) for one in evidence]
+        biases = [np.nanmean(bias_by_step(shown.attempts)) for shown in evidence]
         return [
             Advice(add=[f"Forecast about {abs(bias):.1f} {'lower' if bias > 0 else 'higher'} than you first think."])
             for bias in biases

@@ -7,7 +7,7 @@ from agentsf.core.options.settings import Settings
 from agentsf.llm.usage import Usage
 
 if TYPE_CHECKING:
-    from agentsf.graphs.refinement import Parts
+    from agentsf.agents.parts import Parts
     from agentsf.llm.client import LLMClient
     from agentsf.prompts.templates import Templates
 

@@ -1,4 +1,4 @@
-"""FLAIRR-TS's three roles (Jalori, Verma and Arik 2025), in the form that the refinement graph takes."""
+"""FLAIRR-TS's three roles and its policy (Jalori, Verma and Arik 2025), in the form that RAGPOT's graph takes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,13 +9,15 @@ from pydantic import BaseModel, Field
 from agentsf.agents.baselines.frame import DECIMALS, Frame, Question
 from agentsf.agents.baselines.segments import similar_segments
 from agentsf.agents.evidence import Evidence
+from agentsf.agents.lessons.search import Round, Search, Steps, with_lessons
 from agentsf.agents.refiner import Advice, Lesson, LessonReply
 from agentsf.agents.task import Briefing, Lessons, Memory, Task, trace_recall
 from agentsf.core.method import Forecast
 from agentsf.llm.client import Request
 from agentsf.llm.replies import Numbers, Structured
 
-SEGMENTS, INSTRUCTIONS = 2, 3
+SEGMENTS, INSTRUCTIONS, ROUNDS = 2, 3, 5
+_LEAST_GAIN = 0.05
 _REASONING_CHARACTERS = 120
 
 
@@ -47,7 +49,30 @@ class ReasonedNumbers(Numbers):
         return None  # a server that held the reply to an array would leave out the reasoning
 
 
+class ReplacePolicy:
+    """A policy whose instructions replace one another. Of rounds on the same cases, it keeps the best."""
+
+    def search(self, search: Search) -> Steps:
+        instructions = search.start
+        while True:
+            yield [(instructions, case) for case in search.practice]
+            error = float(search.errors(instructions, search.practice).mean())
+            search.rounds.append(Round(search.calls, instructions, error))
+            tried = [(done.lessons, done.practice_error) for done in search.rounds]
+            search.kept = min(tried, key=lambda pair: pair[1])[0]
+            if error == 0 or (len(tried) > 1 and error > (1 - _LEAST_GAIN) * tried[-2][1]):
+                return "converged"
+            if len(tried) == ROUNDS:
+                return "round limit"
+            advice = yield Review(instructions, search.evidence(instructions).attempts, tried=tried)
+            instructions = with_lessons((), advice.add)
+            if not instructions:
+                return "refiner done" if advice.done else "converged"
+
+
 class FlairrAgents:
+    """The retriever, forecaster and refiner in one."""
+
     def __init__(self, frame: Frame) -> None:
         self._frame = frame
 
@@ -61,7 +86,7 @@ class FlairrAgents:
 
     def forecast(self, briefings: Sequence[Briefing]) -> list[Forecast]:
         questions = [self.question(briefing) for briefing in briefings]
-        return [one.read(answers) for one, answers in zip(questions, self._frame.ask(questions), strict=True)]
+        return [question.read(answers) for question, answers in zip(questions, self._frame.ask(questions), strict=True)]
 
     def advise(self, evidence: Sequence[Evidence]) -> list[Advice]:
         """The advice is a whole new set of instructions. An unreadable reply is no advice."""

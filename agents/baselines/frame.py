@@ -64,8 +64,8 @@ class Frame:
 
     def ask(self, questions: Sequence[Question]) -> list[Answers]:
         """All in one batch."""
-        answers = iter(self.prompter.llm.ask([request for one in questions for request in one.requests]))
-        return [[next(answers) for _ in one.requests] for one in questions]
+        answers = iter(self.prompter.llm.ask([request for question in questions for request in question.requests]))
+        return [[next(answers) for _ in question.requests] for question in questions]
 
     def demand(self, question: Question) -> Demand:
         return sum(map(self.prompter.demand, question.requests), Demand())
@@ -80,4 +80,4 @@ class Frame:
 
     @cached_property
     def _training_rows(self) -> dict[str, int]:
-        return {one.id: self.history.training_rows or len(one) for one in self.history.series}
+        return {series.id: self.history.training_rows or len(series) for series in self.history.series}

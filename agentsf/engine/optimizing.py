@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from agentsf.agents.saved_prompt import HeldOut, SavedLesson, SavedPrompt
+from agentsf.agents.lessons.prompt_file import HeldOut, SavedLesson, SavedPrompt
 from agentsf.agents.task import Attempt, Case, Lessons
 from agentsf.core.arrays import Array
 from agentsf.core.errors import BudgetError, InputError
@@ -16,9 +16,10 @@ from agentsf.core.method import Demand, Findings, History
 from agentsf.core.paired import change_interval
 from agentsf.core.past import PastWindow, split_past
 from agentsf.engine.estimate import cost_of
-from agentsf.graphs.learner import FEWEST_CASES, Learner
-from agentsf.graphs.ledger import Ledger
 from agentsf.graphs.methods import build_method
+from agentsf.graphs.ragpot.graph import forecast_with, run_search
+from agentsf.graphs.ragpot.learner import FEWEST_CASES, Learner
+from agentsf.graphs.ragpot.state import SearchState
 from agentsf.graphs.resources import Resources
 from agentsf.runs.trace import span
 
@@ -36,7 +37,7 @@ class Optimized:
     """The result of `optimize`: the prompt, the search behind it, and how it went."""
 
     prompt: SavedPrompt
-    ledger: Ledger
+    search: SearchState
     findings: Findings
 
 
@@ -62,16 +63,16 @@ class Optimization:
             # Every count is of requests, cached or not, so that a resumed run makes the same choices.
             calls = int(0.97 * self._budget) - self._descriptions([*practice, *check, *held_out])
             measuring = max(2 * len(held_out), int(_MEASURING_SHARE * calls))
-            self._learner.learn(practice, check, most_calls=calls - measuring)
-            ledger = self._learner.ledgers[0]
-            prompt = self._unmeasured(ledger)
+            [plan] = self._learner.plans(practice, check, most_calls=calls - measuring)
+            search = run_search(self._learner.agents, plan)
+            prompt = self._unmeasured(search, [*practice, *check])
             try:
-                self._measure(prompt, ledger, held_out, calls - ledger.calls)
+                self._measure(prompt, search, held_out, calls - search["calls"])
             except BudgetError as error:
                 log.warning("The prompt is saved without all of its held-out figures. %s", error)
-            found = self._learner.findings()
-            current.outputs = [Findings([*found.lines, *_verdict(prompt, ledger)], found.details)]
-        return Optimized(prompt, ledger, current.outputs[0])
+            found = self._learner.findings([search])
+            current.outputs = [Findings([*found.lines, *_verdict(prompt, search)], found.details)]
+        return Optimized(prompt, search, current.outputs[0])
 
     def _affordable_calls(self) -> int:
         llm, options = self._resources.llm, self._resources.settings.llm
@@ -108,12 +109,12 @@ class Optimization:
         return [[Case(self._learner.task(past.window), past) for past in part] for part in self._parts]
 
     def _descriptions(self, cases: Sequence[Case]) -> int:
-        if self._learner.graph.retriever is not self._learner.bank:
+        if self._learner.agents.retriever is not self._learner.bank:
             return 0
         return self._learner.bank.distinct_memories([case.task for case in cases])
 
-    def _unmeasured(self, ledger: Ledger) -> SavedPrompt:
-        last = max(case.past.finished.times[-1] for case in (*ledger.practice, *ledger.check))
+    def _unmeasured(self, search: SearchState, cases: Sequence[Case]) -> SavedPrompt:
+        last = max(case.past.finished.times[-1] for case in cases)
         earlier = self._learner.saved
         until = last.isoformat() if isinstance(last, pd.Timestamp) else int(last)
         return SavedPrompt(
@@ -122,24 +123,24 @@ class Optimization:
             dataset=self._history.name,
             llm=self._resources.llm.model,
             learned_until=earlier.learned_until if earlier and earlier.has_seen(last) else until,
-            lessons=[SavedLesson(text=lesson) for lesson in ledger.kept],
+            lessons=[SavedLesson(text=lesson) for lesson in search["kept"]],
         )
 
-    def _measure(self, prompt: SavedPrompt, ledger: Ledger, cases: Sequence[Case], calls: int) -> None:
+    def _measure(self, prompt: SavedPrompt, search: SearchState, cases: Sequence[Case], calls: int) -> None:
         if not cases:
             return
-        kept = ledger.kept
-        before, after = self._errors([ledger.start, kept], cases)
+        start, kept = tuple(search["start"]), tuple(search["kept"])
+        before, after = self._errors([start, kept], cases)
         reach = np.array(change_interval(after, before, overlap=1))
         prompt.held_out = HeldOut(
             windows=len(cases),
             starting_error=round(before.mean(), 4),
             error=round(after.mean(), 4),
-            change_interval=tuple(reach.round(3)) if kept != ledger.start and np.isfinite(reach).all() else None,
+            change_interval=tuple(reach.round(3)) if kept != start and np.isfinite(reach).all() else None,
         )
         # Leaving out a lone new lesson gives the starting prompt, which is already paid for.
         without = [tuple(other for other in kept if other != lesson) for lesson in kept]
-        unpaid = sum(lessons != ledger.start for lessons in without)
+        unpaid = sum(lessons != start for lessons in without)
         windows = min(len(cases), (calls - 2 * len(cases)) // unpaid) if unpaid else len(cases)
         if kept and windows > 0:
             for lesson, errors in zip(prompt.lessons, self._errors(without, cases[-windows:]), strict=True):
@@ -149,16 +150,18 @@ class Optimization:
     def _errors(self, prompts: Sequence[Lessons], cases: Sequence[Case]) -> Array:
         """(prompt, case)."""
         trials = [(lessons, case) for lessons in prompts for case in cases]
-        forecasts = self._learner.graph.forecast([case.task for _, case in trials], [lessons for lessons, _ in trials])
+        forecasts = forecast_with(
+            self._learner.agents, [case.task for _, case in trials], [tried for tried, _ in trials]
+        )
         errors = [Attempt(case, forecast).error for (_, case), forecast in zip(trials, forecasts, strict=True)]
         return np.reshape(errors, (len(prompts), len(cases)))
 
 
-def _verdict(prompt: SavedPrompt, ledger: Ledger) -> list[str]:
+def _verdict(prompt: SavedPrompt, search: SearchState) -> list[str]:
     result = prompt.held_out
     if result is None:
         return ["The prompt was not measured on held-out windows."]
-    if ledger.kept == ledger.start:
+    if search["kept"] == search["start"]:
         return [f"Its error on {result.windows} held-out windows is {result.error:.3f}."]
     line = f"On {result.windows} held-out windows the error went from {result.starting_error:.3f} to {result.error:.3f}"
     if result.change_interval is None:

@@ -37,20 +37,30 @@ def predict(
     method: Method, windows: Sequence[Window], options: PredictionOptions, calibration: Calibration | None = None
 ) -> list[Forecast]:
     """Every forecast is finite and has quantiles. Its `mean` is the point forecast that `options` asks for."""
-    enough = [np.count_nonzero(~np.isnan(window.values)) >= method.rows_needed for window in windows]
-    asked = [window for window, long_enough in zip(windows, enough, strict=True) if long_enough]
+    asked = [window for window in windows if long_enough(method, window)]
     with span("predict", "node", describe_windows(asked)):
         answers = list(method.predict(asked)) if asked else []
     if len(answers) != len(asked):
         raise InputError(f"{type(method).__name__}.predict gave {len(answers)} forecasts for {len(asked)} windows.")
+    return finish_all(method, windows, answers, options, calibration)
+
+
+def long_enough(method: Method, window: Window) -> bool:
+    return bool(np.count_nonzero(~np.isnan(window.values)) >= method.rows_needed)
+
+
+def finish_all(
+    method: Method,
+    windows: Sequence[Window],
+    answers: Sequence[Forecast],
+    options: PredictionOptions,
+    calibration: Calibration | None,
+) -> list[Forecast]:
+    """`answers` are the method's for the windows that are long enough. The others get a simple forecast."""
     remaining = iter(answers)
     simple = partial(average, reason=f"fewer than {method.rows_needed} values, so their average is used")
-    return [
-        _finish(
-            window, next(remaining) if long_enough else method.adjust_fallback(window, simple), options, calibration
-        )
-        for window, long_enough in zip(windows, enough, strict=True)
-    ]
+    given = (next(remaining) if long_enough(method, w) else method.adjust_fallback(w, simple) for w in windows)
+    return [_finish(window, answer, options, calibration) for window, answer in zip(windows, given, strict=True)]
 
 
 def _finish(

@@ -49,20 +49,22 @@ def forecast_table(outlook: Outlook) -> Table:
 
 def prompt_tables(optimized: "Optimized") -> list[Table]:
     """The learning curve, where it moved, and the lessons' effects."""
-    rounds, lessons = optimized.ledger.rounds, optimized.prompt.lessons
+    rounds, lessons = optimized.search["rounds"], optimized.prompt.lessons
     moved = [
-        one for at, one in enumerate(rounds) if at in (0, len(rounds) - 1) or one.lessons != rounds[at - 1].lessons
+        point
+        for at, point in enumerate(rounds)
+        if at in (0, len(rounds) - 1) or point["lessons"] != rounds[at - 1]["lessons"]
     ]
     moved = moved[:-1][:: math.ceil(len(moved) / _CURVE_ROWS) or 1] + moved[-1:]
-    widest = max((one.practice_error for one in moved), default=0) or 1
+    widest = max((point["practice_error"] for point in moved), default=0) or 1
     curve = [
         [
-            f"{one.calls:,}",
-            str(len(one.lessons)),
-            figure(one.practice_error),
-            ("#" * round(24 * one.practice_error / widest)).ljust(24),
+            f"{point['calls']:,}",
+            str(len(point["lessons"])),
+            figure(point["practice_error"]),
+            ("#" * round(24 * point["practice_error"] / widest)).ljust(24),
         ]
-        for one in moved
+        for point in moved
     ]
     note = "Practice error comes from windows that the search used, so it flatters. Trust the held-out error."
     tables = [Table("Learning curve", ["calls", "lessons", "practice error", ""], curve, [note])]

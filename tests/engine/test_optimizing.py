@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import agentsf
-from agentsf.agents.saved_prompt import SavedPrompt
+from agentsf.agents.lessons.prompt_file import SavedPrompt
 from agentsf.commands import run_optimization
 from examples import own_parts
 from tests.support.llm_server import Fault, scripted_llm

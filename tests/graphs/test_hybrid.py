@@ -13,8 +13,7 @@ from agentsf.core.events import Effect, Event
 from agentsf.core.method import Forecast
 from agentsf.core.options.hybrid import HybridOptions
 from agentsf.core.options.settings import Settings
-from agentsf.graphs import hybrid_correction
-from agentsf.graphs.hybrid import Hybrid
+from agentsf.graphs.hybrid import Hybrid, correction
 from agentsf.graphs.methods import build_method
 from agentsf.graphs.resources import Resources
 from tests.support.llm_server import scripted_llm
@@ -96,8 +95,8 @@ def test_no_window_draws_on_any_series_after_its_own_origin(refine, monkeypatch)
     date, rng = pd.Timestamp("2020-07-18"), np.random.default_rng(0)
     series = [daily(seasonal(rows, seed=rows), id=f"s{rows}") for rows in (200, 214, 270, 298)]
     altered = [replace(s, values=np.where(s.times > date, rng.normal(99, 9, len(s)), s.values)) for s in series]
-    rulings, judge = [], hybrid_correction.judge
-    monkeypatch.setattr(hybrid_correction, "judge", lambda origins: rulings.append(origins) or judge(origins))
+    rulings, judge = [], correction.judge
+    monkeypatch.setattr(correction, "judge", lambda origins: rulings.append(origins) or judge(origins))
 
     def made_by_the_date(data):
         with scripted_llm(knows_the_cycle) as server:
@@ -116,18 +115,18 @@ def test_no_window_draws_on_any_series_after_its_own_origin(refine, monkeypatch)
 
 def test_the_gate_is_tested_only_after_the_windows_that_taught_or_chose_the_prompt(monkeypatch):
     seen = {}
-    learn, forecast = hybrid_correction.Learner.learn, hybrid_correction.Learner.forecast
+    plans, forecast = correction.Learner.plans, correction.Learner.forecast
 
-    def learning(self, practice, check):
+    def planning(self, practice, check):
         seen["taught"], seen["chose"] = ([case.task.window for case in part] for part in (practice, check))
-        learn(self, practice, check)
+        return plans(self, practice, check)
 
-    def forecasting(self, tasks, latest):
+    def forecasting(self, tasks, *rest):
         seen.setdefault("tested", [task.window for task in tasks])
-        return forecast(self, tasks, latest)
+        return forecast(self, tasks, *rest)
 
-    monkeypatch.setattr(hybrid_correction.Learner, "learn", learning)
-    monkeypatch.setattr(hybrid_correction.Learner, "forecast", forecasting)
+    monkeypatch.setattr(correction.Learner, "plans", planning)
+    monkeypatch.setattr(correction.Learner, "forecast", forecasting)
     with scripted_llm(playing()) as server:
         run(*(daily(seasonal(400 - n % 3, seed=n), id=f"s{n}") for n in range(30)), tools="naive", **server.options)
     taught, chose, tested = ([len(window) for window in seen[part]] for part in ("taught", "chose", "tested"))

@@ -40,7 +40,7 @@ def test_harmful_lessons_leave_the_empty_prompt(policy):
 
 def test_the_best_prompt_wins_when_it_is_not_the_last():
     _, found, _ = run(playing({"One.": -1, "Two.": -1, "Three.": 3}), rounds=4)
-    assert found.details["rounds"][-1]["lessons"] == ("One.", "Two.", "Three.")
+    assert found.details["rounds"][-1]["lessons"] == ["One.", "Two.", "Three."]
     assert found.details["lessons"] == ["One.", "Two."]
 
 

@@ -74,6 +74,6 @@ def test_traces_reach_langsmith_only_when_asked_and_change_nothing(tmp_path):
     assert {names.get(call.get("parent_run_id")) for call in calls} == {"forecaster", "refiner"}
     sent = b"".join(body for _, _, body in requests)
     assert b"Aim lower." in sent
-    assert b"316.1" in sent  # the first value of the series: the docs say that the data is sent
+    assert plain.splitlines()[1].split(",")[2][:6].encode() in sent  # the docs say that forecasts are sent
     assert LLM_KEY.encode() not in sent
     assert {headers["x-api-key"] for path, headers, _ in requests if path.startswith("/runs")} == {"smith-key"}

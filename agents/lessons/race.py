@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from agentsf.agents.evidence import Evidence
+from agentsf.agents.lessons.effects import LessonEffects, ignored_lessons
+from agentsf.agents.lessons.search import MOST_LESSONS, Round, Search, Steps, Trial, with_lessons
 from agentsf.agents.refiner import Advice
 from agentsf.agents.task import Attempt, Case, Lessons
 from agentsf.core.arrays import Array
-from agentsf.graphs.ledger import MOST_LESSONS, Ledger, Round, Steps, Trial, with_lessons
-from agentsf.graphs.lesson_effects import LessonEffects, ignored_lessons
 
 _WORTH = 0.01  # the share of the error that a lesson must remove to earn its place
 _AUDITS = 4  # windows on which each verdict is checked, once the refiner has nothing new
@@ -23,90 +23,94 @@ _MOST_DRY_SPELLS = 3  # visits in a row on which the refiner offers nothing new
 
 @dataclass(frozen=True, kw_only=True)
 class RacePolicy:
-    """Search on the practice windows, then hold a final on the check windows, which the refiner never sees."""
+    """A policy that races lists on the practice windows, then holds a final on the unseen check windows."""
 
-    calls: int = 64  # if the ledger sets no limit
+    calls: int = 64  # if the search sets no limit
     rivals: int = 4  # lists tried on each window
     final_share: float = 0.25
     lost: float = 0.15  # a list with less chance of beating the leader is out
     proof: float = 0.95  # the chance of beating the starting prompt that a list needs to replace it
     seed: int = 0
 
-    def search(self, ledger: Ledger) -> Steps:
-        ledger.most_calls = self.calls if math.isinf(ledger.most_calls) else ledger.most_calls
-        race = _Race(self, ledger)
+    def search(self, search: Search) -> Steps:
+        search.most_calls = self.calls if math.isinf(search.most_calls) else search.most_calls
+        race = _Race(self, search)
         reason = yield from race.explore()
         yield from race.final()
         return reason
 
 
 class _Race:
-    def __init__(self, policy: RacePolicy, ledger: Ledger) -> None:
-        self._policy, self._ledger = policy, ledger
+    """One search under the race policy."""
+
+    def __init__(self, policy: RacePolicy, search: Search) -> None:
+        self._policy, self._search = policy, search
         self._rng = np.random.default_rng(policy.seed)
-        self._lessons = list(ledger.start)
-        self._leader: Lessons = ledger.start
-        self._family = {lesson: lesson for lesson in ledger.start}  # a list takes one wording from each
-        final_calls = min(policy.final_share * ledger.most_calls, 3 * len(ledger.check))
-        self._last_call = ledger.most_calls - final_calls
+        self._lessons = list(search.start)
+        self._leader: Lessons = search.start
+        self._family = {lesson: lesson for lesson in search.start}  # a list takes one wording from each
+        final_calls = min(policy.final_share * search.most_calls, 3 * len(search.check))
+        self._last_call = search.most_calls - final_calls
 
     def explore(self) -> Steps:
-        ledger, policy = self._ledger, self._policy
-        yield [(ledger.start, case) for case in ledger.practice[:_OPENING]]
+        search, policy = self._search, self._policy
+        yield [(search.start, case) for case in search.practice[:_OPENING]]
         self._update()
         self._note()
         dry_spells, done = 0, False
-        while ledger.calls + 1 + policy.rivals <= self._last_call:
-            calls_before, suggested = ledger.calls, []
+        while search.calls + 1 + policy.rivals <= self._last_call:
+            calls_before, suggested = search.calls, []
             if dry_spells < _MOST_DRY_SPELLS and not done:
                 advice = yield from self._consult()
                 suggested, done = self._take(advice), advice.done and not advice.add
                 dry_spells = 0 if suggested else dry_spells + 1
                 self._update()
             if len(rivals := self._rivals(suggested or self._audits())) > 1:
-                yield self._heat(rivals)
+                yield self._next_trials(rivals)
                 self._update()
             elif dry_spells < _MOST_DRY_SPELLS and not done:
                 # The same evidence would get the same reply, so gather more.
-                unseen = [case for case in ledger.practice if (self._leader, case) not in ledger.attempts]
+                unseen = [case for case in search.practice if (self._leader, case) not in search.attempts]
                 yield [(self._leader, case) for case in unseen[:_OPENING]]
             self._note()
-            if ledger.calls == calls_before:
+            if search.calls == calls_before:
                 return "refiner done" if done else "converged"
         return "budget"
 
     def final(self) -> Generator[Sequence[Trial], Advice, None]:
-        ledger, start = self._ledger, self._ledger.start
-        surer = tuple(one for one in self._leader if self._effects.chance_better((one,), ()) >= 0.8)
-        finalists = [one for one in dict.fromkeys([self._leader, surer]) if one != start]
+        search, start = self._search, self._search.start
+        surer = tuple(lesson for lesson in self._leader if self._effects.chance_better((lesson,), ()) >= 0.8)
+        finalists = [lessons for lessons in dict.fromkeys([self._leader, surer]) if lessons != start]
         raced: list[Case] = []
-        for case in ledger.check:
-            if not finalists or ledger.calls + len(finalists) + 1 > ledger.most_calls:
+        for case in search.check:
+            if not finalists or search.calls + len(finalists) + 1 > search.most_calls:
                 break
             yield [(lessons, case) for lessons in (start, *finalists)]
             raced.append(case)
             self._update()
             best = min([start, *finalists], key=lambda lessons: self._effects.change(lessons, start))
-            finalists = [one for one in finalists if self._effects.chance_better(one, best) >= self._policy.lost]
+            finalists = [
+                lessons for lessons in finalists if self._effects.chance_better(lessons, best) >= self._policy.lost
+            ]
         # Lessons may fit only the windows that they were drawn from, so the check windows must agree.
         proven = [
             lessons
             for lessons in (finalists if raced else [])
             if self._effects.chance_better(lessons, start) >= self._policy.proof
-            and ledger.errors(lessons, raced).mean() < ledger.errors(start, raced).mean()
+            and search.errors(lessons, raced).mean() < search.errors(start, raced).mean()
         ]
-        ledger.kept = self._leader = min(
-            proven, key=lambda one: self._effects.change(one, start) + _WORTH * len(one), default=start
+        search.kept = self._leader = min(
+            proven, key=lambda lessons: self._effects.change(lessons, start) + _WORTH * len(lessons), default=start
         )
-        self._note(float(ledger.errors(ledger.kept, raced).mean()) if raced else None)
+        self._note(float(search.errors(search.kept, raced).mean()) if raced else None)
 
     def _consult(self) -> Generator[Sequence[Trial] | Evidence, Advice, Advice]:
         """Show the refiner the latest attempts of the lists nearest the leader."""
-        ledger, leader = self._ledger, self._leader
-        newest_first = list(ledger.attempts)[::-1]
+        search, leader = self._search, self._leader
+        newest_first = list(search.attempts)[::-1]
         nearest: dict[Case, Attempt] = {}
         for lessons, case in sorted(newest_first, key=lambda trial: len(set(trial[0]) ^ set(leader))):
-            nearest.setdefault(case, ledger.attempts[lessons, case])
+            nearest.setdefault(case, search.attempts[lessons, case])
         effects = dict(zip(self._lessons, np.expm1(self._effects.mean).tolist(), strict=True))
         return (yield Evidence(leader, list(nearest.values())[:_SHOWN], effects))
 
@@ -117,8 +121,8 @@ class _Race:
             for lesson in with_lessons(tuple(self._lessons), [text], most=math.inf)[len(self._lessons) :]:
                 self._lessons.append(lesson)
                 self._family[lesson] = self._family.get(old or "", lesson)
-                suggested.append((*[one for one in leader if one != old][: MOST_LESSONS - 1], lesson))
-        return suggested + [tuple(one for one in leader if one != old) for old in advice.drop if old in leader]
+                suggested.append((*[kept for kept in leader if kept != old][: MOST_LESSONS - 1], lesson))
+        return suggested + [tuple(kept for kept in leader if kept != old) for old in advice.drop if old in leader]
 
     def _rivals(self, suggested: Sequence[Lessons]) -> list[Lessons]:
         """The leader, and the lists that could still be best. One that has clearly lost is not drawn."""
@@ -134,22 +138,23 @@ class _Race:
 
     def _audits(self) -> list[Lessons]:
         """The leader with one lesson put in or left out, where few windows have so far compared the two."""
-        leader, tried = self._leader, self._ledger.attempts
+        leader, tried = self._leader, self._search.attempts
         toggled = [
-            tuple(one for one in self._lessons if (one in leader) != (one == lesson)) for lesson in self._lessons
+            tuple(other for other in self._lessons if (other in leader) != (other == lesson))
+            for lesson in self._lessons
         ]
         compared = {
-            rival: sum((leader, case) in tried and (rival, case) in tried for case in self._ledger.practice)
+            rival: sum((leader, case) in tried and (rival, case) in tried for case in self._search.practice)
             for rival in toggled
-            if len({self._family[one] for one in rival}) == len(rival) <= MOST_LESSONS
+            if len({self._family[lesson] for lesson in rival}) == len(rival) <= MOST_LESSONS
         }
-        due = min(_AUDITS, len(self._ledger.practice))
+        due = min(_AUDITS, len(self._search.practice))
         return sorted((rival for rival in compared if compared[rival] < due), key=compared.__getitem__)
 
-    def _heat(self, rivals: Sequence[Lessons]) -> list[Trial]:
+    def _next_trials(self, rivals: Sequence[Lessons]) -> list[Trial]:
         """The rivals on the least used window that has something new to say."""
-        used, cases = Counter(case for _, case in self._ledger.attempts), self._ledger.practice
-        fresh = [case for case in cases if any((lessons, case) not in self._ledger.attempts for lessons in rivals)]
+        used, cases = Counter(case for _, case in self._search.attempts), self._search.practice
+        fresh = [case for case in cases if any((lessons, case) not in self._search.attempts for lessons in rivals)]
         return [(lessons, min(fresh, key=used.__getitem__)) for lessons in rivals] if fresh else []
 
     def _best_under(self, effects: Array) -> Lessons:
@@ -160,12 +165,12 @@ class _Race:
         return tuple(self._lessons[index] for index in sorted(list(chosen.values())[:MOST_LESSONS]))
 
     def _update(self) -> None:
-        self._effects = LessonEffects(self._lessons, self._ledger.attempts, trusted=self._ledger.start)
-        self._ignored = ignored_lessons(self._ledger.attempts)
+        self._effects = LessonEffects(self._lessons, self._search.attempts, trusted=self._search.start)
+        self._ignored = ignored_lessons(self._search.attempts)
         self._leader = self._best_under(self._effects.mean)
 
     def _note(self, check_error: float | None = None) -> None:
-        ledger = self._ledger
-        start_error = ledger.errors(ledger.start, ledger.practice[:_OPENING]).mean()
-        estimate = start_error * math.exp(self._effects.change(self._leader, ledger.start))
-        ledger.rounds.append(Round(ledger.calls, self._leader, float(estimate), check_error))
+        search = self._search
+        start_error = search.errors(search.start, search.practice[:_OPENING]).mean()
+        estimate = start_error * math.exp(self._effects.change(self._leader, search.start))
+        search.rounds.append(Round(search.calls, self._leader, float(estimate), check_error))

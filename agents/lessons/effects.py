@@ -10,9 +10,9 @@ from statistics import NormalDist
 
 import numpy as np
 
+from agentsf.agents.lessons.search import Trial
 from agentsf.agents.task import Attempt, Lessons
 from agentsf.core.arrays import Array
-from agentsf.graphs.ledger import Trial
 
 # Before any evidence a lesson is slightly more likely to harm than to help.
 _PRIOR_MEAN = 0.01
@@ -22,7 +22,7 @@ _NOISE_SIZES = np.geomspace(0.01, 1.5, 16)[None, :]
 
 
 class LessonEffects:
-    """A Bayesian linear model. The sizes of effects and of noise are those that make the attempts likeliest."""
+    """A Bayesian linear model of the lessons, with the sizes of effects and noise that make the attempts likeliest."""
 
     def __init__(self, lessons: Sequence[str], attempts: Mapping[Trial, Attempt], *, trusted: Lessons = ()) -> None:
         self.lessons = list(lessons)
@@ -66,7 +66,7 @@ def ignored_lessons(attempts: Mapping[Trial, Attempt]) -> set[str]:
     unchanged = defaultdict(list)
     for (lessons, case), attempt in attempts.items():
         for lesson in lessons:
-            if without := attempts.get((tuple(one for one in lessons if one != lesson), case)):
+            if without := attempts.get((tuple(other for other in lessons if other != lesson), case)):
                 unchanged[lesson].append(without.error == attempt.error)
     return {lesson for lesson, times in unchanged.items() if len(times) > 1 and all(times)}
 

@@ -1,43 +1,46 @@
 """RAGPOT's three agents, set up for one history. `ragpot`, the hybrid and `optimize` all work through it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from agentsf.agents.evidence import Evidence
 from agentsf.agents.forecaster import Forecaster
+from agentsf.agents.lessons.append import AppendPolicy
+from agentsf.agents.lessons.prompt_file import SavedPrompt
+from agentsf.agents.lessons.race import RacePolicy
+from agentsf.agents.lessons.search import Search
 from agentsf.agents.memory_bank import MemoryBank
+from agentsf.agents.parts import Agents, Parts
 from agentsf.agents.prompting import Prompter
 from agentsf.agents.refiner import Refiner
-from agentsf.agents.saved_prompt import SavedPrompt
 from agentsf.agents.task import Attempt, Briefing, Case, Lessons, Memory, Task
 from agentsf.core.arrays import Array
 from agentsf.core.method import Demand, Findings, Forecast, History
 from agentsf.core.past import PastWindow
 from agentsf.core.series import Window
 from agentsf.core.wording import counted
-from agentsf.graphs.append_policy import AppendPolicy
-from agentsf.graphs.ledger import Ledger
-from agentsf.graphs.race_policy import RacePolicy
-from agentsf.graphs.refinement import Parts, RefinementGraph
+from agentsf.graphs.ragpot.graph import RagpotContext, forecast_with, run_graph
+from agentsf.graphs.ragpot.state import SearchState
 from agentsf.graphs.resources import Resources
+from agentsf.graphs.state import forecast_from
 
 FEWEST_CASES = 6  # to practise on, and as many to check on
 
 
 class Learner:
+    """The agents and the starting lessons. It plans searches; what they learn is in the graph's state."""
+
     def __init__(self, resources: Resources, history: History, *, multivariate: bool = False) -> None:
         self._options = options = resources.agents
         self._context = history.context
         self.saved = SavedPrompt.load(options.prompt) if options.prompt else None
         if self.saved:
             self.saved.check_fits(history, options.prompt or "")
-        self._refine = options.refine or ("off" if self.saved else "once")
-        self.lessons: Lessons = self.saved.texts if self.saved else ()
-        self.ledgers: list[Ledger] = []
-        self._too_little_history = False
+        self.refine = options.refine or ("off" if self.saved else "once")
+        self.start: Lessons = self.saved.texts if self.saved else ()
 
         self._llm = resources.llm
         self._teacher = self._llm.with_model(options.refiner_llm) if options.refiner_llm else self._llm
@@ -55,7 +58,7 @@ class Learner:
         # The race gets the calls that appending would take.
         race = RacePolicy(calls=options.rounds * (2 * FEWEST_CASES + 1) - 1, seed=resources.compute.seed)
         parts = resources.parts or Parts()
-        self.graph = RefinementGraph(
+        self.agents = Agents(
             retriever=parts.retriever or self.bank,
             forecaster=parts.forecaster or self._forecaster,
             refiner=parts.refiner or self._refiner,
@@ -64,8 +67,8 @@ class Learner:
 
     @property
     def counts(self) -> tuple[int, int]:
-        """How many practice and check windows `learn` needs. Both are 0 if it has nothing to do."""
-        return (FEWEST_CASES, FEWEST_CASES) if self._refine == "once" else (0, 0)
+        """How many practice and check windows a search needs. Both are 0 if there is to be none."""
+        return (FEWEST_CASES, FEWEST_CASES) if self.refine == "once" else (0, 0)
 
     def task(self, window: Window, anchor: Array | None = None, tools: Mapping[str, Array] | None = None) -> Task:
         return Task(window, self._context, anchor, tools or {})
@@ -74,39 +77,36 @@ class Learner:
         """Whether the prompt file may have learned from this window's outcome."""
         return bool(self.saved and self.saved.has_seen(past.finished.times[past.window.origin]))
 
-    def learn(self, practice: Sequence[Case], check: Sequence[Case], most_calls: float = float("inf")) -> None:
-        """Search once for better lessons. With too few cases the starting prompt stays."""
-        self._too_little_history = len(practice) < self.counts[0] or len(check) < self.counts[1]
-        if any(self.counts) and not self._too_little_history:
-            ledger = Ledger(practice, check, start=self.lessons, most_calls=most_calls)
-            self.graph.learn([ledger])
-            self.ledgers, self.lessons = [ledger], ledger.kept
+    def plans(self, practice: Sequence[Case], check: Sequence[Case], most_calls: float = float("inf")) -> list[Search]:
+        """The one search of --refine once, or none if there are too few cases."""
+        enough = any(self.counts) and len(practice) >= self.counts[0] and len(check) >= self.counts[1]
+        return [Search(practice, check, start=self.start, most_calls=most_calls)] if enough else []
 
-    def forecast(self, tasks: Sequence[Task], latest: Sequence[Case | None] | None = None) -> list[Forecast]:
-        """Under --refine rolling, each task first practises on its `latest` finished case, if it has one."""
-        if not tasks:
-            return []
-        if self._refine != "rolling" or latest is None:
-            return self.graph.forecast(tasks, [self.lessons] * len(tasks))
-        ledgers = [
-            Ledger([case], start=self.lessons) if case else Ledger([], start=self.lessons, stop="converged")
-            for case in latest
-        ]
-        self.ledgers += [ledger for ledger in ledgers if ledger.practice]
-        self._too_little_history = not self.ledgers
-        return self.graph.learn(ledgers, tasks)
+    def rolling_plans(self, latest: Sequence[Case | None]) -> list[Search]:
+        """The searches of --refine rolling: one for each task, on its `latest` finished case if it has one."""
+        return [Search([case] if case else [], start=self.start, stop=None if case else "converged") for case in latest]
+
+    def forecast(
+        self, tasks: Sequence[Task], lessons: Sequence[str], latest: Sequence[Case | None]
+    ) -> tuple[list[Forecast], list[SearchState]]:
+        """The forecasts, and the searches that --refine rolling ran for them."""
+        if self.refine != "rolling" or not tasks:
+            return forecast_with(self.agents, tasks, [lessons] * len(tasks)), []
+        context = RagpotContext(self.agents, self.rolling_plans(latest), tasks)
+        state = run_graph(context, context.first_state())
+        return [forecast_from(data) for data in state["forecasts"]], state["searches"]
 
     def latest_past(self, window: Window) -> PastWindow | None:
         """The window that ended at this one's origin, if --refine rolling wants it and it has an outcome."""
         origin = window.origin - window.horizon
-        if self._refine != "rolling" or origin < self._context or np.isnan(window.values[origin:]).all():
+        if self.refine != "rolling" or origin < self._context or np.isnan(window.values[origin:]).all():
             return None
         return PastWindow.cut(window, origin, window.horizon)
 
     def demand(self, sample: Task, tasks: int, series: int) -> Demand:
         """The most that learning and then forecasting `tasks` windows like `sample` would take."""
         forecast, advice = self.call_demands(sample)
-        searches, cases = {"once": (1, sum(self.counts)), "rolling": (tasks, 1), "off": (0, 0)}[self._refine]
+        searches, cases = {"once": (1, sum(self.counts)), "rolling": (tasks, 1), "off": (0, 0)}[self.refine]
         search = forecast * (cases * self._options.rounds) + advice * (self._options.rounds - 1)
         return self.bank.demand(sample, tasks + searches * cases, series) + search * searches + forecast * tasks
 
@@ -114,7 +114,7 @@ class Learner:
         """One call to the forecaster, and one to the refiner, with prompts of a typical size."""
         window, future = sample.window, np.resize(sample.context, sample.window.horizon)
         memories = (Memory(0, 1.0, sample.context, future, "word " * 30),) * self._options.top_k
-        lessons = self.lessons or ("word " * 20,) * 4
+        lessons = self.start or ("word " * 20,) * 4
         finished = replace(window, values=np.concatenate([window.values, sample.in_units(future)]), past={}, known={})
         attempt = Attempt(Case(sample, PastWindow(window, finished)), Forecast(sample.default))
         advice = self._refiner.demand(Evidence(lessons, [attempt]))
@@ -122,24 +122,27 @@ class Learner:
         premium = 0.0 if own is None else float("nan") if teachers is None else teachers - own
         return self._forecaster.demand(Briefing(sample, memories, lessons)), replace(advice, premium_usd=premium)
 
-    def findings(self) -> Findings:
-        details: dict[str, Any] = {"refine": self._refine, "lessons": list(self.lessons)}
-        if self._too_little_history:
-            return Findings(["Too little history to refine the prompt, so the starting one was used."], details)
-        if not self.ledgers:
+    def findings(self, searches: Sequence[SearchState]) -> Findings:
+        details: dict[str, Any] = {"refine": self.refine, "lessons": list(self.start)}
+        if self.refine == "rolling":
+            searches = [search for search in searches if search["calls"]]
+        if self.refine == "off":
             return Findings(details=details)
-        last = self.ledgers[-1]
-        details |= {"lessons": list(last.kept), "stop": last.stop, "rounds": [asdict(one) for one in last.rounds]}
-        if self._refine == "rolling":
-            changed = sum(ledger.kept != ledger.start for ledger in self.ledgers)
-            return Findings([f"Refinement changed the prompt at {changed} of {len(self.ledgers)} origins."], details)
-        prompts = len({lessons for lessons, _ in last.attempts})
-        tried = f"Refinement tried {counted(prompts, 'prompt')} on past windows (stopped: {last.stop})"
-        if last.kept == last.start:
+        if not searches:
+            return Findings(["Too little history to refine the prompt, so the starting one was used."], details)
+        last = searches[-1]
+        start, kept = tuple(last["start"]), tuple(last["kept"])
+        details |= {"lessons": last["kept"], "stop": last["stop"], "rounds": last["rounds"]}
+        if self.refine == "rolling":
+            changed = sum(search["kept"] != search["start"] for search in searches)
+            return Findings([f"Refinement changed the prompt at {changed} of {len(searches)} origins."], details)
+        prompts = len({tuple(attempt["lessons"]) for attempt in last["attempts"]})
+        tried = f"Refinement tried {counted(prompts, 'prompt')} on past windows (stopped: {last['stop']})"
+        errors = {tuple(point["lessons"]): point["practice_error"] for point in last["rounds"]}
+        if last["edited"]:
+            tried += ". Its lessons were then changed in review"
+        elif kept == start:
             return Findings([f"{tried}. Nothing beat the starting prompt, so it was kept."], details)
-        errors = {one.lessons: one.practice_error for one in last.rounds}
-        if last.start in errors and last.kept in errors:
-            tried += (
-                f". Practice error, which is no test, went from {errors[last.start]:.3f} to {errors[last.kept]:.3f}"
-            )
-        return Findings([f"{tried}. Lessons kept:", *(f"- {one}" for one in last.kept or ["(none)"])], details)
+        elif start in errors and kept in errors:
+            tried += f". Practice error, which is no test, went from {errors[start]:.3f} to {errors[kept]:.3f}"
+        return Findings([f"{tried}. Lessons kept:", *(f"- {lesson}" for lesson in kept or ["(none)"])], details)

@@ -36,6 +36,8 @@ class HeldOut(_Strict):
 
 
 class SavedPrompt(_Strict):
+    """A prompt file: the lessons, what they were learned on, and how they did on held-out windows."""
+
     format: Literal[1] = 1
     method: str = "ragpot"
     horizon: int = Field(ge=1)

@@ -1,4 +1,4 @@
-from agentsf.graphs.race_policy import RacePolicy
+from agentsf.agents.lessons.race import RacePolicy
 from benchmarks.lesson_policies import OPTIMISERS, compare, through_the_graph
 from benchmarks.scripted_tasks import Proposal
 

@@ -1,4 +1,4 @@
-"""The record of one search for a better prompt, and the steps that a lesson policy may take."""
+"""One search for a better prompt, and the steps that a lesson policy may take."""
 
 import re
 from collections.abc import Generator, Iterable, Sequence
@@ -11,8 +11,6 @@ from agentsf.agents.evidence import Evidence
 from agentsf.agents.refiner import Advice
 from agentsf.agents.task import Attempt, Case, Lessons
 from agentsf.core.arrays import Array
-from agentsf.core.method import Forecast
-from agentsf.core.past import PastWindow
 
 MOST_LESSONS = 10
 
@@ -32,8 +30,11 @@ class Round:
 
 
 @dataclass(eq=False)
-class Ledger:
-    """The refiner may be shown `practice` cases. `check` cases only choose between prompts."""
+class Search:
+    """A search for lessons, as its policy sees it: the cases, the attempts so far and the best lessons yet.
+
+    The refiner may be shown `practice` cases. `check` cases only choose between prompts.
+    """
 
     practice: Sequence[Case]
     check: Sequence[Case] = ()
@@ -51,21 +52,19 @@ class Ledger:
     def errors(self, lessons: Lessons, cases: Sequence[Case]) -> Array:
         return np.array([self.attempts[lessons, case].error for case in cases])
 
-    @property
-    def track_record(self) -> list[tuple[PastWindow, Forecast]]:
-        """The kept lessons' forecasts."""
-        return [(case.past, one.forecast) for (lessons, case), one in self.attempts.items() if lessons == self.kept]
-
     def evidence(self, lessons: Lessons) -> Evidence:
         tried = [self.attempts[lessons, case] for case in self.practice if (lessons, case) in self.attempts]
         return Evidence(lessons, tried)
 
 
 class LessonPolicy(Protocol):
-    def search(self, ledger: Ledger) -> Steps:
-        """Yield trials to have them run and entered in the ledger, or Evidence to be sent Advice.
+    """A way of searching for lessons."""
 
-        Keep `ledger.kept` up to date, since the budget may end the search at any step.
+    def search(self, search: Search, /) -> Steps:
+        """Yield trials to have them run and entered in `search.attempts`, or Evidence to be sent Advice.
+
+        Keep `search.kept` up to date, since the budget may end the search at any step. Given the same attempts
+        and advice it must take the same steps, since a paused search is resumed by replaying them.
         """
 
 

@@ -1,0 +1,37 @@
+"""The RAGPOT paper's lesson policy."""
+
+from dataclasses import dataclass
+
+from agentsf.agents.lessons.search import Round, Search, Steps, with_lessons
+
+
+@dataclass(frozen=True)
+class AppendPolicy:
+    """A policy that appends each round's lessons, and keeps the round with the least error on the check cases."""
+
+    rounds: int = 5
+    tolerance: float = 0.01
+
+    def search(self, search: Search) -> Steps:
+        lessons, done, least = search.start, False, float("inf")
+        while True:
+            yield [(lessons, case) for case in (*search.practice, *search.check)]
+            practice = float(search.errors(lessons, search.practice).mean())
+            check = float(search.errors(lessons, search.check).mean()) if search.check else None
+            error = practice if check is None else check
+            if error < least:
+                least, search.kept = error, lessons
+            previous = search.rounds[-1].practice_error if search.rounds else None
+            search.rounds.append(Round(search.calls, lessons, practice, check))
+
+            if done:
+                return "refiner done"
+            if practice == 0 or (previous and abs(practice - previous) / previous < self.tolerance):
+                return "converged"
+            if len(search.rounds) >= self.rounds:
+                return "round limit"
+            advice = yield search.evidence(lessons)
+            longer, done = with_lessons(lessons, advice.add), advice.done
+            if longer == lessons:
+                return "refiner done" if done else "converged"
+            lessons = longer

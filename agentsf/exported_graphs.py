@@ -1,0 +1,175 @@
+"""RAGPOT's graph and the hybrid's, with a first node that reads a request and a last that gives a forecast table."""
+
+import threading
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from typing import Any, cast
+
+import orjson
+import pandas as pd
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.types import Checkpointer
+
+from agentsf.agents.parts import Parts
+from agentsf.combine.shares import DEFAULT_TOOLS
+from agentsf.core.errors import InputError
+from agentsf.core.method import History
+from agentsf.core.options.hybrid import AUTO, TOOLS
+from agentsf.core.options.settings import Settings
+from agentsf.core.series import Panel
+from agentsf.core.storage import digest, to_json
+from agentsf.core.switches import set_switches
+from agentsf.data.files import Source
+from agentsf.data.iso import iso_times
+from agentsf.data.limits import check_horizon
+from agentsf.data.read import require_future
+from agentsf.engine.entries import Entry, method_of, sole_entry
+from agentsf.engine.forecasting import Outlook
+from agentsf.engine.history import whole_history
+from agentsf.engine.predicting import calibrated, finish_all, long_enough
+from agentsf.evals.sources import data_hash, open_source
+from agentsf.graphs.builder import GraphMethod, State
+from agentsf.graphs.hybrid import graph as hybrid
+from agentsf.graphs.ragpot import graph as ragpot
+from agentsf.graphs.resources import Resources
+from agentsf.graphs.state import Reply, Request, Run, forecast_from
+
+_RUNS_KEPT = 16  # unfinished ones, in memory; an older one is loaded again when it goes on
+
+
+def ragpot_graph(
+    *,
+    checkpointer: Checkpointer = None,
+    review: bool = False,
+    multivariate: bool = False,
+    parts: Parts | None = None,
+    **options: Any,
+) -> CompiledStateGraph:
+    """RAGPOT as a compiled LangGraph graph.
+
+    It takes `{"file": "sales.csv", "horizon": 7}` or `{"values": [...], "horizon": 7}`, and gives `forecast` (the
+    table's rows), `findings` and `lessons`.
+
+    Parameters
+    ----------
+    checkpointer : Any LangGraph checkpointer.
+    review : Pause at an interrupt before lessons are kept. Resume with "accept", "drop" or a list of lessons.
+    multivariate : Run `ragpot-mv`.
+    parts : Your own retriever, forecaster, refiner or lesson policy.
+    options : Options of `agentsf.forecast`, such as `llm`. A request's own `options` cannot override these.
+    """
+    endpoints = _Endpoints("ragpot-mv" if multivariate else "ragpot", review, parts, options)
+    return ragpot.build_graph(endpoints).compile(checkpointer, name="ragpot")
+
+
+def hybrid_graph(
+    *, checkpointer: Checkpointer = None, review: bool = False, parts: Parts | None = None, **options: Any
+) -> CompiledStateGraph:
+    """The hybrid as a compiled LangGraph graph. It is built and called like `ragpot_graph`, and needs no LLM."""
+    endpoints = _Endpoints("hybrid", review, parts, options)
+    named = [name for name in endpoints.settings.hybrid.tools if name != AUTO]
+    graph = hybrid.build_graph(named or list(dict.fromkeys([*DEFAULT_TOOLS, *TOOLS])), endpoints)
+    compiled = graph.compile(checkpointer, name="hybrid")
+    compiled.nodes["learn"].subgraphs = [ragpot.traced_graph("ragpot").compiled]  # LangGraph cannot find it unaided
+    return compiled
+
+
+@dataclass(frozen=True, eq=False)
+class _Loaded:
+    """A request's series, and the method and context that were set up for them."""
+
+    panel: Panel
+    history: History
+    entry: Entry
+    method: GraphMethod
+    context: Any
+    first_state: State
+
+    @property
+    def data_hash(self) -> str:
+        return digest(data_hash(self.panel), self.history.context, [series.events for series in self.panel.series])
+
+
+class _Endpoints:
+    """Reads requests for one method and answers them. It keeps the unfinished runs' series and agents."""
+
+    def __init__(self, method: str, review: bool, parts: Parts | None, options: Mapping[str, Any]) -> None:
+        self._method, self._review, self._parts = method, review, parts
+        self._options = {name: value for name, value in options.items() if value is not None}
+        self.settings = Settings.of(self._options, "forecast")
+        self._runs: dict[str, _Loaded] = {}
+        self._lock = threading.Lock()
+
+    def read(self, request: Request) -> State:
+        loaded, reviewing = self._load(request), bool(self._review or request.get("review"))
+        if reviewing and loaded.entry.settings.agents.refine == "rolling":
+            raise InputError('review shows one list of lessons, and refine="rolling" makes one for each series.')
+        run: Run = {"id": uuid.uuid4().hex, "request": request, "data_hash": loaded.data_hash}
+        self._keep(run, loaded)
+        return {**loaded.first_state, "run": run, "reviewing": reviewing}
+
+    @contextmanager
+    def context(self, state: State) -> Iterator[Any]:
+        # A run may pause after any node, and must not hold the memories' lock meanwhile.
+        with closing(self._loaded(state["run"]).context) as context:
+            yield context
+
+    def answer(self, state: State) -> Reply:
+        loaded = self._loaded(state["run"])
+        method, history, entry = loaded.method, loaded.history, loaded.entry
+        method.adopt(loaded.context, state)
+        answers = [forecast_from(data) for data in state["forecasts"] or ()]
+        forecasts = finish_all(method, history.series, answers, entry.settings.prediction, calibrated(method, history))
+        outlook = Outlook(
+            panel=loaded.panel, entry=entry, windows=history.series, forecasts=forecasts, findings=method.findings()
+        )
+        rows = outlook.frame.assign(ds=iso_times(outlook.frame["ds"])).to_dict("records")
+        with self._lock:
+            self._runs.pop(state["run"]["id"], None)
+        return {
+            "forecast": orjson.loads(to_json(rows)),
+            "findings": [*loaded.panel.repairs, *outlook.remarks, *outlook.findings.lines],
+        }
+
+    def _loaded(self, run: Run) -> _Loaded:
+        if loaded := self._runs.get(run["id"]):
+            return loaded
+        loaded = self._load(run["request"])
+        if loaded.data_hash != run["data_hash"]:
+            raise InputError(
+                f"{loaded.panel.name} is not as it was when this run began, so the run cannot be resumed. "
+                "Restore the data and the graph's options, or send the request again."
+            )
+        self._keep(run, loaded)
+        return loaded
+
+    def _keep(self, run: Run, loaded: _Loaded) -> None:
+        with self._lock:
+            self._runs = dict([*self._runs.items(), (run["id"], loaded)][-_RUNS_KEPT:])
+
+    def _load(self, request: Request) -> _Loaded:
+        source, horizon = _source(request), request.get("horizon")
+        if horizon is None:
+            raise InputError('The request has no "horizon". Give the number of rows to forecast.')
+        check_horizon(horizon)
+        set_switches()
+        resources = Resources(Settings.of((request.get("options") or {}) | self._options, "forecast"), self._parts)
+        entry = sole_entry(self._method, resources)
+        panel = open_source(source, entry.settings.reading, horizon)
+        require_future(panel, horizon)
+        history, method = whole_history(panel, horizon, entry.settings), cast(GraphMethod, method_of(entry, resources))
+        windows = [window for window in history.series if long_enough(method, window)]
+        return _Loaded(panel, history, entry, method, *method.begin(history, windows))
+
+
+def _source(request: Request) -> Source:
+    file, values, dates = request.get("file"), request.get("values"), request.get("dates")
+    if file and values is None:
+        return file
+    if file or values is None:
+        raise InputError('A request takes either "file", a path or a dataset\'s name, or "values", a list of numbers.')
+    if dates is not None and len(dates) != len(values):
+        raise InputError(f'The request has {len(dates)} "dates" for {len(values)} "values". Give one for each.')
+    return pd.DataFrame({"ds": range(len(values)) if dates is None else dates, "y": values})

@@ -1,0 +1,72 @@
+"""FLAIRR-TS as a method."""
+
+from collections.abc import Callable, Sequence
+
+from agentsf.agents.baselines.flairr import INSTRUCTIONS, ROUNDS, FlairrAgents, ReplacePolicy, Review
+from agentsf.agents.baselines.frame import Frame
+from agentsf.agents.lessons.search import Search
+from agentsf.agents.parts import Agents
+from agentsf.agents.task import Attempt, Briefing, Case, Task
+from agentsf.core.method import Demand, Findings, Forecast, History, Method
+from agentsf.core.past import PastWindow, split_past
+from agentsf.core.series import Window
+from agentsf.graphs.ragpot.graph import forecast_with, run_search, track_record
+from agentsf.graphs.ragpot.state import new_search
+
+_NAME, _WINDOWS = "flairr-ts", 3
+
+
+class Flairr(Method):
+    """The method that runs RAGPOT's graph with FLAIRR-TS's agents and policy."""
+
+    def __init__(self, frame_for: Callable[[History], Frame], *, refines: bool) -> None:
+        self._frame_for, self._refines = frame_for, refines
+
+    def fit(self, history: History) -> None:
+        self.rows_seen = self._context = history.context
+        roles = FlairrAgents(self._frame_for(history))
+        self._agents = Agents(retriever=roles, forecaster=roles, refiner=roles, policy=ReplacePolicy())
+        self._plan = Search(self._cases(history))
+        self._search = run_search(self._agents, self._plan, _NAME) if self._plan.practice else new_search([])
+
+    def predict(self, windows: Sequence[Window]) -> list[Forecast]:
+        tasks = [Task(window, self._context) for window in windows]
+        return forecast_with(self._agents, tasks, [self._search["kept"]] * len(tasks), _NAME)
+
+    def track_record(self, history: History) -> list[tuple[PastWindow, Forecast]]:
+        return track_record(self._plan, self._search)
+
+    def findings(self) -> Findings:
+        if not self._refines:
+            return Findings()
+        if not self._plan.practice:
+            return Findings(["Too little history to refine the prompt, so it has no instructions."])
+        kept, stop, rounds = self._search["kept"], self._search["stop"], self._search["rounds"]
+        details = {"lessons": kept, "stop": stop, "rounds": rounds}
+        tried = f"Tried {len(rounds)} of at most {ROUNDS} prompts on past windows (stopped: {stop})"
+        if not kept:
+            return Findings([f"{tried}, and kept the one with no instructions."], details)
+        return Findings([f"{tried}, and kept these instructions:", *(f"- {line}" for line in kept)], details)
+
+    def demand(self, history: History, windows: Sequence[Window]) -> Demand:
+        frame, cases = self._frame_for(history), self._cases(history)
+        agents, task = FlairrAgents(frame), Task(max(windows, key=len), history.context)
+        instructions = ("word " * 20,) * INSTRUCTIONS if cases else ()
+        forecast = frame.demand(agents.question(Briefing(task, agents.recall([task])[0], instructions)))
+        if not cases:
+            return forecast * len(windows)
+        attempts = [Attempt(case, Forecast(case.task.default)) for case in cases]
+        critique = agents.critique(Review(instructions, attempts, tried=[(instructions, 1.0)] * (ROUNDS - 1)))
+        advice = frame.prompter.demand(critique) + frame.prompter.demand(agents.synthesis(instructions))
+        return forecast * (len(windows) + ROUNDS * _WINDOWS) + advice * (ROUNDS - 1)
+
+    def _cases(self, history: History) -> list[Case]:
+        """The last windows of the training part, or none if there are too few."""
+        if not self._refines:
+            return []
+        training = [
+            series.window(min(history.training_rows or len(series), len(series)), history.horizon)
+            for series in history.series
+        ]
+        (pasts,) = split_past(training, history.horizon, [_WINDOWS], rows_before=history.context)
+        return [Case(Task(past.window, history.context), past) for past in pasts] if len(pasts) == _WINDOWS else []

@@ -1,0 +1,110 @@
+"""The series, tools and agents that the hybrid's nodes work with, and what is worked out from them only once."""
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from agentsf.agents.tool_chooser import ToolChooser
+from agentsf.combine.blend import Opinions
+from agentsf.combine.combiner import Combiner
+from agentsf.combine.events import Adjusted
+from agentsf.core.method import Forecast
+from agentsf.core.past import PastWindow
+from agentsf.core.series import Window
+from agentsf.graphs.events import EventStep
+from agentsf.graphs.hybrid.correction import Corrector
+from agentsf.graphs.hybrid.state import HybridState, ToolAnswers
+from agentsf.graphs.hybrid.toolbox import Toolbox, opinions_of
+from agentsf.graphs.state import forecast_from
+
+
+class Batch:
+    """The windows of one phase."""
+
+    def __init__(self, windows: Sequence[Window], events: EventStep) -> None:
+        self.windows, self._events = windows, events
+
+    @cached_property
+    def adjusted(self) -> list[Adjusted]:
+        """Each window without the effects of its events."""
+        return self._events.take_out(self.windows)
+
+    def opinions(self, tools: ToolAnswers) -> list[Opinions]:
+        said: list[dict[str, Forecast]] = [{} for _ in self.windows]
+        for name, answers in tools["answers"].items():
+            for answer in answers:
+                said[answer["window"]][name] = forecast_from(answer)
+        return list(map(opinions_of, (adjusted.window for adjusted in self.adjusted), tools["shares"], said))
+
+
+class Backtest(Batch):
+    """The past windows on which the hybrid is fitted."""
+
+    def __init__(self, past: Sequence[PastWindow], events: EventStep) -> None:
+        super().__init__([outcome.window for outcome in past], events)
+        self.past = past
+        self._cached: tuple[ToolAnswers, Combiner] | None = None
+
+    def combiner(self, tools: ToolAnswers) -> Combiner:
+        """The weights and intervals that follow from the tools' answers on these windows."""
+        if not self._cached or self._cached[0] is not tools:
+            self._cached = tools, Combiner(list(map(_without_events, self.past, self.adjusted)), self.opinions(tools))
+        return self._cached[1]
+
+
+class HybridContext:
+    """The hybrid, set up for one history. With no `windows` to forecast, a run ends after the backtest."""
+
+    def __init__(
+        self,
+        *,
+        past: Sequence[PastWindow],
+        windows: Sequence[Window],
+        events: EventStep,
+        toolbox: Toolbox,
+        chooser: ToolChooser | None,
+        corrector: Corrector | None,
+    ) -> None:
+        self.events, self.toolbox, self.chooser, self.corrector = events, toolbox, chooser, corrector
+        self.backtest, self.targets = Backtest(past, events), Batch(windows, events)
+
+    def first_state(self) -> HybridState:
+        tested = self.corrector and self.corrector.tested
+        return {
+            "phase": "choose tools" if self.chooser else "backtest",
+            "choice": None,
+            "lessons": list(self.corrector.learner.start) if self.corrector else [],
+            "searches": [],
+            "llm": {"ruling": None, "stopped": "", "unreadable": 0, "too_early": 0, "cost_usd": 0.0}
+            if tested
+            else None,
+        }
+
+    def forecasting(self, windows: Sequence[Window]) -> "HybridContext":
+        """The same, with other windows to forecast."""
+        other = copy(self)
+        other.targets = Batch(windows, self.events)
+        return other
+
+    def batch(self, state: HybridState) -> Batch:
+        return self.backtest if state["phase"] == "backtest" else self.targets
+
+    def close(self) -> None:
+        if self.corrector:
+            self.corrector.learner.agents.close()
+
+
+def steps_changed(adjusted: Adjusted, basis: str | None = None) -> np.ndarray:
+    rows = [change.rows for change in adjusted.changes if basis in (None, change.basis)]
+    return np.isin(adjusted.window.origin + np.arange(adjusted.window.horizon), np.concatenate([[], *rows]))
+
+
+def _without_events(past: PastWindow, adjusted: Adjusted) -> PastWindow:
+    """The tools forecast a baseline, so they are judged only on the steps that no event changes."""
+    if not adjusted.changes:
+        return past
+    values = np.concatenate([adjusted.window.values, np.where(steps_changed(adjusted), np.nan, past.truth)])
+    return PastWindow(adjusted.window, replace(past.finished, values=values))

@@ -1,0 +1,151 @@
+"""The hybrid's edges, and the nodes that need neither a tool nor an LLM."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
+
+from agentsf.combine.counts import as_counts, holds_counts
+from agentsf.combine.events import Adjusted
+from agentsf.core.method import Forecast
+from agentsf.core.series import Window
+from agentsf.graphs.builder import Endpoints, GraphBuilder, TracedGraph
+from agentsf.graphs.describe import SHOWN, describe_windows
+from agentsf.graphs.hybrid import llm
+from agentsf.graphs.hybrid.context import HybridContext
+from agentsf.graphs.hybrid.state import HybridState
+from agentsf.graphs.hybrid.tools import call_tool, choose_tools, forecast_tool, next_tool
+from agentsf.graphs.state import forecast_data, forecast_from
+
+
+def build_graph(tools: Sequence[str], endpoints: Endpoints | None = None) -> GraphBuilder:
+    """`tools` are all that a run may call."""
+    graph = GraphBuilder(HybridState, _show, endpoints, show_inputs=_show_inputs)
+    graph.add_step("choose_tools", choose_tools)
+    graph.add_step("events", llm.billed(_events))
+    graph.add_step("next_tool", next_tool)
+    for name in tools:
+        graph.add_step(name, partial(call_tool, forecast_tool(name)))
+        graph.add_edge(name, "next_tool")
+    graph.add_step("blend", _blend)
+    graph.add_step("learn", llm.billed(llm.learn))
+    graph.add_step("keep_best", llm.keep_best)
+    graph.add_step("llm", llm.billed(partial(llm.correct, blends_of)))
+    graph.add_step("gate", llm.gate)
+    graph.add_step("intervals", _intervals)
+
+    graph.add_conditional_edges(graph.entry, _first_step, {"choose tools": "choose_tools", "given tools": "events"})
+    graph.add_edge("choose_tools", "events").add_edge("events", "next_tool")
+    graph.add_conditional_edges("next_tool", _first_waiting, [*tools, "blend"])
+    graph.add_conditional_edges("blend", _after_blend, {"test": "learn", "ask": "llm", "no LLM": "intervals"})
+    graph.add_conditional_edges("learn", _after_learning, {"searched": "keep_best", "no search": "llm"})
+    graph.add_edge("keep_best", "llm").add_edge("llm", "gate").add_edge("gate", "intervals")
+    graph.add_conditional_edges("intervals", _phase, {"forecast": "events", "done": graph.exit})
+    return graph
+
+
+@cache
+def traced_graph(tools: tuple[str, ...]) -> TracedGraph:
+    return TracedGraph("hybrid", build_graph(tools))
+
+
+def run_graph(context: HybridContext, state: HybridState) -> HybridState:
+    windows = context.targets.windows if state["phase"] == "forecast" else context.backtest.windows
+    return traced_graph(tuple(context.toolbox.methods)).run(state, context, **describe_windows(windows))
+
+
+def blends_of(state: HybridState, context: HybridContext, windows: Sequence[Window]) -> list[Forecast]:
+    """What the LLM would be asked to correct in further windows. `state` has been through the backtest's blend."""
+    fitted: HybridState = {"phase": "forecast", "choice": state["choice"], "backtest": state["backtest"], "llm": None}
+    return [forecast_from(blend) for blend in run_graph(context.forecasting(windows), fitted)["blends"]]
+
+
+def _events(state: HybridState, context: HybridContext) -> dict[str, Any]:
+    """It starts a pass, so it also clears what the last one left."""
+    windows = [
+        {
+            "series": adjusted.window.id,
+            "origin": adjusted.window.origin,
+            "events": list(dict.fromkeys(change.text for change in adjusted.changes)),
+        }
+        for adjusted in context.batch(state).adjusted
+    ]
+    return {"windows": windows, "tools": None, "columns_read": {}, "corrections": []}
+
+
+def _blend(state: HybridState, context: HybridContext) -> HybridState:
+    batch = context.batch(state)
+    backtest = state["tools"] if state["phase"] == "backtest" else state["backtest"]
+    windows = (adjusted.window for adjusted in batch.adjusted)
+    blended = list(map(context.backtest.combiner(backtest).blended, windows, batch.opinions(state["tools"])))
+    baselines = [baseline for baseline, _ in blended]
+    return {
+        "backtest": backtest,
+        "weights": [weights for _, weights in blended],
+        "baselines": [forecast_data(baseline) for baseline in baselines],
+        "blends": [forecast_data(blend) for blend in map(_with_events, batch.adjusted, baselines)],
+    }
+
+
+def _intervals(state: HybridState, context: HybridContext) -> HybridState:
+    batch, calibration = context.batch(state), context.backtest.combiner(state["backtest"]).calibration
+    corrected = {correction["window"]: correction["mean"] for correction in state["corrections"]}
+    forecasts = []
+    for place, (window, adjusted) in enumerate(zip(batch.windows, batch.adjusted, strict=True)):
+        forecast = adjusted.put_back(calibration.applied(window, forecast_from(state["baselines"][place])))
+        parts = {**forecast.parts, **state["blends"][place]["parts"], "blend": forecast.mean}
+        if place in corrected and forecast.quantiles is not None:
+            parts["llm"] = corrected[place]
+            shift = llm.llm_weight(state) * (corrected[place] - forecast.mean)
+            forecast = replace(forecast, mean=forecast.mean + shift, quantiles=forecast.quantiles + shift)
+        forecasts.append(forecast_data(replace(as_counts(forecast) if holds_counts(window) else forecast, parts=parts)))
+    if state["phase"] == "backtest":
+        return {"phase": "forecast" if context.targets.windows else "done", "backtest_forecasts": forecasts}
+    return {"phase": "done", "forecasts": forecasts}
+
+
+def _with_events(adjusted: Adjusted, baseline: Forecast) -> Forecast:
+    parts = {name: adjusted.put_back(Forecast(part)).mean for name, part in baseline.parts.items()}
+    return Forecast(adjusted.put_back(Forecast(baseline.mean)).mean, parts=parts)
+
+
+def _phase(state: HybridState) -> str:
+    return state["phase"]
+
+
+def _first_step(state: HybridState) -> str:
+    return "choose tools" if state["phase"] == "choose tools" else "given tools"
+
+
+def _first_waiting(state: HybridState) -> str:
+    return next(iter(state["waiting"]), "blend")
+
+
+def _after_blend(state: HybridState) -> str:
+    if state["llm"] and state["phase"] == "backtest":
+        return "test"
+    return "ask" if llm.llm_weight(state) else "no LLM"
+
+
+def _after_learning(state: HybridState) -> str:
+    return "searched" if state["searches"] else "no search"
+
+
+def _show_inputs(state: Any) -> dict[str, Any]:
+    """The rest of a state is in the outputs of the nodes before."""
+    return {key: state[key] for key in ("phase", "choice", "waiting", "lessons", "llm") if state.get(key)}
+
+
+def _show(update: Any) -> dict[str, Any]:
+    shown = _show_inputs(update)
+    if update.get("windows"):
+        shown["with_events"] = sum(bool(window["events"]) for window in update["windows"])
+    if tools := update.get("tools"):
+        answered = {name: len(answers) for name, answers in tools["answers"].items()}
+        shown |= {"answered": answered} if answered else {"shares": tools["shares"][:SHOWN]}
+    if update.get("weights"):
+        shown["weights"] = update["weights"][:SHOWN]
+    for key in ("blends", "corrections", "backtest_forecasts", "forecasts"):
+        if update.get(key):
+            shown[key] = [forecast["mean"] for forecast in update[key][:SHOWN]]
+    return shown

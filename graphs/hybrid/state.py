@@ -1,0 +1,64 @@
+"""The hybrid's state. A window is named by its number among those of the phase."""
+
+from typing import Any, Literal
+
+from typing_extensions import TypedDict
+
+from agentsf.graphs.ragpot.state import SearchState
+from agentsf.graphs.state import ForecastData, GraphState
+
+Phase = Literal["choose tools", "backtest", "forecast", "done"]
+
+
+class Answer(ForecastData):
+    """A forecast of one window, by a tool or the LLM."""
+
+    window: int
+
+
+class ToolAnswers(TypedDict):
+    """What the tools were asked about one phase's windows, and what they have answered so far."""
+
+    shares: list[dict[str, float]]  # for each window, the starting share of each tool that suits it
+    answers: dict[str, list[Answer]]  # by tool
+
+
+class Choice(TypedDict):
+    """The tools that the LLM added under --tools auto."""
+
+    tools: list[str]
+    failure: Literal["too little history", "budget"] | None
+    error: str
+
+
+class LLMRecord(TypedDict):
+    """How the LLM's test went, and what it has done since."""
+
+    ruling: dict[str, Any] | None  # a `Ruling`
+    stopped: str  # why the test was cut short, if it was
+    unreadable: int
+    too_early: int  # forecasts that start before the test ended
+    cost_usd: float | None
+
+
+class HybridState(GraphState, total=False):
+    """The state of the hybrid's graph. It passes over past windows, which fits it, and then over those to forecast."""
+
+    phase: Phase
+
+    # What the backtest teaches.
+    choice: Choice | None
+    backtest: ToolAnswers
+    backtest_forecasts: list[ForecastData]
+    searches: list[SearchState]
+    llm: LLMRecord | None  # None if there is no LLM, or too little history to test it
+
+    # The current pass.
+    windows: list[dict[str, Any]]  # each one's series, origin and events
+    waiting: list[str]  # the tools yet to run
+    tools: ToolAnswers
+    columns_read: dict[str, list[str]]  # by tool
+    weights: list[dict[str, float]]
+    baselines: list[ForecastData]  # the blend without the events' effects
+    blends: list[ForecastData]  # with them, and with each tool's forecast as its parts
+    corrections: list[Answer]

@@ -1,0 +1,113 @@
+"""Runs a lesson policy from the plain record of its search.
+
+A policy is a generator, which no checkpoint can hold. It is deterministic, so sending a new one the recorded attempts
+and advice brings it to the same step, with no LLM call. While a record only grows, one generator serves throughout.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+from agentsf.agents.evidence import Evidence
+from agentsf.agents.lessons.search import LessonPolicy, Round, Search, Trial
+from agentsf.agents.refiner import Advice
+from agentsf.agents.task import Attempt, Case
+from agentsf.core.errors import InputError
+from agentsf.graphs.ragpot.state import RoundData, SearchState, TrialData
+from agentsf.graphs.state import forecast_from
+
+
+class Replay:
+    """A policy's search, stopped at the first step that a record does not answer. `plan` is a search not yet begun."""
+
+    def __init__(self, policy: LessonPolicy, plan: Search) -> None:
+        self._policy, self._plan = policy, plan
+        self._restart()
+
+    def at(self, record: SearchState) -> "Replay":
+        """This replay, brought to the end of `record`."""
+        attempts, advice = record["attempts"], record["advice"]
+        if not (_continues(attempts, self._attempts) and _continues(advice, self._advice)):
+            self._restart()
+        while not self._search.stop:
+            if self._trials and len(attempts) > len(self._attempts):
+                self._enter(attempts[len(self._attempts) :][: len(self._trials)])
+            elif self.evidence and len(advice) > len(self._advice):
+                self._advice.append(advice[len(self._advice)])
+                self._advance(Advice(**self._advice[-1]))
+            else:
+                break
+        if len(attempts) > len(self._attempts) or len(advice) > len(self._advice):
+            raise _diverged()
+        return self
+
+    def progress(self) -> dict[str, Any]:
+        """The keys of a `SearchState` that the policy decides."""
+        search = self._search
+        return {
+            "trials": [self._trial_data(trial) for trial in self._trials],
+            "rounds": [_round_data(point) for point in search.rounds],
+            "calls": search.calls,
+            "kept": list(search.kept),
+            "stop": search.stop,
+        }
+
+    def _restart(self) -> None:
+        self._search = replace(self._plan, attempts={}, rounds=[])
+        self.cases: list[Case] = [*self._plan.practice, *self._plan.check]
+        self._attempts: list[Any] = []
+        self._advice: list[Any] = []
+        self._steps = self._policy.search(self._search)
+        self._advance()
+
+    def _enter(self, attempts: list[Any]) -> None:
+        recorded = [{"lessons": attempt["lessons"], "case": attempt["case"]} for attempt in attempts]
+        if recorded != [self._trial_data(trial) for trial in self._trials]:
+            raise _diverged()
+        for (lessons, case), attempt in zip(self._trials, attempts, strict=True):
+            self._search.attempts[lessons, case] = Attempt(case, forecast_from(attempt["forecast"]))
+        self._attempts += attempts
+        self._advance()
+
+    def _advance(self, advice: Any = None) -> None:
+        """Go on to the policy's next step that needs a call."""
+        search = self._search
+        self._trials: list[Trial] = []
+        self.evidence: Evidence | None = None
+        while not (search.stop or self._trials or self.evidence):
+            try:
+                step, advice = self._steps.send(advice), None
+            except StopIteration as stop:
+                search.stop = stop.value or "converged"
+                return
+            asks = step if isinstance(step, Evidence) else None
+            tries = [] if isinstance(step, Evidence) else [t for t in dict.fromkeys(step) if t not in search.attempts]
+            calls = 1 if asks else len(tries)
+            if search.calls + calls > search.most_calls:
+                search.stop = search.stop or "budget"
+            else:
+                search.calls, self._trials, self.evidence = search.calls + calls, tries, asks
+                self.cases += dict.fromkeys(case for _, case in tries if case not in self.cases)  # a policy's own
+
+    def _trial_data(self, trial: Trial) -> TrialData:
+        return {"lessons": list(trial[0]), "case": self.cases.index(trial[1])}
+
+
+def _continues(record: list[Any], replayed: list[Any]) -> bool:
+    """A record that has been through a checkpoint holds other objects, and may be from another branch."""
+    return not replayed or (len(record) >= len(replayed) and record[len(replayed) - 1] is replayed[-1])
+
+
+def _round_data(point: Round) -> RoundData:
+    return {
+        "calls": int(point.calls),
+        "lessons": list(point.lessons),
+        "practice_error": float(point.practice_error),
+        "check_error": None if point.check_error is None else float(point.check_error),
+    }
+
+
+def _diverged() -> InputError:
+    return InputError(
+        "The search cannot be resumed, since its policy now takes other steps than the checkpoint records. "
+        "Build the graph with the options that it first had, and seed any random choice in a policy of your own."
+    )

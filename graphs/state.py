@@ -1,0 +1,65 @@
+"""What the graphs' states share. A state holds only text, numbers, arrays, and lists and dicts of those."""
+
+from typing import Any, NotRequired
+
+import numpy as np
+from typing_extensions import TypedDict  # before Python 3.12, Studio can make a form only from this one
+
+from agentsf.core.method import Forecast
+
+
+class Request(TypedDict):
+    """What an exported graph takes: `file` or `values`, and the horizon."""
+
+    horizon: int
+    file: NotRequired[str | None]  # a path, or a dataset's name such as co2
+    values: NotRequired[list[float | None] | None]  # one series, oldest first
+    dates: NotRequired[list[str] | None]  # of those values
+    options: NotRequired[dict[str, Any] | None]  # keywords of agentsf.forecast, such as llm
+    review: NotRequired[bool | None]  # whether to pause before lessons are kept
+
+
+class Reply(TypedDict, total=False):
+    """What an exported graph gives back."""
+
+    forecast: list[dict[str, Any]]  # the rows of the forecast table
+    findings: list[str]
+    lessons: list[str]  # those in force
+
+
+class Run(TypedDict):
+    """All that another process needs to load the same series and agents."""
+
+    id: str
+    request: Request
+    data_hash: str
+
+
+class ForecastData(TypedDict):
+    """A `Forecast` as plain data."""
+
+    mean: Any
+    quantiles: Any
+    fallback: str
+    parts: dict[str, Any]
+
+
+class GraphState(Reply, total=False):
+    """The keys that RAGPOT's state and the hybrid's have in common."""
+
+    run: Run  # only in an exported graph
+    reviewing: bool
+    forecasts: list[ForecastData]  # one for each window
+
+
+def forecast_data(forecast: Forecast) -> ForecastData:
+    return {
+        "mean": np.asarray(forecast.mean),
+        "quantiles": forecast.quantiles,
+        "fallback": forecast.fallback,
+        "parts": dict(forecast.parts),
+    }
+
+
+def forecast_from(data: ForecastData) -> Forecast:
+    return Forecast(data["mean"], data["quantiles"], data["fallback"], data["parts"])
