@@ -40,7 +40,10 @@ def build_graph(tools: Sequence[str], endpoints: Endpoints | None = None) -> Gra
     graph.add_conditional_edges("blend", _after_blend, {"test": "learn", "ask": "llm", "no LLM": "intervals"})
     graph.add_conditional_edges("learn", _after_learning, {"searched": "keep_best", "no search": "llm"})
     graph.add_edge("keep_best", "llm").add_edge("llm", "gate").add_edge("gate", "intervals")
-    graph.add_conditional_edges("intervals", _phase, {"forecast": "events", "done": graph.exit})
+    if endpoints:  # one run takes both passes, which `fit` and `predict` take in a run each
+        graph.add_conditional_edges("intervals", _phase, {"forecast": "events", "done": graph.exit})
+    else:
+        graph.add_edge("intervals", graph.exit)
     return graph
 
 

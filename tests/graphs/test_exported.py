@@ -4,12 +4,14 @@ import itertools
 import json
 import subprocess
 import sys
+from typing import TypedDict
 
 import numpy as np
 import pytest
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+from langgraph.graph import START, StateGraph
 from langgraph.types import Command
 
 import agentsf
@@ -81,6 +83,7 @@ PROCESS = """
 import json, sys
 import agentsf
 from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.graph import START, StateGraph
 from langgraph.types import Command
 
 name, database, options, given = json.loads(sys.argv[1])
@@ -138,6 +141,19 @@ def test_a_new_graph_goes_on_from_every_checkpoint_to_the_same_answer(name, more
     assert len(paused) > 15
     for config in paused:
         assert GRAPHS[name](checkpointer=saver, **options).invoke(None, config) == whole
+
+
+@pytest.mark.parametrize("name", GRAPHS)
+def test_a_graph_is_a_node_of_the_users_own_and_pauses_through_its_checkpointer(name, server, asked):
+    outer = StateGraph(TypedDict("Plan", {"file": str, "horizon": int, "forecast": list, "order": float}))
+    outer.add_node("predict", GRAPHS[name](review=True, **options_of(name, server)))
+    outer.add_node("buy", lambda state: {"order": sum(points(state))})
+    graph = outer.add_edge(START, "predict").add_edge("predict", "buy").compile(strict_saver())
+    [pause] = graph.invoke(asked, THREAD, context={"user": "own"})["__interrupt__"]
+    order = graph.invoke(Command(resume="accept"), THREAD)["order"]
+
+    assert pause.value["lessons"] == [LOWER]
+    assert order == sum(agentsf.forecast(asked["file"], 7, method=name, **options_of(name, server))["forecast"])
 
 
 def test_a_run_is_not_resumed_on_changed_data(server, asked):
