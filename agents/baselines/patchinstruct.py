@@ -34,7 +34,7 @@ def patches(frame: Frame, task: Task) -> Question:
         patch_rows=min(_PATCH_ROWS, len(context)),
         trend_rows=_TREND_ROWS,
         parts={name: overlapping(values) for name, values in parts.items()},
-        neighbours=[overlapping(one.segment) for one in near],
+        neighbours=[overlapping(memory.segment) for memory in near],
     )
 
 
