@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from agentsf.core.arrays import Array, carry_forward
+from agentsf.core.attention import Attention
 from agentsf.core.calendar import Calendar, Steps
 from agentsf.core.events import Event
 
@@ -87,6 +88,7 @@ class Panel:
     description: str = ""
     id_columns: pd.DataFrame | None = None  # a row for each series, as read, if several columns make the id
     repairs: Sequence[str] = ()  # what the reader changed or noticed, a line each
+    attention: Sequence[Attention] = ()  # what the reader found that a person should look at
 
 
 def _first(column: NDArray[Any], rows: int) -> NDArray[Any]:
