@@ -86,7 +86,7 @@ def run_forecast(
         check_output(out, [source, *chosen.values()])
     if report:
         check_output(report, [source, *chosen.values()], [".html", ".htm"])
-    panel = open_source(source, resources.settings.reading, horizon)
+    panel = open_source(source, resources.settings.reading, horizon, forecasting=True)
     require_future(panel, horizon)
 
     asked = {"file": source, "horizon": horizon, "method": method, **chosen}

@@ -26,7 +26,8 @@ def learning_history(source: Source, horizon: int, settings: Settings, *, joint:
     if protocol == "long":
         return panel, Splits.of(panel, horizon).history(joint, settings.prediction.context)
     if cutoff:
-        cut = [one.window(rows, horizon) for one in panel.series if (rows := cutoff_rows(one, cutoff, settings))]
+        ends = [(one, cutoff_rows(one, cutoff, settings)) for one in panel.series]
+        cut = [one.window(rows, horizon) for one, rows in ends if rows >= max(one.first_origin, 1)]
         if not cut:
             raise InputError(f"{panel.name} has no row up to --cutoff {cutoff}.")
         return panel, whole_history(replace(panel, series=cut), horizon, settings)

@@ -51,7 +51,8 @@ class Plan:
                 cut = [group[0].series.window(group[0].rows[0], horizon)]
             else:
                 moment = group[0].first_cutoff
-                cut = [one.window(one.rows_until(moment), horizon) for one in self.panel.series]
+                ends = [(one, one.rows_until(moment)) for one in self.panel.series]
+                cut = [one.window(rows, horizon) for one, rows in ends if rows >= one.first_origin]
             training = min(one.training_rows for one in group) if self.protocol == "short" else None
             history = history_of(self.panel, [one for one in cut if len(one)], self.context, training)
             rounds.append((history, [one.series.window(row, horizon) for one in group for row in one.rows]))
@@ -102,7 +103,8 @@ class Plan:
         """Series whose first origins lie far apart get separate fits, or the later ones would lose their past."""
         groups: list[list[Origins]] = []
         for one in sorted(self.origins, key=attrgetter("first_cutoff")):
-            if not groups or one.series.rows_until(groups[-1][0].first_cutoff) < 0.8 * one.rows[0]:
+            fewest = max(0.8 * one.rows[0], one.series.first_origin)
+            if not groups or one.series.rows_until(groups[-1][0].first_cutoff) < fewest:
                 groups.append([])
             groups[-1].append(one)
         while len(groups) > _MOST_FITS:

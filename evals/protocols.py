@@ -77,7 +77,8 @@ def make_plan(panel: Panel, protocol: ProtocolName, horizons: tuple[int, ...], s
 
 def _short(series: Series, horizon: int, step: int, most: int) -> Origins:
     training = int(0.1 * len(series))
-    return Origins(series, range(training + CONTEXT, len(series) - horizon + 1, step)[:most], training)
+    first = max(training + CONTEXT, series.first_origin)
+    return Origins(series, range(first, len(series) - horizon + 1, step)[:most], training)
 
 
 def _latest(series: Series, horizon: int, step: int, usual: int, settings: Settings) -> Origins:
@@ -93,7 +94,7 @@ def _latest(series: Series, horizon: int, step: int, usual: int, settings: Setti
         earliest = min(len(series) // (4 if asked else 2), last)
         rows = range(last, max(earliest, 2) - 1, -step)[: asked or usual][::-1]
     seen = np.flatnonzero(~np.isnan(series.values))
-    usable = [row for row in rows if len(seen) and row > seen[0]]
+    usable = [row for row in rows if len(seen) and row > seen[0] and row >= series.first_origin]
     return Origins(series, usable, usable[0] if usable else 0)
 
 

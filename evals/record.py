@@ -24,6 +24,9 @@ def opening_facts(command: Sequence[str], options: Mapping[str, Any], entries: S
     shown = {name: _shown(name, value) for name, value in options.items() if value is not None}
     words = ["agentsf", *command]
     for name, value in shown.items():
+        if name == "note":
+            words += [word for text in value for word in (flag(name), text)]
+            continue
         text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
         words += [text] if name == "file" else [flag(name)] if value is True else [flag(name), text]
     return {

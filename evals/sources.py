@@ -43,11 +43,17 @@ def named(source: Source) -> str | None:
     return dataset_name(source) if isinstance(source, str) else None
 
 
-def open_source(source: Source, reading: ReadOptions, horizon: int, *, keep_sentinels: bool = False) -> Panel:
+def open_source(
+    source: Source, reading: ReadOptions, horizon: int, *, keep_sentinels: bool = False, forecasting: bool = False
+) -> Panel:
     name = named(source)
     if name and reading != ReadOptions():
         log.warning("%s is read as published, so the options for reading a file do not apply to it.", name)
-    panel = load_dataset(name, keep_sentinels=keep_sentinels) if name else read_panel(source, reading, horizon)
+    panel = (
+        load_dataset(name, keep_sentinels=keep_sentinels)
+        if name
+        else read_panel(source, reading, horizon, forecasting=forecasting)
+    )
     pa.default_memory_pool().release_unused()  # numpy cannot reuse what Arrow has freed
     for repair in panel.repairs:
         log.info("%s", repair)

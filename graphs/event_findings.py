@@ -63,8 +63,8 @@ def outcomes_of(
             basis = "unclear" if past else "unexplained"
             found.append(Outcome(kind.text, kind.source, basis, None, tuple(sorted(left)), dates, window=window))
     free = [event for event in window.events if event.source == "free text"]
-    if free and not any(kind.source == "free text" for kind in kinds):
-        found.append(Outcome(free[0].text, "free text", "undated"))
+    if not any(kind.source == "free text" for kind in kinds):
+        found += [Outcome(event.text, "free text", "undated") for event in free]
     return found
 
 

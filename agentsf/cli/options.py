@@ -48,7 +48,10 @@ def with_options(command_name: str) -> Callable[[Command], Command]:
         @functools.wraps(command)
         def run(**given: Any) -> None:
             options = {name: given.pop(name) for name in specs}
-            joined = {name: ",".join(v) if isinstance(v, list) else v for name, v in options.items()}
+            joined = {
+                name: ",".join(v) if isinstance(v, list) and not specs[name][1].metadata["prose"] else v
+                for name, v in options.items()
+            }
             command(**given, **{name: v for name, v in joined.items() if v not in (None, specs[name][1].default)})
 
         parameters = [*own, *(_parameter(group, spec) for group, spec in specs.values())]

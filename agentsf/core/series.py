@@ -31,6 +31,7 @@ class Series:
     past: Covariates = field(default_factory=dict)  # each as long as `values`
     known: Covariates = field(default_factory=dict)  # known in advance, so they may run past `values`
     events: Sequence[Event] = ()
+    first_origin: int = 0  # it took this many rows to settle where it starts, so no scored window may have fewer
 
     def __len__(self) -> int:
         return len(self.values)

@@ -2,14 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 import pandas as pd
 
 from agentsf.core.arrays import Array, Integers
-from agentsf.core.calendar import DAY, Grid, Steps
+from agentsf.core.calendar import Grid, Steps
 from agentsf.core.errors import InputError
 from agentsf.core.series import Series
 from agentsf.core.wording import counted, listing
@@ -18,76 +17,9 @@ from agentsf.data.covariates import Covariate
 from agentsf.data.future import Ahead
 from agentsf.data.iso import time_text
 from agentsf.data.rows import Rows
+from agentsf.data.spans import Span
 
 _LAST_TICK = np.datetime64("9999-01-01", "us").astype(np.int64)
-
-
-@dataclass
-class Span:
-    """Where one series lies among the tidy rows, and on its calendar."""
-
-    id: str
-    group: int
-    target: str
-    entries: slice  # from its first value to its last
-    first: int
-    last: int
-
-
-def find_spans(rows: Rows, names: Sequence[str], place: str, repairs: list[str]) -> list[Span]:
-    """A span for each series that has a value, sorted by id."""
-    limits.check_limit(len(names) * len(rows.targets), limits.MAX_SERIES, "series", place)
-    spans, empty, launched = [], [], []
-    for target, cells in rows.targets.items():
-        valued, sold = np.flatnonzero(~np.isnan(cells)), np.flatnonzero(~np.isnan(cells) & (cells != 0))
-        edges, sales = np.searchsorted(valued, rows.bounds), np.searchsorted(sold, rows.bounds)
-        for group, name in enumerate(names):
-            id = name if name and len(rows.targets) == 1 else f"{name}/{target}" if name else target
-            if edges[group] == edges[group + 1]:
-                empty.append(id)
-                continue
-            start, stop = valued[edges[group]], valued[edges[group + 1] - 1]
-            launch = sold[sales[group]] if sales[group] < sales[group + 1] else start
-            if _is_a_launch(launch - start, rows.slots[stop] - rows.slots[launch], rows.calendars[group]):
-                launched.append(f"{id} ({launch - start:,})")
-                start = launch
-            spans.append(Span(id, group, target, slice(start, stop + 1), int(rows.slots[start]), int(rows.slots[stop])))
-    if not spans:
-        raise InputError(f"{place} has no values in {listing(map(repr, rows.targets))}. Check --target.")
-    if rows.transactions:
-        ends = {rows.calendars[span.group]: span.last for span in sorted(spans, key=lambda span: span.last)}
-        for span in spans:
-            span.last = ends[rows.calendars[span.group]]
-    if empty:
-        repairs.append(f"Left out {counted(len(empty), 'series')} with no values: {listing(empty)}.")
-    if launched:
-        repairs.append(
-            f"Dropped the leading zeros before a launch, in {counted(len(launched), 'series')}: {listing(launched)}."
-        )
-    return sorted(spans, key=lambda span: span.id)
-
-
-def _is_a_launch(zeros: int, rows_after: int, calendar: Grid) -> bool:
-    """No value after the first sale has a say, so that a backtest learns nothing from the answer."""
-    long_enough = zeros >= 12 if isinstance(calendar, Steps) else zeros >= 4 and zeros * calendar.spacing >= 28 * DAY
-    return bool(long_enough and rows_after >= 2)
-
-
-def filled_ahead(rows: Rows, spans: Sequence[Span]) -> set[str]:
-    """The columns with values in rows at the end that have no target.
-
-    A series that stopped early has such rows too, so they count only past the end of all, or if all have them.
-    """
-    stops = np.zeros(len(rows.calendars), np.int64)
-    ends: dict[Grid, int] = {}
-    for span in spans:
-        stops[span.group] = max(stops[span.group], span.entries.stop)
-        ends[rows.calendars[span.group]] = max(ends.get(rows.calendars[span.group], span.last), span.last)
-    tails = [(group, np.arange(stops[group], rows.bounds[group + 1])) for group in np.flatnonzero(stops)]
-    if not all(len(tail) for _, tail in tails):
-        tails = [(group, tail[rows.slots[tail] > ends[rows.calendars[group]]]) for group, tail in tails]
-    entries = np.concatenate([tail for _, tail in tails])
-    return {one.name for one in rows.covariates if not np.isnan(one.cells[entries]).all()}
 
 
 def build_series(
@@ -108,7 +40,7 @@ def build_series(
     found = []
     for span in spans:
         length, calendar = span.last - span.first + 1, rows.calendars[span.group]
-        onward = slice(span.entries.start, rows.bounds[span.group + 1])
+        onward = slice(*rows.bounds[span.group : span.group + 2])
         places = rows.slots[onward] - span.first
         ahead = {}
         for one in known:
@@ -122,6 +54,7 @@ def build_series(
                 values=_spread(places, rows.targets[span.target][onward], length, 0.0 if rows.transactions else np.nan),
                 times=times(calendar, span.first, span.last),
                 calendar=calendar,
+                first_origin=span.first_origin,
                 past={one.name: one.shown(_spread(places, one.cells[onward], length)) for one in past},
                 known={one.name: one.shown(ahead[one.name]) for one in known},
             )
@@ -154,13 +87,13 @@ def _check_size(rows: Rows, spans: Sequence[Span], columns: int, horizon: int, p
             raise InputError(f"A horizon of {horizon:,} rows, {calendar.label}, runs past the year 9999. Shorten it.")
 
 
-def describe(series: Sequence[Series], transactions: bool) -> list[str]:
+def describe(series: Sequence[Series], all_zeros: bool) -> list[str]:
     """A line for the calendars, and one for the gaps."""
     labels = Counter(one.calendar.label for one in series)
     shown = [label if len(labels) == 1 else f"{label} ({count:,} series)" for label, count in labels.most_common(5)]
     lines = [f"Calendar: {'; '.join(shown)}."]
-    if transactions:
-        lines.append("A date with no rows to total counts as 0.")
+    if all_zeros:
+        lines.append("A date with no rows counts as 0.")
     ends = [one.times[-1] for one in series]
     latest = {one.calendar: end for one, end in sorted(zip(series, ends, strict=True), key=lambda pair: pair[1])}
     if early := [one for one, end in zip(series, ends, strict=True) if end < latest[one.calendar]]:

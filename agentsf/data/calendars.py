@@ -5,7 +5,7 @@ import pandas as pd
 from agentsf.core.calendar import Grid
 from agentsf.core.errors import InputError
 from agentsf.data.fitting import Fit, fit_to
-from agentsf.data.proposals import proposals
+from agentsf.data.proposals import plain_calendars, proposals
 
 
 def best_fit(times: pd.Index) -> Fit:
@@ -19,6 +19,12 @@ def best_fit(times: pd.Index) -> Fit:
             break
     assert best is not None
     return best
+
+
+def sparse_fit(times: pd.Index) -> Fit | None:
+    """For times that skip most of their calendar: the longest plain interval that holds them all."""
+    fits = (fit_to(calendar, times) for calendar in plain_calendars(times))
+    return next((fit for fit in fits if fit.exact.all()), None)
 
 
 def infer_calendar(times: pd.Index) -> Grid:

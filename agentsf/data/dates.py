@@ -18,6 +18,7 @@ from agentsf.data import words
 from agentsf.data.calendars import best_fit
 from agentsf.data.date_text import CLOCK, Day, clock_ticks, looks_like_date, offset_ticks, readings
 from agentsf.data.table import Column, Table, cell_text
+from agentsf.data.weeks import day_of_week, first_mondays
 
 NONE = np.iinfo(np.int64).min
 STEP_LABEL = r"(?i)^(?:week|wk|day|d|month|period|step|t|year)[ _#-]*(\d{1,9})$"
@@ -178,6 +179,8 @@ class _Written:
         day = days[form][self.day_codes]
         ticks = np.where((day == NONE) | (self.clocks == NONE), NONE, day + self.clocks)
         remark = {"weeks": "ISO weeks", "years": "years"}.get(form, "")
+        if first_mondays([read for read in _with_centuries([one.get(form, one.get("")) for one in options]) if read]):
+            remark = "weeks that follow on from the first, each dated on a Monday, since ISO has no such week 53"
         if form in _ORDERS and len(forms) > 1:
             remark = f"dates with the {_ORDERS[form]}"
         settled = (
@@ -233,9 +236,15 @@ def _each(cells: pa.Array, read: Any) -> Integers:
     return np.array([NONE if value is None else value for value in values], np.int64)[encoded.indices.to_numpy()]
 
 
-def _day_ticks(days: list[Day | None]) -> Integers:
+def _with_centuries(days: list[Day | None]) -> list[Day | None]:
     century = _centuries({day.year for day in days if day and day.year < 100})
-    dates = (day and day.resolve(century.get(day.year, day.year)) for day in days)
+    return [day._replace(year=century[day.year]) if day and day.year < 100 else day for day in days]
+
+
+def _day_ticks(days: list[Day | None]) -> Integers:
+    days = _with_centuries(days)
+    mondays = first_mondays([day for day in days if day])
+    dates = (day and day_of_week(day, mondays) for day in days)
     return np.array([(one.toordinal() - _EPOCH) * DAY if one else NONE for one in dates], np.int64)
 
 

@@ -27,7 +27,8 @@ def with_events(panel: Panel, options: ReadOptions, stamps: Stamps, horizon: int
         return panel
     if not stamps.dated and (options.holidays or options.note):
         raise InputError("--holidays and --note need dates, and the data has step numbers. Use --notes instead.")
-    limits.check_limit(len(options.note or ""), limits.MAX_NOTE_LENGTH, "characters", "--note", "Shorten it.")
+    for text in options.note:
+        limits.check_limit(len(text), limits.MAX_NOTE_LENGTH, "characters", "--note", "Shorten it.")
     repairs = list(panel.repairs)
     calendars = {_grid(one) for one in panel.series}
     notes = []
@@ -58,8 +59,7 @@ def with_events(panel: Panel, options: ReadOptions, stamps: Stamps, horizon: int
         events = common_events(*where)
         if mine := own.get(number):
             events += touching(list(zip(mine, place_notes(mine, *where), strict=True)), len(one) + horizon)
-        if options.note:
-            events += (Event(options.note.strip(), range(0), len(one), source="free text"),)
+        events += tuple(Event(text, range(0), len(one), source="free text") for text in options.note)
         series.append(replace(one, events=events))
 
     if outside := [f"{note.text[:40]!r} ({note.place})" for note in notes if note.place not in used]:

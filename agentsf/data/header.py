@@ -45,6 +45,14 @@ def find_header(rows: Rows) -> int | None:
     titles = [place for place in above if any(kinds[place][1:]) or not any(usual[1:])]
     if data[0]:  # under a row that passes for data, only a row of nothing but names is a header
         titles = [place for place in titles if set(kinds[place]) <= {"word", ""}]
+    facts = [place for place in above if words.names_metadata(rows[place][0])] if usual[0] == "date" else []
+    if len(facts) > 1 and len(above) > 2:
+        # In a block of "Unit, %" and "Next release, 15 August", a header names the time or comes after them all.
+        last = [place for place in titles if place == above[-1] and set(words.words_in(rows[place][0])) & words.TIMES]
+        named = [place for place in last if set(kinds[place]) == {"word"}]  # such as "Release date, Films"
+        titles = [place for place in titles if place > facts[-1] or merit(place)[1] or place in named]
+        if not titles and len(valued) > 2:  # several columns need telling apart
+            titles = [place for place in facts if words.key(rows[place][0]) == "title"]
     return max(titles, key=merit, default=None)
 
 

@@ -26,6 +26,7 @@ class Dated:
     table: Table
     stamps: Stamps
     time_name: str
+    pivoted: bool = False  # whether the times stood across the header
 
 
 def find_times(table: Table, options: ReadOptions, repairs: list[str], *, like: Dated | None = None) -> Dated:
@@ -33,8 +34,7 @@ def find_times(table: Table, options: ReadOptions, repairs: list[str], *, like: 
     named = None if like else options.time
     if like and all(table.find(name) for name in like.time_name.split(",")):
         named = like.time_name
-    if not named:
-        table = unpivoted(table, options, repairs)
+    as_saved, table = table, table if named else unpivoted(table, options, repairs)
     parts = table.require(named.split(","), "--time") if named else time_columns(table, options)
     if parts:
         column = parts[0] if len(parts) == 1 else joined_parts(table, parts)
@@ -47,7 +47,7 @@ def find_times(table: Table, options: ReadOptions, repairs: list[str], *, like: 
     if stamps.remark:
         repairs.append(f"Read {column.name!r} as {stamps.remark}.")
     stamps = stamps.take(~skipped) if skipped.any() else stamps
-    return Dated(with_one_spelling(rest, stamps.ranks, repairs), stamps, column.name)
+    return Dated(with_one_spelling(rest, stamps.ranks, repairs), stamps, column.name, table is not as_saved)
 
 
 def _not_data(table: Table, time: Column, stamps: Stamps, parts: list[Column], repairs: list[str]) -> np.ndarray:
@@ -56,6 +56,7 @@ def _not_data(table: Table, time: Column, stamps: Stamps, parts: list[Column], r
     if not undated.any():
         return undated
     last = -1 if undated.all() else len(table) - 1 - int(undated[::-1].argmin())
+    first = int(undated.argmin())
     totals = np.zeros(len(table), bool)
     for row in np.flatnonzero(undated).tolist():
         written = " ".join(part.text(row) for part in parts).strip()
@@ -65,7 +66,7 @@ def _not_data(table: Table, time: Column, stamps: Stamps, parts: list[Column], r
             not written and any(_is_the_sum(table, column, row, undated) for column in numbers)
         )
         prose = written.startswith("#") or (row > last and written and not re.search(r"\d", written))
-        heading = words.key(written) == words.key(time.name)
+        heading = words.key(written) == words.key(time.name) or (row < first and words.names_metadata(written))
         if last < 0 or not (totals[row] or not numbers or prose or heading):
             fault = f"cannot read {written[:60]!r} in {time.name!r} as a time" if written else f"{time.name!r} is empty"
             raise InputError(

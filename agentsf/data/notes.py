@@ -28,6 +28,10 @@ _NAMES = {
     "known": ("known", "knownfrom", "knownon"),
     "effect": ("effect",),
 }
+# What marks a holiday's day off as moved or estimated. Without it, the day is one kind with its precedents.
+_MOVED = re.compile(
+    r"(?i)\s*\((observed|estimated|in lieu|substitute|additional holiday)[^)]*\)|^alternative holiday for "
+)
 ALWAYS = NONE  # the `known` of what was known before any origin
 
 
@@ -152,7 +156,9 @@ def holiday_notes(place: str, first_year: int, last_year: int) -> list[Note]:
     years = range(first_year, min(last_year, 2100) + 1)
     found = holidays.country_holidays(country, subdiv=part or None, years=years, language="en_US")
     return [
-        Note(name, day_tick(day), day_tick(day) + DAY, ALWAYS) for day in sorted(found) for name in found.get_list(day)
+        Note(_MOVED.sub("", name), day_tick(day), day_tick(day) + DAY, ALWAYS)
+        for day in sorted(found)
+        for name in found.get_list(day)
     ]
 
 

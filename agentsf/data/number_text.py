@@ -88,4 +88,5 @@ def read_number(text: str, decimal: str | None) -> float:
 
 
 def looks_like_number(text: str) -> bool:
-    return not np.isnan(read_cell(text)[:2]).all()
+    """Of the bounds, only "<1" does: "<18" may be the name of an age group."""
+    return text.replace(" ", "") == "<1" or not np.isnan(read_cell(text)[:2]).all()

@@ -17,6 +17,7 @@ from agentsf.data.number_text import is_currency, looks_like_number, read_cell, 
 from agentsf.data.table import Column, Table
 
 _SENTINELS = (-999, -999.9, -999.99, -9999, -9999.9, -99999, -999999)
+_BELOW = r"^<\s*([\d.,])"
 _EITHER = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
 
 
@@ -69,7 +70,10 @@ class Numbers:
     def _read_written(self, column: Column, strict: bool) -> Array:
         codes, distinct = column.distinct
         distinct = pc.fill_null(distinct, "") if column.is_text else pa.array(column.texts, pa.large_string())
-        by_point, by_comma, forms, by_form = read_cells(distinct)
+        below = pc.match_substring_regex(distinct, _BELOW).to_numpy(zero_copy_only=False)
+        by_point, by_comma, forms, by_form = read_cells(
+            pc.replace_substring_regex(distinct, _BELOW, r"\1") if below.any() else distinct
+        )
         texts, cells = list(by_form), list(by_form.values())
         either = (by_point != by_comma) & ~np.isnan(by_point) & ~np.isnan(by_comma)
         mark = self.decimal or _own_mark(by_point, by_comma)
@@ -78,6 +82,8 @@ class Numbers:
         values = by_comma if mark == "comma" else by_point
         if not self.decimal:
             values = np.where(np.isnan(values), by_comma, values)
+        # "<1" is too small to show. "<500" is withheld, and could be anything.
+        values = np.where(below, np.where((values > 0) & (values <= 1), values / 2, np.nan), values)
 
         missing = np.array([text.casefold() in words.MISSING for text in texts])
         units = [unit for unit in dict.fromkeys(cell.unit for cell in cells) if unit]
@@ -95,11 +101,13 @@ class Numbers:
                 )
             self.repairs.append(f"Took text in {column.name!r} as unknown ({self.table.rows_named(unreadable)}).")
         spelled = [repr(text) for text, absent in zip(texts, missing, strict=True) if absent and text]
+        bounds = distinct.filter(below & ~np.isnan(values)).to_pylist()
         how = [
             *["with decimal commas"] * (mark == "comma" and any("," in text for text in texts)),
             *["without its thousands marks"] * any((",", ".")[mark == "comma"] in text for text in texts),
             *[f"without {listing(units)}"] * bool(units),
             *[f"with {listing(spelled)} as unknown"] * bool(spelled),
+            *[f"with {listing(map(repr, bounds))} as halfway between 0 and that bound"] * bool(bounds),
         ]
         if how:
             self.repairs.append(f"Read {column.name!r} {' and '.join(how)}.")

@@ -1,6 +1,7 @@
 """Gives each series its calendar, and each row its slot on it."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,11 +12,13 @@ from agentsf.core.calendar import DAY, WEEK, Cycle, Grid, Monthly, Steps, to_tic
 from agentsf.core.errors import InputError
 from agentsf.core.options.reading import ReadOptions
 from agentsf.core.wording import counted
-from agentsf.data.calendars import best_fit
+from agentsf.data.calendars import best_fit, sparse_fit
 from agentsf.data.fitting import Fit, fit_to
 from agentsf.data.iso import time_text
 from agentsf.data.proposals import named_calendar
 from agentsf.data.table import Table
+
+_FEW = 10
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,13 @@ class Placed:
 
 
 def place_rows(
-    table: Table, codes: Integers, times: pd.Index, group: Integers, options: ReadOptions, repairs: list[str]
+    table: Table,
+    codes: Integers,
+    times: pd.Index,
+    group: Integers,
+    options: ReadOptions,
+    repairs: list[str],
+    may_be_sparse: Callable[[], bool],
 ) -> Placed:
     """`times` are distinct and rising. `codes` gives each row's place among them, and `group` its series."""
     count = int(group.max()) + 1
@@ -55,10 +64,14 @@ def place_rows(
     sound = np.full(count, fit.convincing)
     if count > 1:
         for rows, own in _own_fits(fit, codes, times, group):
+            if len(rows) < _FEW and exact[rows].all() and fit.convincing and not own.exact.all() and may_be_sparse():
+                continue  # a few sales, about evenly spaced by chance
             places = np.unique(codes[rows], return_inverse=True)[1]
             slots[rows], exact[rows], kept[rows] = own.slots[places], own.exact[places], own.placed[places]
             calendars[group[rows[0]]], sound[group[rows[0]]] = own.calendar, own.placed.mean() >= 0.9
     if not sound.all():
+        if may_be_sparse() and (sparse := sparse_fit(times)):
+            return Placed([sparse.calendar] * count, sparse.slots[codes], np.ones(len(codes), bool))
         rows = np.flatnonzero(group == sound.argmin())
         raise _uneven(table, rows, codes, times, kept)
     for odd, what in (

@@ -70,6 +70,19 @@ def proposals(times: pd.Index) -> Iterator[Grid]:
         yield Cycle(period=13 * WEEK, offsets=offsets, label="4-4-5 fiscal months", season=12, zone=zone)
 
 
+def plain_calendars(times: pd.Index) -> Iterator[Grid]:
+    """Years, quarters, months, weeks, days and hours through the first time."""
+    if not isinstance(times, pd.DatetimeIndex):
+        yield Steps()
+        return
+    first, tick = times[0], int(to_ticks(times[:1])[0])
+    for months, day in product((12, 3, 1), (first.day, 31)):
+        yield _monthly(months, (first.month - 1) % months, (day,), tick % DAY, times.tz)
+    for step in (WEEK, DAY):
+        yield _fixed(step, tick % step, times.tz)
+    yield named_calendar("hour", times.tz)
+
+
 def _commonest(values: Integers) -> int:
     distinct, counts = np.unique(values, return_counts=True)
     return int(distinct[counts.argmax()])

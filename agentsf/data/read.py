@@ -11,20 +11,26 @@ from agentsf.core.options.reading import ReadOptions
 from agentsf.core.series import Panel
 from agentsf.core.wording import listing
 from agentsf.data import limits, words
-from agentsf.data.assembly import Span, build_series, describe, filled_ahead, find_spans
+from agentsf.data.assembly import build_series, describe
 from agentsf.data.covariates import Covariate
+from agentsf.data.ending import Ending
 from agentsf.data.events import with_events
 from agentsf.data.files import Source, open_table
 from agentsf.data.future import read_future
+from agentsf.data.gaps import Gaps
 from agentsf.data.iso import time_text
 from agentsf.data.layout import find_times
 from agentsf.data.numbers import Numbers
 from agentsf.data.roles import Identity, assign_roles, identify
 from agentsf.data.rows import Rows, tidy_rows
+from agentsf.data.spans import Span, find_spans
 
 
-def read_panel(source: Source, options: ReadOptions, horizon: int) -> Panel:
-    """Read a file, a frame or standard input ("-"). Known columns run `horizon` rows past the values."""
+def read_panel(source: Source, options: ReadOptions, horizon: int, *, forecasting: bool = False) -> Panel:
+    """Read a file, a frame or standard input ("-"). Known columns run `horizon` rows past the values.
+
+    Only when `forecasting` do the file's last rows make a column known: they say nothing of what a backtest knew.
+    """
     limits.check_horizon(horizon)
     repairs: list[str] = []
     table = open_table(source, repairs, encoding=options.encoding, sheet=options.sheet)
@@ -41,13 +47,25 @@ def read_panel(source: Source, options: ReadOptions, horizon: int) -> Panel:
     rows = tidy_rows(dated, roles, identity, numbers, options, repairs)
     ahead = read_future(future, numbers, roles, identity, rows, options, repairs) if future else None
     spans = find_spans(rows, identity.names, table.name, repairs)
+    mode = "unknown" if options.gaps == "auto" and options.aggregate == "mean" else options.gaps  # a mean is no count
+    gaps = Gaps(rows, spans, mode, wide=dated.pivoted or len(rows.targets) > 1)
+    gaps.widen()
+    ending = Ending(rows, spans)
 
     declared = {one.name for one in roles.known} | set(ahead[0].cells if ahead else ())
     usable = [one for one in rows.covariates if one.name in declared or _varies(one, rows)]
-    known_names = declared | filled_ahead(rows, spans)
+    known_names = declared | {one.name for one in usable if forecasting and ending.fills(one, horizon)}
     known = [one for one in usable if one.name in known_names]
     past = [one for one in usable if one.name not in known_names]
     series = build_series(rows, spans, past, known, ahead, horizon, table.name)
+    attention = gaps.fill(series)
+    if forecasting:
+        attention += ending.attention(known, past, horizon)
+    elif unused := ending.reached_by(past):
+        repairs.append(
+            f"Values past the last target do not make a column known in advance here: {listing(unused)}. "
+            "If one always is, name it with --known."
+        )
 
     used = {one.name for one in usable}
     names_by_role = {
@@ -69,8 +87,9 @@ def read_panel(source: Source, options: ReadOptions, horizon: int) -> Panel:
         repairs=[
             *repairs,
             f"Columns. {columns[0].upper()}{columns[1:]}.",
-            *describe(series, rows.transactions),
+            *describe(series, rows.transactions or mode == "zero"),
         ],
+        attention=attention,
     )
     return with_events(panel, options, dated.stamps, horizon)
 
@@ -88,7 +107,7 @@ def require_future(panel: Panel, horizon: int) -> None:
                 raise InputError(
                     f"{name!r} is known in advance, but has no value for {time}{where}. Give it for all "
                     f"{horizon} rows, in --future or in rows at the end with an empty target{shorter}, or leave "
-                    "its future out altogether."
+                    "it out of --known and --future."
                 )
 
 

@@ -124,14 +124,21 @@ def _find_ids(dated: Dated, free: list[Column], numbers: Numbers, options: ReadO
     ]
     if options.aggregate:
         return by_name
-    if not repeats:
-        labels = [one for one in labels if _in_blocks(one, dated) and (one in by_name or not one.blank.any())]
-        if not overlap:
-            return [column for column in by_name if column in labels][:1]
 
     def rows_told_apart(columns: Sequence[Column]) -> int:
         codes = groups([_as_meant(column) for column in columns], len(table))[0]
         return _count_distinct(codes * time_count + times)
+
+    if not repeats:
+        # Items that seldom sell have no unbroken run of dates. They share some, or leave most without a row.
+        slow = [
+            one for one in by_name if not one.blank.any() and (rows_told_apart([one]) > time_count or _is_sparse(dated))
+        ]
+        labels = [
+            one for one in labels if one in slow or (_in_blocks(one, dated) and (one in by_name or not one.blank.any()))
+        ]
+        if not overlap:
+            return [column for column in by_name if column in labels][:1]
 
     def tells_apart(count: int) -> bool:
         """Whether it separates most of the rows that share a date, exact copies aside."""
@@ -161,6 +168,11 @@ def _find_ids(dated: Dated, free: list[Column], numbers: Numbers, options: ReadO
             f"{table.name} has several rows for each date, and more than one way to group them. Use {choices}."
         )
     return sorted(fewest[0], key=free.index) if tells_apart(most) or set(fewest[0]) <= set(by_name) else []
+
+
+def _is_sparse(dated: Dated) -> bool:
+    pauses = np.diff(np.unique(dated.stamps.ticks))
+    return len(pauses) > 2 and (pauses > 1.5 * pauses.min()).mean() > 0.5
 
 
 def _as_meant(column: Column) -> Column:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,8 @@ from agentsf.data.roles import Identity, Roles
 from agentsf.data.table import Column, Table
 from agentsf.data.zones import in_one_zone, named_zone, repeated_by_a_clock_change
 
+NEAR_ZERO = 2
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -38,7 +41,7 @@ def tidy_rows(
     table, group = dated.table, identity.of_row
     codes, times = in_one_zone(table, dated.stamps, group, named_zone(options.timezone), repairs)
     targets = {column: numbers.read(column) for column in roles.targets}
-    placed = place_rows(table, codes, times, group, options, repairs)
+    placed = place_rows(table, codes, times, group, options, repairs, cache(lambda: _may_be_sparse(targets, options)))
     runs = Runs.of(group, placed.slots, placed.kept)
 
     if runs.has_repeats and options.aggregate:
@@ -76,8 +79,18 @@ def tidy_rows(
         slots=placed.slots[runs.first],
         targets={one.name: runs.combine(cells, options.aggregate or "mean") for one, cells in targets.items()},
         covariates=covariates,
-        transactions=options.aggregate == "sum" and bool((runs.sizes > 1).mean() > 0.1 or placed.pooled),
+        transactions=options.aggregate == "sum"
+        and options.gaps != "unknown"
+        and bool((runs.sizes > 1).mean() > 0.1 or placed.pooled),
     )
+
+
+def _may_be_sparse(targets: dict[Column, Array], options: ReadOptions) -> bool:
+    """Whether dates may be few because those with a zero are left out. Such counts come near zero."""
+    if options.gaps != "auto":
+        return options.gaps == "zero"
+    cells = np.concatenate([one[~np.isnan(one)] for one in targets.values()])
+    return bool(len(cells) and 0 < cells.min() <= NEAR_ZERO and (cells % 1 == 0).all())
 
 
 def _clash(

@@ -46,8 +46,13 @@ def time_columns(table: Table, options: ReadOptions) -> list[Column]:
         return free[:1]
     if len(table.columns) == 1 and table.columns[0].mostly(looks_like_number):
         return []
+    # Any text might be dates in a form that is not read, or the names of several series.
+    plain = not options.id and all(one.mostly(looks_like_number) and not words.names_an_id(one.name) for one in free)
+    if plain and options.target:
+        return []
+    numbered = ", or use --target to forecast a column by row number" if plain else ""
     raise InputError(
-        f"Found no column of dates in {table.name}. Name it with --time; the columns are: "
+        f"Found no column of dates in {table.name}. Name it with --time{numbered}; the columns are: "
         f"{listing((column.name for column in table.columns), 20)}."
     )
 

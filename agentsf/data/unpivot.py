@@ -1,7 +1,8 @@
 """Turns a table with its times across the header into one with a row for each cell."""
 
 import re
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,22 +18,26 @@ from agentsf.data.time_columns import holds_full_dates
 
 _QUARTER = r"(?i)(?:q|qtr|quarter|t)\s*([1-4])"
 
+_YEAR = r"(?<!\d)(?:1[7-9]|20|21)\d\d(?!\d)"
+
 
 def unpivoted(table: Table, options: ReadOptions, repairs: list[str]) -> Table:
     """A row for each cell, if the headers are dates, months, quarters or years."""
     kinds: dict[str, Callable[[str], object]] = {
         "date": looks_like_date,
-        "year": re.compile(r"(?i)(fy\s*)?(1[7-9]|20|21)\d\d").fullmatch,
+        "year": re.compile(rf"(?i)(fy\s*)?{_YEAR}").fullmatch,
         "quarter": re.compile(_QUARTER).fullmatch,
         "step": re.compile(STEP_LABEL).fullmatch,
         "month": lambda name: words.month_number(words.key(name)),
     }
     if len(table.columns) < 4 or any(map(holds_full_dates, table.columns[:3])):
         return table
+    bare = _bare_times(table.columns)
     for kind in kinds:
         test = kinds[kind]
-        across = [column for column in table.columns if test(column.name)]
-        labels = [one for one in table.columns if not test(one.name) and not words.TOTAL.search(one.name)]
+        heads = {column: head for column in table.columns if test(head := bare.get(column, column.name))}
+        across = list(heads)
+        labels = [one for one in table.columns if one not in heads and not words.TOTAL.search(one.name)]
         timed = any(words.key(one.name) in words.DATES | words.STEPS - {"index"} for one in labels)
         if len(across) >= max(3, len(labels) / 2) and not timed and not any(map(holds_full_dates, labels)):
             break
@@ -45,8 +50,9 @@ def unpivoted(table: Table, options: ReadOptions, repairs: list[str]) -> Table:
         ]
     if totals.any():
         repairs.append(f"Skipped the totals in {table.name} ({table.rows_named(totals)}).")
+    footers = np.logical_and.reduce([one.blank for one in across]) & np.any([one.blank for one in labels], axis=0)
     limits.check_limit(len(table) * len(across), limits.MAX_ROWS, "values", table.name)
-    rows, places = np.divmod(np.flatnonzero(np.repeat(~totals, len(across))), len(across))
+    rows, places = np.divmod(np.flatnonzero(np.repeat(~totals & ~footers, len(across))), len(across))
     values = [column.cells for column in across]
     if any(column.is_text for column in across):
         values = [
@@ -56,8 +62,27 @@ def unpivoted(table: Table, options: ReadOptions, repairs: list[str]) -> Table:
     else:
         values = [pc.cast(cells, pa.float64(), safe=False) for cells in values]
     cells = pa.concat_arrays(values).take(places * len(table) + rows)
-    heads = pa.array([column.name for column in across], pa.large_string()).take(places)
+    times = pa.array(list(heads.values()), pa.large_string()).take(places)
     target = options.target[0] if len(options.target) == 1 and not table.find(options.target[0]) else "value"
     repairs.append(f"Read the columns {across[0].name!r} to {across[-1].name!r} of {table.name} as its times.")
-    columns = [*(column.take(rows) for column in labels), Column(kind, heads), Column(target, cells)]
+    columns = [*(column.take(rows) for column in labels), Column(kind, times), Column(target, cells)]
     return replace(table, columns=columns, row_numbers=table.row_numbers[rows])
+
+
+def _bare_times(columns: Sequence[Column]) -> dict[Column, str]:
+    """The times in headers that say more: "2019 [YR2019]", "2023 (est.)", "Y2019", "Sales Jan 2024"."""
+    years = {one: found for one in columns if len(found := set(re.findall(_YEAR, one.name))) == 1}
+    if len(years) < 3 or sum(looks_like_date(one.name) for one in years) > len(years) / 2:
+        return {}
+    parts = {one: re.split(r"[\s_]+", one.name) for one in years}
+    shared = {word for word in set.intersection(*map(set, parts.values())) if not re.search(r"\d", word)}
+    rest = {one: " ".join(word for word in some if word not in shared) for one, some in parts.items()}
+    if all(map(looks_like_date, rest.values())):
+        return rest
+    # Beside "2019" and "2020", "Target 2030" is no time, and "2021 (p)" is.
+    shapes = {one: re.sub(_YEAR, "#", one.name) for one in years}
+    usual = Counter(shapes.values()).most_common(1)[0][0]
+    bare = {one: min(years[one]) for one, shape in shapes.items() if shape.startswith(usual.partition("#")[0] + "#")}
+    others = set(years) - set(bare)
+    # Two columns for one year are two measures, or finer times in a form that is not read.
+    return bare if len(set(bare.values())) == len(bare) and len(others) < 3 else {}

@@ -28,6 +28,10 @@ PARTS = {
 DATES = vocabulary("ds date datetime timestamp dt datum fecha data dato dates")
 STEPS = vocabulary("t step steps timestep index idx period time n")
 TIMES = DATES | STEPS | vocabulary("zeit periode periodo").union(*PARTS.values())
+METADATA = vocabulary(
+    "title unit units source release released updated published exported generated note notes frequency description "
+    "dataset contact author licence license copyright coverage seasonal adjustment base"
+)
 TARGETS = ("y", "target", "value")
 IDS = vocabulary(
     "id series sku item product article store shop branch outlet site location region country state city "
@@ -63,6 +67,11 @@ def names_an_id(header: str) -> bool:
     if len(parts) > 1 and parts[-1] in ("no", "nr", "nbr", "num", "number"):
         parts.pop()
     return bool(parts) and (parts[-1] in IDS or key(header).removesuffix("id") in IDS)
+
+
+def names_metadata(label: str) -> bool:
+    """As "Unit", "Next release" and "Shop:" do, in the rows above a table."""
+    return label.strip().endswith(":") or not METADATA.isdisjoint(words_in(label))
 
 
 def month_number(word: str) -> int | None:

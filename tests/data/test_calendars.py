@@ -215,7 +215,7 @@ def test_series_of_five_rows_and_of_one_follow_the_long_ones():
     frames = [
         counting(months, unique_id="long"),
         counting(months[-5:], unique_id="five"),
-        counting(months[3:4], unique_id="one"),
+        counting(months[3:4], unique_id="one", y=50),
     ]
     found = {one.id: (len(one), *next_times(one, 1)) for one in read(pd.concat(frames)).series}
     assert found == {"five": (5, "2022-05-31"), "long": (40, "2022-05-31"), "one": (1, "2019-05-31")}

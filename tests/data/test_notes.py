@@ -1,8 +1,18 @@
+import json
+import re
+import shlex
+from collections import defaultdict
+from datetime import date
+
+import holidays
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
+from agentsf.cli.main import app
 from agentsf.core.errors import InputError
 from agentsf.core.events import Effect
+from tests.support.stored_runs import latest_run
 from tests.support.tables import counting, read, said, saved
 
 DAYS = pd.date_range("2024-01-01", periods=60)
@@ -142,3 +152,29 @@ def test_holidays_are_always_known_and_reach_the_forecast():
     for place in ("Narnia", "DE-XX"):
         with pytest.raises(InputError, match="--holidays"):
             read(counting(DAYS), holidays=place)
+
+
+@pytest.mark.parametrize("country", ["US", "GB", "CN", "KR", "TH", "RU"])
+def test_a_moved_day_off_is_one_kind_with_its_precedents(country):
+    events = read(counting(pd.date_range("2015-01-01", "2024-12-31")), holidays=country).series[0].events
+    listed = holidays.country_holidays(country, years=range(2015, 2025), language="en_US")
+    moved = [day for day, name in listed.items() if re.search("observed|substituted|lieu|Alternative|estimated", name)]
+    years = defaultdict(set)
+    for event in events:
+        years[event.kind].add(event.rows[0] // 366)
+    rows = {(day - date(2015, 1, 1)).days for day in moved}
+    assert rows <= {event.rows[0] for event in events}
+    assert all(len(years[event.kind]) > 1 for event in events if event.rows[0] in rows)
+    assert not [kind for kind in years if re.search(r"observed|lieu|alternative|estimated|\d/", kind)]
+
+
+def test_every_note_in_words_counts_and_keeps_its_commas(tmp_path):
+    texts = ["Closed on 1, 2 and 3 May", "A fair, on 9 May"]
+    for given, expected in ((texts, texts), (texts[0], texts[:1])):
+        assert [event.text for event in read(counting(DAYS), note=given).series[0].events] == expected
+    path = saved(tmp_path, counting(DAYS).to_csv(index=False))
+    words = ["forecast", str(path), "--horizon", "2", "--method", "naive", "--note", texts[0], "--note", texts[1]]
+    assert CliRunner().invoke(app, words).exit_code == 0
+    facts = json.loads((latest_run().folder / "run.json").read_text())
+    assert facts["options"]["note"] == texts
+    assert shlex.split(facts["repeat"])[-4:] == words[-4:]

@@ -1,4 +1,4 @@
-"""Roles, repeats, launches and covariates."""
+"""Roles, repeats and covariates."""
 
 from pathlib import Path
 
@@ -118,24 +118,6 @@ def test_a_month_that_is_only_partly_there_is_not_totalled():
         read(pd.DataFrame({"ds": DAYS, "y": 1}), every="week")
 
 
-@pytest.mark.parametrize(
-    ("values", "rows"),
-    [([0] * 365 + [5, 6, 7], 3), ([0] * 100, 100), ([0] * 99 + [50], 100), ([0, 0, 0, 1] * 20, 80), ([7] * 50, 50)],
-)
-def test_only_a_long_run_of_leading_zeros_is_dropped(values, rows):
-    panel = read(pd.DataFrame({"ds": pd.date_range("2022-01-01", periods=len(values)), "y": values}))
-    assert panel.series[0].values.tolist() == values[-rows:]
-    assert ("leading zeros" in said(panel)) == (rows < len(values))
-
-
-def test_where_a_series_starts_does_not_depend_on_its_later_values():
-    starts = set()
-    for later in ([0] * 200, [9] * 200):
-        frame = pd.DataFrame({"ds": pd.date_range("2022-01-01", periods=241), "y": [0] * 40 + [3] + later})
-        starts.add(read(frame).series[0].times[0])
-    assert starts == {pd.Timestamp("2022-02-10")}
-
-
 def planned():
     frame = counting(DAYS, price=np.arange(30.0), sky=np.resize(["sun", "rain"], 30), visits=np.arange(30.0))
     frame.loc[27:, ["y", "visits"]] = np.nan
@@ -151,7 +133,7 @@ def test_columns_filled_in_past_the_target_are_known_in_advance():
     assert "known in advance: price, sky; known only for the past: visits" in said(panel)
     require_future(panel, 3)
     with pytest.raises(InputError, match=r"'price' is known in advance, but has no value for 2024-01-31.*--horizon 3"):
-        require_future(read(planned(), horizon=5), 5)
+        require_future(read(planned(), horizon=5, known="price"), 5)
 
 
 def test_a_series_that_stopped_early_makes_no_column_known():

@@ -7,8 +7,8 @@ from agentsf.data.iso import iso_times
 from agentsf.data.read import read_panel
 
 
-def read(source, horizon=3, **options):
-    return read_panel(source, ReadOptions(**options), horizon)
+def read(source, horizon=3, forecasting=True, **options):
+    return read_panel(source, ReadOptions(**options), horizon, forecasting=forecasting)
 
 
 def saved(folder, text, name="sales.csv", encoding="utf-8"):

@@ -8,9 +8,11 @@ from typing import Any, Literal, Union, get_args, get_origin
 from agentsf.core.errors import InputError, unknown_name
 
 
-def option(default: Any, help: str, *, least: float | None = None, metavar: str | None = None) -> Any:
-    """A field that is `--its-name` on the command line and `its_name=` in Python."""
-    return field(default=default, metadata={"help": help, "least": least, "metavar": metavar})
+def option(
+    default: Any, help: str, *, least: float | None = None, metavar: str | None = None, prose: bool = False
+) -> Any:
+    """A field that is `--its-name` on the command line and `its_name=` in Python. Commas do not split `prose`."""
+    return field(default=default, metadata={"help": help, "least": least, "metavar": metavar, "prose": prose})
 
 
 def flag(name: str) -> str:
@@ -35,10 +37,17 @@ class Options:
             kind = members(spec.type)[0]
             if get_origin(kind) is tuple:
                 kind = get_args(kind)[0]
-                value = _as_tuple(spec.name, value, kind)
+                value = _as_texts(spec.name, value) if spec.metadata.get("prose") else _as_tuple(spec.name, value, kind)
                 object.__setattr__(self, spec.name, value)
             for item in value if isinstance(value, tuple) else [value]:
                 _check(spec.name, item, kind, spec.metadata.get("least"))
+
+
+def _as_texts(name: str, value: Any) -> tuple[str, ...]:
+    items = value if isinstance(value, list | tuple) else [value]
+    if not all(isinstance(item, str) for item in items):
+        raise InputError(f"{flag(name)} takes text, or a list of texts.")
+    return tuple(dict.fromkeys(item.strip() for item in items if item.strip()))
 
 
 def _as_tuple(name: str, value: Any, kind: Any) -> tuple[Any, ...]:

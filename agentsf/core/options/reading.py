@@ -17,8 +17,13 @@ class ReadOptions(Options):
     future: str | Any = option(None, "A table of known columns for the rows to forecast.", metavar="FILE")
     notes: str | Any = option(None, "A table of dated notes: promotions, closures.", metavar="FILE")
     notes_planned: bool = option(False, "Every note was known ahead, so backtests may use it.")
-    note: str | None = option(None, "A note in your own words, for the LLM to read.", metavar="TEXT")
+    note: tuple[str, ...] = option(
+        (), "A note in your own words, for the LLM to read. It may be repeated.", metavar="TEXT", prose=True
+    )
     holidays: str | None = option(None, "Add a country's holidays: US, DE, GB-SCT.", metavar="COUNTRY")
+    gaps: Literal["auto", "zero", "unknown"] = option(
+        "auto", "What a date with no value means. auto: 0 in low counts that never show a 0, and otherwise unknown."
+    )
     aggregate: Literal["sum", "mean"] | None = option(None, "Combine the rows that share a date.")
     every: str | None = option(
         None,

@@ -1,0 +1,181 @@
+"""Decides which absent rows are zeros. Each is judged by what the file held up to its own date."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from agentsf.core.arrays import Array, Integers, Mask
+from agentsf.core.attention import Attention
+from agentsf.core.calendar import Grid
+from agentsf.core.series import Series
+from agentsf.core.wording import counted, listing
+from agentsf.data.grouping import each_or_all
+from agentsf.data.iso import time_text
+from agentsf.data.launch import rows_to_confirm
+from agentsf.data.rows import NEAR_ZERO, Rows
+from agentsf.data.spans import Span
+
+_LATELY = 8  # a count near zero among this many makes zero plausible
+_CLIMB = 3  # unless the series has since risen this many times in a row
+_SMALL_LUMP = 5  # so does a count this low at any time, in a series that is absent more often than not
+_UNLIKELY = 7  # sales that a silent stretch should have had: none has a chance under 1 in 1,000
+_MANY_ABSENT = 0.25
+_NEVER = np.iinfo(np.int64).max
+
+
+@dataclass(eq=False)
+class _Dates:
+    """The dates of one calendar on which some series has a value."""
+
+    rows: Rows
+    spans: list[Span]
+
+    @cached_property
+    def ends(self) -> tuple[int, int]:
+        return min(span.first for span in self.spans), max(span.last for span in self.spans)
+
+    @cached_property
+    def _reach(self) -> tuple[Integers, Array]:
+        """Each date, and for how many rows after it the whole file could plausibly have had nothing."""
+        slots, values = map(np.concatenate, zip(*(_valued(self.rows, span) for span in self.spans), strict=True))
+        dates, places = np.unique(slots, return_inverse=True)
+        mean = np.maximum(np.cumsum(np.bincount(places, values)) / np.arange(1, len(dates) + 1), 1)
+        rate = mean - 1 / mean  # of a Poisson count, from its mean without the zeros
+        longest = np.maximum.accumulate(np.diff(dates, prepend=dates[0] - 1) - 1)
+        return dates, np.maximum(_UNLIKELY / np.maximum(rate, 1e-9), 3 * longest)
+
+    def recorded(self, slots: Integers) -> Mask:
+        """False in a hole in the whole file, which says nothing of any series."""
+        dates, reach = self._reach
+        before = np.searchsorted(dates, slots, side="right") - 1
+        return slots - dates[before] <= reach[before]
+
+
+class Gaps:
+    """`mode` is --gaps. In a `wide` table, an empty cell is the only way to leave a row out."""
+
+    def __init__(self, rows: Rows, spans: Sequence[Span], mode: str, *, wide: bool) -> None:
+        self._rows, self._spans, self._mode, self._wide = rows, spans, mode, wide
+        by_calendar = defaultdict(list)
+        for span in spans:
+            by_calendar[rows.calendars[span.group]].append(span)
+        self._dates = {calendar: _Dates(rows, some) for calendar, some in by_calendar.items()}
+
+    def widen(self) -> None:
+        """Stretch each span over the zeros between it and the file's first and last dates."""
+        if self._mode == "unknown" or self._rows.transactions:
+            return
+        for dates in self._dates.values():
+            first, last = dates.ends
+            if all((span.first, span.last) == dates.ends for span in dates.spans):
+                continue
+            omitting = _NEVER
+            for span in dates.spans:
+                if span.first + 1 < omitting:
+                    omitting = min(omitting, self._first_zero(span))
+            for span in dates.spans:
+                if span.last < last and self._are_zeros(span, np.array([last]))[0]:
+                    span.last = last
+                # A late start is no sign of zeros, unless the file was already leaving them out.
+                if first < span.first and (omitting < span.first or self._mode == "zero"):
+                    self._lead(span, first)
+
+    def fill(self, series: Sequence[Series]) -> list[Attention]:
+        """Write the zeros into the series of the spans, and say what was done."""
+        zeroed, doubted = [], []
+        for one, span in zip(series, self._spans, strict=True) if self._mode != "unknown" else ():
+            absent = np.flatnonzero(np.isnan(one.values))
+            if not len(absent):
+                continue
+            zeros = self._are_zeros(span, absent + span.first)
+            one.values[absent[zeros]] = 0
+            if zeros.any():
+                zeroed.append((one, absent[zeros]))
+            if (~zeros).sum() >= _MANY_ABSENT * len(one) and self._holds_counts(one):
+                doubted.append((one, absent[~zeros]))
+        if self._mode == "zero":
+            return []
+        return [
+            *_lines(
+                zeroed,
+                "read as 0, since these are low counts and the file had shown no 0. If records are missing instead, "
+                "use --gaps unknown.",
+            ),
+            *_lines(doubted, "read as unknown. If no row means 0, the forecast is too high: use --gaps zero."),
+        ]
+
+    def _lead(self, span: Span, first: int) -> None:
+        slots, values = _valued(self._rows, span)
+        if span.first_origin or not self._are_zeros(span, slots[:1] - 1)[0]:
+            return
+        sales = slots[values != 0]
+        span.first_origin = rows_to_confirm(span.first - first, sales, span.last) if len(sales) else 0
+        if not span.first_origin:
+            span.first, span.first_origin = first, span.first - first + 1
+
+    def _first_zero(self, span: Span) -> int:
+        slots = _valued(self._rows, span)[0]
+        starts = slots[np.diff(slots, append=self._dates[self._calendar(span)].ends[1] + 1) > 1] + 1
+        return int(starts[self._are_zeros(span, starts)].min(initial=_NEVER)) if len(starts) else _NEVER
+
+    def _are_zeros(self, span: Span, absent: Integers) -> Mask:
+        """For rising slots in which the series has no value. Those before its first go by that value."""
+        if self._mode == "zero":
+            return np.ones(len(absent), bool)
+        calendar = self._calendar(span)
+        zeros = calendar.ticks_at(absent) < self._counts_until[span.target]
+        if not zeros.any():
+            return zeros
+        slots, values = _valued(self._rows, span)
+        before = np.maximum(np.searchsorted(slots, absent) - 1, 0)
+        seen = np.arange(len(slots))
+        lately = seen - np.maximum.accumulate(np.where(values <= NEAR_ZERO, seen, -_LATELY)) < _LATELY
+        lumpy = (np.minimum.accumulate(values) <= _SMALL_LUMP) & (2 * seen < slots - slots[0])
+        climbed = seen - np.maximum.accumulate(np.where(np.diff(values, prepend=np.inf) > 0, 0, seen))
+        zeros &= ((lately & (climbed < _CLIMB)) | lumpy)[before]
+        written = self._rows.slots[slice(*self._rows.bounds[span.group : span.group + 2])]
+        if len(written) > len(slots) and not self._wide:  # a row with an empty cell says that the value is unknown
+            zeros &= ~np.isin(absent, written)
+        return zeros & self._dates[calendar].recorded(absent) if zeros.any() else zeros
+
+    @cached_property
+    def _counts_until(self) -> dict[str, int]:
+        """For each target, when the file first shows a zero, or that target a value that is no count."""
+        targets = self._rows.targets
+        zero = self._first_tick(np.logical_or.reduce([cells == 0 for cells in targets.values()]))
+        return {name: min(zero, self._first_tick((cells < 0) | (cells % 1 > 0))) for name, cells in targets.items()}
+
+    def _first_tick(self, marked: Mask) -> int:
+        rows, entries = self._rows, np.flatnonzero(marked)
+        edges = np.searchsorted(entries, rows.bounds)
+        firsts: dict[Grid, list[int]] = defaultdict(list)
+        for group in np.flatnonzero(np.diff(edges)):
+            firsts[rows.calendars[group]].append(rows.slots[entries[edges[group]]])
+        return min((int(one.ticks_at(np.array([min(slots)]))[0]) for one, slots in firsts.items()), default=_NEVER)
+
+    def _calendar(self, span: Span) -> Grid:
+        return self._rows.calendars[span.group]
+
+    @staticmethod
+    def _holds_counts(series: Series) -> bool:
+        return series.was_never_negative and not (series.values % 1 > 0).any()
+
+
+def _valued(rows: Rows, span: Span) -> tuple[Integers, Array]:
+    cells = rows.targets[span.target][span.entries]
+    return rows.slots[span.entries][~np.isnan(cells)], cells[~np.isnan(cells)]
+
+
+def _lines(found: Sequence[tuple[Series, Integers]], done: str) -> list[Attention]:
+    lines = []
+    for some in each_or_all(found):
+        (one, rows), total = some[0], sum(len(rows) for _, rows in some)
+        names, first = listing(series.id for series, _ in some), time_text(one.times, rows[0])
+        where = f"first: {first}" + (f" in {one.id}" if len(some) > 1 else "")
+        message = f"{names}: {counted(total, 'absent row')} ({where}) {'was' if total == 1 else 'were'} {done}"
+        share = total / sum(len(series) for series, _ in some)
+        lines.append(Attention(one.id if len(some) == 1 else "", "absent-days", message, share))
+    return lines
