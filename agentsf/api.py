@@ -55,7 +55,9 @@ def forecast(
     """
     options |= {"level": level, "point": point, "future": future, "llm": llm}
     outlook = run_forecast(df, horizon, method=method, out=out, report=report, **options)
-    outlook.frame.attrs["messages"] = [*outlook.panel.repairs, *outlook.remarks, *outlook.findings.lines]
+    attention = [{"series": item.series, "kind": item.kind, "message": item.message} for item in outlook.attention]
+    messages = [*outlook.panel.repairs, *outlook.remarks, *outlook.findings.lines]
+    outlook.frame.attrs = {"attention": attention, "messages": [*(item["message"] for item in attention), *messages]}
     return outlook.frame
 
 

@@ -27,7 +27,7 @@ from agentsf.evals.forecasting import Outlook, forecast_panel
 from agentsf.evals.histories import learning_history
 from agentsf.evals.lineup import Competitor, line_up, sole_entry
 from agentsf.evals.record import evaluation_facts, findings_facts, opening_facts, panel_facts, usage_facts
-from agentsf.evals.sources import open_source, sole_source, split_sources
+from agentsf.evals.sources import announce, open_source, sole_source, split_sources
 from agentsf.evals.training import Trained, train_tool
 from agentsf.evals.workers import Workers, open_workers
 from agentsf.graphs.resources import Resources
@@ -86,7 +86,7 @@ def run_forecast(
         check_output(out, [source, *chosen.values()])
     if report:
         check_output(report, [source, *chosen.values()], [".html", ".htm"])
-    panel = open_source(source, resources.settings.reading, horizon, forecasting=True)
+    panel = open_source(source, resources.settings, horizon, forecasting=True)
     require_future(panel, horizon)
 
     asked = {"file": source, "horizon": horizon, "method": method, **chosen}
@@ -95,7 +95,7 @@ def run_forecast(
         if out:
             write_table(outlook.frame, out)
         facts = findings_facts(panel, entry, [outlook.findings])
-        run.update(findings=facts, remarks=outlook.remarks, **usage_facts(workers.usage))
+        run.update(findings=facts, remarks=outlook.remarks, attention=outlook.attention, **usage_facts(workers.usage))
         publish_forecast(outlook, run, Path(report) if report else None)
     return outlook
 
@@ -168,6 +168,7 @@ def run_optimization(
         inputs = [source, *(value for name, value in chosen.items() if name != "prompt")]
         check_output(out, inputs, [Path(out).suffix.lower()])
     panel, history = learning_history(source, horizon, settings)
+    announce(panel, history.series)
     optimization = Optimization(history, method, resources)
     announce_estimate([need_of(panel.name, entry, optimization.demand, resources)], resources)
 
@@ -192,6 +193,7 @@ def run_training(tool: str, dataset: Source, horizon: int, *, out: str | Path, *
     changes_for(tool, [f"{tool}.{item}" for item in settings.neural.set if "." not in item.partition("=")[0]])
     entry, source = sole_entry(tool, resources), sole_source(dataset, "train")
     panel, history = learning_history(source, horizon, settings, joint=True)
+    announce(panel, history.series)
     asked = {"dataset": source, "horizon": horizon, "out": out, **settings.chosen()}
     with _running(opening_facts(["train", tool], asked, [entry]), [panel], resources) as (run, _):
         trained = train_tool(entry, history, Path(out).expanduser(), resources)

@@ -14,19 +14,11 @@ import pandas as pd
 
 import agentsf
 from agentsf.evals.datasets import load_dataset
+from benchmarks.real_files import REAL_FILES
 from benchmarks.stock_chronos import Stock
 
 DATASETS = ("ETTh1", "ETTh2", "ETTm1", "ETTm2", "weather", "exchange")
 HORIZONS = (1, 2, 4, 8, 16, 32)
-REAL_FILES = {
-    "australia_tourism.csv": {"horizons": 8, "id": "Region,Purpose"},
-    "bike_sharing_dataset_clean.csv": {"horizons": 24, "target": "users"},
-    "electricity-short-with-ex-vars.csv": {"horizons": 24},
-    "example_retail_sales.csv": {"horizons": 12},
-    "example_wp_log_peyton_manning.csv": {"horizons": 30},
-    "m5_sales_exog_small.csv": {"horizons": 28},
-    "visitas_por_dia_web_cienciadedatos.csv": {"horizons": 14},
-}
 stock = cache(lambda: Stock(batch_size=8))
 
 
@@ -49,8 +41,8 @@ def dataset_scores(results, name, method):
     }
 
 
-def file_scores(results, path, method):
-    folder = evaluated(results, path, method, point="median", **REAL_FILES[path.name])
+def file_scores(results, folder, file, method):
+    folder = evaluated(results, folder / file.name, method, point="median", horizons=file.horizon, **file.reading)
     scores = pd.read_csv(folder / "metrics.csv").query("method != 'naive'")
     return scores[["mase", "coverage"]].iloc[0]
 
@@ -67,7 +59,7 @@ def main():
     args = parser.parse_args()
 
     if args.real:
-        files = {m: {name: file_scores(args.results, args.real / name, m) for name in REAL_FILES} for m in args.methods}
+        files = {m: {f.name: file_scores(args.results, args.real, f, m) for f in REAL_FILES} for m in args.methods}
         table = pd.concat({method: pd.DataFrame(scores).T for method, scores in files.items()}, axis=1)
         table["MASE ratio"] = table[args.methods[-1], "mase"] / table[args.methods[0], "mase"]
         print(table.round(3).to_string())

@@ -17,7 +17,7 @@ from agentsf.evals.jobs import Job, job_demand, run_job
 from agentsf.evals.plan import Plan
 from agentsf.evals.predictions import predictions_table
 from agentsf.evals.protocols import default_horizons, make_plan, protocol_for
-from agentsf.evals.sources import named, open_source
+from agentsf.evals.sources import announce, named, open_source
 from agentsf.evals.workers import Workers
 from agentsf.graphs.resources import Resources
 
@@ -65,12 +65,13 @@ def plan_datasets(sources: Sequence[Source], settings: Settings) -> list[Plan]:
         protocol = protocol_for(name, settings)
         horizons = tuple(sorted(set(settings.evaluation.horizons or default_horizons(protocol, name))))
         check_horizon(horizons[-1])
-        panel = open_source(source, settings.reading, horizons[-1], keep_sentinels=protocol == "long")
+        panel = open_source(source, settings, horizons[-1], protocol)
         if any(plan.panel.name == panel.name for plan in plans):
             if name:
                 raise InputError(f"--dataset names {name} twice.")
             panel = replace(panel, name=f"{panel.name} #{len(plans) + 1}")
-        plans.append(make_plan(panel, protocol, horizons, settings))
+        plans.append(plan := make_plan(panel, protocol, horizons, settings))
+        announce(panel, [one.series.window(one.rows[-1], horizons[-1]) for one in plan.origins])
     return plans
 
 

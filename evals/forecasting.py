@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, takewhile
 
 import numpy as np
 import pandas as pd
 
-from agentsf.combine.verdict import TOTALS_HEADING, ranked_totals
+from agentsf.combine.verdict import totals_verdict
+from agentsf.core.attention import Attention
 from agentsf.core.method import Demand, Findings, Forecast, History
 from agentsf.core.quantiles import at_levels, interval_levels
 from agentsf.core.series import Panel, Window
@@ -19,8 +19,10 @@ from agentsf.evals.entry import Entry, method_of, method_span
 from agentsf.evals.estimate import announce_estimate, need_of
 from agentsf.evals.histories import whole_history
 from agentsf.evals.predicting import calibrated, fit, predict
+from agentsf.evals.sources import announce
 from agentsf.evals.workers import Workers
 from agentsf.graphs.resources import Resources
+from agentsf.screening.limits import Limits, limits_of
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -31,6 +33,8 @@ class Outlook:
     entry: Entry
     windows: Sequence[Window]
     forecasts: Sequence[Forecast]
+    limits: Sequence[Limits]
+    attention: Sequence[Attention]
     findings: Findings
 
     @cached_property
@@ -38,30 +42,35 @@ class Outlook:
         horizon, options = self.windows[0].horizon, self.entry.settings.prediction
         future = [window.future_times for window in self.windows]
         point = np.stack([forecast.mean for forecast in self.forecasts])
+        levels = sorted(set(options.level))
         quantiles = np.array([forecast.quantiles for forecast in self.forecasts])
-        floor = np.array([[0 if options.floors(window) else -np.inf] for window in self.windows])
-
+        bounds = at_levels(quantiles, [edge for level in levels for edge in interval_levels(level)])
+        bounds = np.array([limits.applied(own) for limits, own in zip(self.limits, bounds, strict=True)])
         frame = _ids(self.panel).iloc[np.repeat(np.arange(len(point)), horizon)].reset_index(drop=True)
         frame["ds"], frame["forecast"] = future[0].append(future[1:]), point.ravel()
-        for level in sorted(set(options.level)):
-            low, high = at_levels(quantiles, interval_levels(level)).swapaxes(0, 1)
+        for place, level in enumerate(levels):
             # A skewed series' mean can lie outside a narrow interval, which would read as an error.
-            frame[f"forecast-lo-{level:g}"] = np.clip(low, floor, point).ravel()
-            frame[f"forecast-hi-{level:g}"] = np.maximum(high, point).ravel()
+            frame[f"forecast-lo-{level:g}"] = np.minimum(bounds[:, 2 * place], point).ravel()
+            frame[f"forecast-hi-{level:g}"] = np.maximum(bounds[:, 2 * place + 1], point).ravel()
         if any(forecast.fallback for forecast in self.forecasts):
             frame["fallback"] = np.repeat([forecast.fallback for forecast in self.forecasts], horizon)
         return frame
 
     @cached_property
     def remarks(self) -> list[str]:
-        """The floor, and the series that got a simpler forecast."""
+        """The limits that were applied, and the series that got a simpler forecast."""
         by_reason = defaultdict(list)
         for window, forecast in zip(self.windows, self.forecasts, strict=True):
             by_reason[forecast.fallback].append(window.id)
         lines = [f"Simpler forecast for {listing(ids)}: {why}." for why, ids in by_reason.items() if why]
-        floored = [w.id for w in self.windows if self.entry.settings.prediction.floors(w)]
-        if floored:
-            lines.append(f"Never negative, so kept at 0 or above: {listing(floored)}. --floor none lifts that.")
+        for limited, what, option in (
+            (lambda limits: limits.low == 0, "Never negative, so kept at 0 or above", "--floor"),
+            (lambda limits: limits.running, "It has never fallen, so taken as a running total", "--floor"),
+            (lambda limits: limits.high == 100, "A percentage, so kept at 100 or below", "--ceiling"),
+        ):
+            ids = [window.id for window, limits in zip(self.windows, self.limits, strict=True) if limited(limits)]
+            if ids and getattr(self.entry.settings.prediction, option[2:]) == "auto":
+                lines.append(f"{what}: {listing(ids)}. {option} none lifts that.")
         return lines
 
 
@@ -76,17 +85,23 @@ class _Batch:
 
 def forecast_panel(panel: Panel, horizon: int, entry: Entry, workers: Workers) -> Outlook:
     history, resources = whole_history(panel, horizon, entry.settings), workers.resources
+    attention = announce(panel, history.series)
     size = math.ceil(len(history.series) / workers.count)
     batches = [_Batch(entry, history, history.series[at : at + size]) for at in range(0, len(history.series), size)]
     needs = [need_of(panel.name, entry, _demand(batch, resources), resources) for batch in batches]
     announce_estimate(needs, resources)
     results = workers.map(_forecast, batches, needs)
+    forecasts = [forecast for forecasts, _ in results for forecast in forecasts]
+    limits = [limits_of(window, entry.settings.prediction) for window in history.series]
+    found, totals = _joined([findings for _, findings in results]), totals_verdict(history.series, forecasts, limits)
     return Outlook(
         panel=panel,
         entry=entry,
         windows=history.series,
-        forecasts=[forecast for forecasts, _ in results for forecast in forecasts],
-        findings=_joined([findings for _, findings in results]),
+        forecasts=forecasts,
+        limits=limits,
+        attention=attention,
+        findings=Findings([*found.lines, *totals.lines], {**found.details, **totals.details}),
     )
 
 
@@ -94,13 +109,9 @@ def _joined(batches: Sequence[Findings]) -> Findings:
     """The batches share one fit, so they differ only in what they say of their own series."""
     if len(batches) == 1:
         return batches[0]
-    before_totals = (takewhile(lambda line: not line.startswith(TOTALS_HEADING), one.lines) for one in batches)
-    lines, details = list(dict.fromkeys(chain(*before_totals))), dict(batches[0].details)
-    rows, events = ([row for one in batches for row in one.details.get(key, ())] for key in ("totals", "events"))
-    if not rows:
-        return Findings(lines, details)
-    totals = ranked_totals(rows)
-    return Findings([*lines, *totals.lines], {**details, **totals.details, "events": events})
+    lines = list(dict.fromkeys(line for one in batches for line in one.lines))
+    events = [row for one in batches for row in one.details.get("events", ())]
+    return Findings(lines, {**batches[0].details, **({"events": events} if events else {})})
 
 
 def _demand(batch: _Batch, shared: Resources) -> Demand:

@@ -22,7 +22,7 @@ def learning_history(source: Source, horizon: int, settings: Settings, *, joint:
     """For `train` and `optimize`: the rows before those that `evaluate` scores. A file's are all, or up to --cutoff."""
     name, cutoff = named(source), settings.evaluation.cutoff
     protocol = protocol_for(name, settings)
-    panel = open_source(source, settings.reading, horizon, keep_sentinels=protocol == "long")
+    panel = open_source(source, settings, horizon, protocol)
     if protocol == "long":
         return panel, Splits.of(panel, horizon).history(joint, settings.prediction.context)
     if cutoff:

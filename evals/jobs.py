@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -83,8 +83,8 @@ def _run(job: Job, method: Method, outcome: Outcome) -> None:
         outcome.findings, outcome.rows_seen = [method.findings()], method.rows_seen
         return
     options = job.entry.settings.prediction
-    if job.plan.protocol == "short":  # the paper scores forecasts as they come
-        options = replace(options, floor="none")
+    if job.plan.protocol == "short":
+        options = options.without_limits()
     for history, windows in job.plan.rounds(max(job.horizons)):
         fit(method, history)
         outcome.rows_seen = method.rows_seen

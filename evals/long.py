@@ -84,7 +84,7 @@ def long_demand(job: Job, method: Method) -> Demand:
 def score_long(job: Job, method: Method) -> tuple[pd.DataFrame, pd.DataFrame | None]:
     """The losses of each window and channel, and the predictions if they were asked for."""
     (splits, origins), settings = _windows_of(job), job.entry.settings
-    options = replace(settings.prediction, floor="none")  # the papers score forecasts as they come
+    options = settings.prediction.without_limits()
     fit(method, splits.history(isinstance(method, Joint), options.context))
     scales = [_scales(channel, splits.training_end, origins) for channel in splits.channels]
     losses, predictions = [], []

@@ -16,6 +16,8 @@ from agentsf.core.quantiles import MEDIAN
 from agentsf.core.series import Window
 from agentsf.graphs.describe import describe_windows
 from agentsf.runs.trace import span
+from agentsf.screening.doubts import with_doubts
+from agentsf.screening.limits import limits_of
 
 
 def fit(method: Method, history: History) -> None:
@@ -69,9 +71,9 @@ def _finish(
         quantiles = plain_quantiles(window, point)
         if calibration and not forecast.fallback:
             quantiles = calibration.stretched(window, quantiles)
-    quantiles = np.sort(quantiles, axis=0)
-    if options.point == "median":
-        point = quantiles[MEDIAN]
-    if options.floors(window):
-        point, quantiles = np.maximum(point, 0), np.maximum(quantiles, 0)
-    return replace(forecast, mean=point, quantiles=quantiles)
+    forecast = with_doubts(window, replace(forecast, mean=point, quantiles=np.sort(quantiles, axis=0)))
+    assert forecast.quantiles is not None
+    limits = limits_of(window, options)
+    mean, quantiles = limits.applied(forecast.mean), limits.applied(forecast.quantiles)
+    point = quantiles[MEDIAN] if options.point == "median" else mean
+    return replace(forecast, mean=point, quantiles=quantiles, expected=mean)

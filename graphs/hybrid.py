@@ -59,11 +59,6 @@ class Hybrid(Method):
         parts = [self._backtest, verdict.weights_verdict(self._latest.get("weights", [])), self._choice]
         parts += [self._toolbox.findings(), self._columns(), self._events.findings()]
         parts += [self._correction.findings()] if self._correction else []
-        windows = self._latest.get("windows", [])
-        if windows and len({window.id for window in windows}) == len(windows):
-            parts.append(
-                verdict.totals_verdict(windows, self._latest["forecasts"], self._resources.settings.prediction)
-            )
         details = {key: value for part in parts for key, value in part.details.items()}
         return Findings([line for part in parts for line in part.lines], details)
 

@@ -80,7 +80,7 @@ class Correction:
             return Demand()
         asked = [*(self._past[place].window for group in self._trial for place in group), *windows]
         sample = self._learner.task(asked[0], np.resize(asked[0].filled[::-1], asked[0].horizon))
-        return self._learner.demand(sample, sum(1 + int(_noted(one).any()) for one in asked), self._series)
+        return self._learner.demand(sample, sum(1 + int(one.noted_steps.any()) for one in asked), self._series)
 
     def findings(self) -> Findings:
         if not self._trial:
@@ -123,7 +123,7 @@ class Correction:
 
     def _corrected(self, asked: dict[int, tuple[Window, Forecast]]) -> dict[int, Forecast]:
         """A note could try to instruct the LLM, so a reply that has read one counts only on the noted steps."""
-        noted = {place: steps for place, (window, _) in asked.items() if (steps := _noted(window)).any()}
+        noted = {place: steps for place, (window, _) in asked.items() if (steps := window.noted_steps).any()}
         unread = [(replace(window, events=()), blend) for window, blend in asked.values()]
         replies = self._ask([*unread, *(asked[place] for place in noted)])
         self._fallbacks += sum(bool(reply.fallback) for reply in replies)
@@ -137,14 +137,6 @@ class Correction:
         blends = iter(self._anchors([one.window for one in latest if one]) if any(latest) else ())
         cases = [self._case(one, next(blends)) if one else None for one in latest]
         return self._learner.forecast([anchored(self._learner, *pair) for pair in asked], cases)
-
-
-def _noted(window: Window) -> np.ndarray:
-    """Which steps a note or holiday touches."""
-    steps = np.zeros(window.horizon, dtype=bool)
-    for event in window.events:
-        steps[max(event.rows.start - window.origin, 0) : max(event.rows.stop - window.origin, 0)] = True
-    return steps
 
 
 def _one_from_each(groups: Sequence[Sequence[int]], count: int) -> list[int]:

@@ -5,18 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from agentsf.core.arrays import Array, Mask
-from agentsf.core.calendar import DAY, WEEK, Calendar, Cycle
 
 _REACH = 5  # cycles on each side that a row is compared with
-
-
-def cycle_of(calendar: Calendar, rows: int) -> int:
-    """Rows between two that are alike: a week where there are several, so that a Monday meets Mondays."""
-    if isinstance(calendar, Cycle) and calendar.spacing < DAY and WEEK % calendar.period == 0:
-        week = WEEK // calendar.period * len(calendar.offsets)
-        if rows >= 3 * week:
-            return week
-    return calendar.season if rows >= 2 * calendar.season else 1
 
 
 class Baseline:

@@ -7,13 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from agentsf.combine.baseline import cycle_of
-from agentsf.core.arrays import Array, Integers, Mask
+from agentsf.core.arrays import Integers, is_flag, is_occasional
+from agentsf.core.calendar import cycle_of
 from agentsf.core.events import Event
 from agentsf.core.series import Series, Window, numeric
 
 ANY_HOLIDAY = "any public holiday"
-_MOST_OFTEN = 0.35  # a flag that is on more often is a state, not an event
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +32,7 @@ class Kind:
 
 
 def may_have_events(series: Series) -> bool:
-    return bool(series.events) or any(_is_flag(column[:50]) for column in numeric(series.known).values())
+    return bool(series.events) or any(is_flag(column[:50]) for column in numeric(series.known).values())
 
 
 def kinds_of(window: Window, groups: Mapping[str, str] | None = None) -> list[Kind]:
@@ -57,16 +56,6 @@ def kinds_of(window: Window, groups: Mapping[str, str] | None = None) -> list[Ki
     ]
     cycle = cycle_of(window.calendar, window.origin)
     for name, column in numeric(window.known).items():
-        if _is_flag(column) and _is_occasional(column[: window.origin] == 1, cycle):
+        if is_flag(column) and is_occasional(column[: window.origin] == 1, cycle):
             kinds.append(Kind(f"column {name}", name, np.flatnonzero(column == 1), "column"))
     return sorted(kinds, key=lambda kind: (-kind.runs[0][-1], kind.key))
-
-
-def _is_flag(column: Array) -> bool:
-    return bool(((column == 0) | (column == 1) | np.isnan(column)).all())
-
-
-def _is_occasional(on: Mask, cycle: int) -> bool:
-    """Unlike "is a Monday", which the season already covers."""
-    again = cycle > 1 and (on[cycle:] & on[:-cycle]).sum() > 0.9 * on[cycle:].sum()
-    return bool(on.any() and on.mean() <= _MOST_OFTEN and not again)

@@ -6,10 +6,11 @@ from statistics import median_high
 
 import numpy as np
 
-from agentsf.combine.baseline import Baseline, cycle_of
+from agentsf.combine.baseline import Baseline
 from agentsf.combine.evidence import Shared, estimate, shape, shrunk
 from agentsf.combine.kinds import Kind
 from agentsf.core.arrays import Array, Mask
+from agentsf.core.calendar import cycle_of
 from agentsf.core.events import Effect
 from agentsf.core.series import Window
 

@@ -1,6 +1,6 @@
 """The hybrid's verdict on its numbers: in plain words for people, and as details for the report."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,14 +9,14 @@ import pandas as pd
 from agentsf.combine.backtest import scaled_error
 from agentsf.combine.events import EVENT_PART
 from agentsf.core.method import Findings, Forecast
-from agentsf.core.options.prediction import PredictionOptions
 from agentsf.core.past import PastWindow
 from agentsf.core.quantiles import at_levels
 from agentsf.core.series import Window
+from agentsf.core.wording import amount
+from agentsf.screening.limits import Limits
 
 _FEWEST_WINDOWS = 3
 _TOTALS_SHOWN = 5
-TOTALS_HEADING = "Expected total over the forecast"
 
 
 def backtest_verdict(past: Sequence[PastWindow], forecasts: Sequence[Forecast], rivals: Sequence[Forecast]) -> Findings:
@@ -25,6 +25,7 @@ def backtest_verdict(past: Sequence[PastWindow], forecasts: Sequence[Forecast], 
         [
             [scaled_error(one, forecast.mean) for forecast in pair]
             for one, *pair in zip(past, forecasts, rivals, strict=True)
+            if not one.has_a_fault
         ]
     ).reshape(-1, 2)
     own, theirs = errors[~np.isnan(errors).any(axis=1)].T
@@ -49,23 +50,17 @@ def weights_verdict(weights: Sequence[Mapping[str, float]]) -> Findings:
     return Findings([f"Weights: {shown}."], {"weights": average.to_dict()})
 
 
-def totals_verdict(windows: Sequence[Window], forecasts: Sequence[Forecast], options: PredictionOptions) -> Findings:
-    """Each series' expected total against the same period a year before."""
-    return ranked_totals(
-        [_total(window, forecast, options.floors(window)) for window, forecast in zip(windows, forecasts, strict=True)]
-    )
-
-
-def ranked_totals(totals: Iterable[Mapping[str, Any]]) -> Findings:
-    """The largest change comes first."""
+def totals_verdict(windows: Sequence[Window], forecasts: Sequence[Forecast], limits: Sequence[Limits]) -> Findings:
+    """Each series' expected total against the same period a year before. The largest change comes first."""
     totals = sorted(
-        totals, key=lambda one: (one["year_before"] is None, -abs(one["total"] - (one["year_before"] or 0)))
+        map(_total, windows, forecasts, limits),
+        key=lambda one: (one["year_before"] is None, -abs(one["total"] - (one["year_before"] or 0))),
     )
     lines = [f"- {_in_words(one)}" for one in totals[:_TOTALS_SHOWN]]
     if len(totals) > _TOTALS_SHOWN:
         lines.append(f"- and {len(totals) - _TOTALS_SHOWN:,} more, listed in the report.")
     order = ", largest change first" if len(totals) > 1 and totals[0]["year_before"] is not None else ""
-    return Findings([f"{TOTALS_HEADING}{order}:", *lines], {"totals": totals})
+    return Findings([f"Expected total over the forecast{order}:", *lines], {"totals": totals})
 
 
 def _coverage(past: Sequence[PastWindow], forecasts: Sequence[Forecast]) -> float:
@@ -74,9 +69,10 @@ def _coverage(past: Sequence[PastWindow], forecasts: Sequence[Forecast]) -> floa
     return float(((low <= truth) & (truth <= high))[~np.isnan(truth)].mean())
 
 
-def _total(window: Window, forecast: Forecast, floored: bool) -> dict[str, Any]:
-    floor = 0 if floored else -np.inf
-    total = float(np.maximum(forecast.mean, floor).sum())
+def _total(window: Window, forecast: Forecast, limits: Limits) -> dict[str, Any]:
+    """The total of a running total is its increase."""
+    assert forecast.expected is not None
+    total = float(forecast.expected[-1] - limits.low if limits.running else forecast.expected.sum())
     events = {
         name.removeprefix(EVENT_PART): float(part.sum())
         for name, part in forecast.parts.items()
@@ -86,13 +82,14 @@ def _total(window: Window, forecast: Forecast, floored: bool) -> dict[str, Any]:
     return {
         "series": window.id,
         "total": total,
-        "year_before": _year_before(window),
+        "is_increase": limits.running,
+        "year_before": _year_before(window, limits.running),
         "baseline": baseline,
         "events": events,
     }
 
 
-def _year_before(window: Window) -> float | None:
+def _year_before(window: Window, running: bool) -> float | None:
     """None unless every row of that period is known. Below monthly, a year is 52 weeks, so that weekdays match."""
     times = window.times
     if not isinstance(times, pd.DatetimeIndex):
@@ -102,21 +99,20 @@ def _year_before(window: Window) -> float | None:
     # Month ends and starts differ by a day or so from year to year.
     start = first - (pd.Timedelta(days=368) if step >= pd.Timedelta(days=28) else pd.Timedelta(weeks=52))
     row = times.searchsorted(start)
-    period = window.values[row : row + window.horizon]
+    period = (np.diff(window.values, prepend=np.nan) if running else window.values)[row : row + window.horizon]
     whole = times[0] < start + step and len(period) == window.horizon and not np.isnan(period).any()
     return float(period.sum()) if whole else None
 
 
 def _in_words(one: Mapping[str, Any]) -> str:
-    words, before = f"{one['series']}: {_amount(one['total'])}", one["year_before"]
+    words, before = (
+        f"{one['series']}: {'an increase of ' * one['is_increase']}{amount(one['total'])}",
+        one["year_before"],
+    )
     if before is not None:
-        words += f", against {_amount(before)} a year before"
+        words += f", against {amount(before)} a year before"
         words += f" ({one['total'] / before - 1:+z.0%})" if before > 0 else ""
     if one["events"]:
-        effects = ", ".join(f"{text} {_amount(size, '+')}" for text, size in one["events"].items())
-        words += f"; baseline {_amount(one['baseline'])}, {effects}"
+        effects = ", ".join(f"{text} {amount(size, '+')}" for text, size in one["events"].items())
+        words += f"; baseline {amount(one['baseline'])}, {effects}"
     return words
-
-
-def _amount(value: float, sign: str = "") -> str:
-    return f"{value:{sign}z,.0f}" if abs(value) >= 100 else f"{value:{sign}z.3g}"

@@ -9,6 +9,8 @@ Mask = NDArray[np.bool_]
 
 # A spread this far below the level is rounding noise, not signal.
 _FLAT = 1e-13
+_MOST_OFTEN = 0.35  # a flag that is on more often is a state, not an event
+_OFTEN_ZERO = 0.25
 
 
 def carry_forward(values: Array) -> Array:
@@ -44,3 +46,26 @@ def sliding_correlation(values: Array, query: Array) -> Array:
     spread = squares - np.correlate(near, ones) ** 2 / len(query)
     varies = spread > _FLAT * squares
     return np.correlate(near, unit_vectors(query)) * varies / np.sqrt(np.where(varies, spread, 1))
+
+
+def is_flag(column: Array) -> bool:
+    return bool(((column == 0) | (column == 1) | np.isnan(column)).all())
+
+
+def is_occasional(on: Mask, cycle: int) -> bool:
+    """Unlike "is a Monday", which the season already covers."""
+    again = cycle > 1 and (on[cycle:] & on[:-cycle]).sum() > 0.9 * on[cycle:].sum()
+    return bool(on.any() and on.mean() <= _MOST_OFTEN and not again)
+
+
+def is_slow_mover(values: Array, season: int) -> bool:
+    """Whether it is often zero, in no pattern: not every Sunday, and not for one long spell."""
+    if np.count_nonzero(values == 0) < _OFTEN_ZERO * len(values) or (values < 0).any():
+        return False
+    places, sold = np.arange(len(values)) % season, values > 0
+    is_open = np.bincount(places, sold, season) > 0
+    if sold.sum() >= 5 * is_open.sum():  # enough sales to tell the places that never have one
+        sold = sold[is_open[places] & ~np.isnan(values)]
+    share = sold.mean() if sold.any() else 0.0
+    changes = np.count_nonzero(sold[1:] != sold[:-1])
+    return bool(0 < share <= 1 - _OFTEN_ZERO and changes >= 0.8 * share * (1 - share) * len(sold))

@@ -166,3 +166,12 @@ class Monthly(Grid):
         first, last = (np.array([ticks.min(), ticks.max()]) // MONTH - self.phase) // self.months
         slots = np.arange((first - 2) * len(self.days), (last + 3) * len(self.days))
         return slots[np.searchsorted(self.ticks_at(slots), ticks, side="right") - 1]
+
+
+def cycle_of(calendar: Calendar, rows: int) -> int:
+    """Rows between two that are alike: a week where there are several, so that a Monday meets Mondays."""
+    if isinstance(calendar, Cycle) and calendar.spacing < DAY and WEEK % calendar.period == 0:
+        week = WEEK // calendar.period * len(calendar.offsets)
+        if rows >= 3 * week:
+            return week
+    return calendar.season if rows >= 2 * calendar.season else 1

@@ -23,6 +23,7 @@ class Forecast:
     quantiles: Array | None = None  # (quantiles.LEVELS, step), in order
     fallback: str = ""  # why a simpler forecast stands in for the method's own, if one does
     parts: Mapping[str, Array] = field(default_factory=dict)  # (step,) forecasts that it was made from
+    expected: Array | None = None  # the mean, once `mean` has been replaced by the point forecast that was asked for
 
     @classmethod
     def last_value(cls, window: Window, fallback: str) -> "Forecast":

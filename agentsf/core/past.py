@@ -21,7 +21,13 @@ class PastWindow:
 
     @property
     def truth(self) -> Array:
-        return self.finished.values[self.window.origin :]
+        return self.finished.recorded[self.window.origin :]
+
+    @property
+    def has_a_fault(self) -> bool:
+        """Whether its outcome holds a value that screening set aside, which would drown every other error."""
+        faults = (anomaly for anomaly in self.finished.anomalies if anomaly.kind in ("outlier", "typo"))
+        return any(anomaly.rows[0] >= self.window.origin for anomaly in faults)
 
 
 def split_past(

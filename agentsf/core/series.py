@@ -2,22 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from agentsf.core.arrays import Array, carry_forward
+from agentsf.core.arrays import Array, Mask, carry_forward
 from agentsf.core.attention import Attention
 from agentsf.core.calendar import Calendar, Steps
 from agentsf.core.events import Event
 
 # Numbers are float64 with NaN for unknown; text is a str array with "" for unknown.
 Covariates = Mapping[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Anomaly:
+    """Rows of a window that screening took for something other than the series' usual course."""
+
+    kind: Literal["outlier", "typo", "unfinished", "stock-out", "stopped", "out-of-range", "never-varied"]
+    rows: range
+    recorded: tuple[float, ...]  # what the file has there
+    usual: float  # what would have been expected on the last of them
+    lasting: float = 0.0  # the chance that the recorded values are the series' new level
+    column: str = ""  # the known column that it is in, if not the target
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -32,6 +44,9 @@ class Series:
     known: Covariates = field(default_factory=dict)  # known in advance, so they may run past `values`
     events: Sequence[Event] = ()
     first_origin: int = 0  # it took this many rows to settle where it starts, so no scored window may have fewer
+    is_percentage: bool = False
+    screen: Callable[[Window], Window] | None = None  # applied to every window that is cut from it
+    anomalies: Sequence[Anomaly] = ()  # what the screen found, if this is a window
 
     def __len__(self) -> int:
         return len(self.values)
@@ -40,6 +55,15 @@ class Series:
     def filled(self) -> Array:
         """The values with gaps carried forward, for methods that need a number in every row."""
         return _first(carry_forward(self.values), len(self))
+
+    @property
+    def recorded(self) -> Array:
+        """The values as they were read, before screening."""
+        values = self.values.copy() if self.anomalies else self.values
+        for anomaly in self.anomalies:
+            if not anomaly.column:
+                values[anomaly.rows] = anomaly.recorded
+        return values
 
     @property
     def was_never_negative(self) -> bool:
@@ -51,16 +75,19 @@ class Series:
 
     def window(self, origin: int, horizon: int) -> Window:
         """What was known when row `origin` and the `horizon - 1` after it were still to come."""
-        return Window(
+        window = Window(
             id=self.id,
-            values=_first(self.values, origin),
+            values=_first(self.recorded, origin),
             times=self.times[:origin],
             calendar=self.calendar,
             past={name: _first(column, origin) for name, column in self.past.items()},
             known={name: _first(column, origin + horizon) for name, column in self.known.items()},
             events=[event for event in self.events if event.known_from <= origin],
+            is_percentage=self.is_percentage,
+            screen=self.screen,
             horizon=horizon,
         )
+        return self.screen(window) if self.screen else window
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -77,6 +104,14 @@ class Window(Series):
     @cached_property
     def future_times(self) -> pd.Index:
         return self.calendar.after(self.times[-1], self.horizon)
+
+    @property
+    def noted_steps(self) -> Mask:
+        """Which steps a note or holiday touches."""
+        steps = np.zeros(self.horizon, dtype=bool)
+        for event in self.events:
+            steps[max(event.rows.start - self.origin, 0) : max(event.rows.stop - self.origin, 0)] = True
+        return steps
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

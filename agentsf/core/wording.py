@@ -31,3 +31,8 @@ def spent(amount: float | None) -> str:
 def did_you_mean(name: str, choices: Iterable[str], likeness: float = 0.6) -> str:
     """A sentence with a space before it, or nothing if no choice is close."""
     return "".join(f" Did you mean {close!r}?" for close in get_close_matches(name, list(choices), 1, likeness))
+
+
+def amount(value: float, sign: str = "") -> str:
+    """A figure in the data's units, to about three digits."""
+    return f"{value:{sign}z,.0f}" if abs(value) >= 100 else f"{value:{sign}z.3g}"

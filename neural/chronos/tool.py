@@ -126,10 +126,19 @@ class Chronos2(Method):
 
 def _mean(quantiles: Array, seen: Array) -> Array:
     """Outside the range seen so far, the outermost quantiles count for no more than an exponential tail's."""
-    tamed = quantiles.copy()
-    tamed[0] = np.maximum(tamed[0], np.minimum(tamed[1] - _TAIL * (tamed[2] - tamed[1]), seen.min()))
-    tamed[-1] = np.minimum(tamed[-1], np.maximum(tamed[-2] + _TAIL * (tamed[-2] - tamed[-3]), seen.max()))
+    tamed, (lowest, highest) = quantiles.copy(), _reach(seen)
+    tamed[0] = np.maximum(tamed[0], np.minimum(tamed[1] - _TAIL * (tamed[2] - tamed[1]), lowest))
+    tamed[-1] = np.minimum(tamed[-1], np.maximum(tamed[-2] + _TAIL * (tamed[-2] - tamed[-3]), highest))
     return tamed[MEDIAN] + _MEAN_WEIGHTS @ (tamed - tamed[MEDIAN])
+
+
+def _reach(seen: Array) -> tuple[float, float]:
+    """The range of the values, less one at either end that lies further out than three times that of the rest."""
+    if len(seen) < 4:
+        return seen.min(), seen.max()
+    lowest, low, high, highest = np.partition(seen, [0, 1, -2, -1])[[0, 1, -2, -1]]
+    far = 3 * (high - low)
+    return low if low - lowest > far else lowest, high if highest - high > far else highest
 
 
 def _roll_forward(network: Network, rows: np.ndarray, horizon: int) -> Array:

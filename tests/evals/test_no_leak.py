@@ -72,3 +72,15 @@ def test_a_practice_or_check_window_sees_nothing_from_its_own_future(memory):
             _, changed = first_window(server, scrambled_after(date), 1, options)
             # Only the windows that start later may ask anything new.
             assert sum(map(is_forecast, changed)) == windows_back - 1 + 2
+
+
+@pytest.mark.parametrize("method", ["naive", "hybrid"])
+def test_screening_does_not_learn_from_later_rows_whether_a_jump_will_last(method):
+    def first_forecast(jumped):
+        data = DATA.assign(y=DATA["y"] * np.where(jumped, 10, 1))
+        with scripted_llm(echo) as server:
+            return first_window(server, data, 3, {"methods": method})[0]
+
+    lone, lasting = first_forecast(DATA["ds"] == CUTOFF), first_forecast(DATA["ds"] >= CUTOFF)
+    assert lone == pytest.approx(lasting, rel=1e-6)
+    assert lone.max() < 100

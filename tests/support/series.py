@@ -36,3 +36,25 @@ def frame(*columns, start="2020-01-01", freq="D", **others):
         pd.DataFrame({"unique_id": f"s{n}", "ds": pd.date_range(start, periods=len(y), freq=freq), "y": y, **others})
         for n, y in enumerate(columns)
     ).reset_index(drop=True)
+
+
+CALENDARS = {
+    "hour": ("h", 24, 900),
+    "day": ("D", 7, 420),
+    "week": ("W-MON", 52, 170),
+    "month": ("MS", 12, 48),
+    "quarter": ("QS", 4, 24),
+}
+
+
+def sales(every="day", seed=0, rows=None):
+    _, season, usual_rows = CALENDARS[every]
+    steps = np.arange(rows or usual_rows)
+    noise = np.random.default_rng(seed).normal(0, 4, len(steps))
+    return np.rint(100 + 20 * np.sin(2 * np.pi * steps / season) + noise)
+
+
+def changed(values, rows, factor):
+    values = values.copy()
+    values[rows] *= factor
+    return values

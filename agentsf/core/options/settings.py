@@ -29,9 +29,9 @@ TAKEN_BY = {
     "forecast": _names(*_FORECASTING),
     "evaluate": _names(EvaluationOptions, *_FORECASTING),
     "ablate": _names(EvaluationOptions, *_FORECASTING),
-    "optimize": ["protocol", "cutoff", *_names(*_LEARNING, without=["refine", "level", "point", "floor"])],
+    "optimize": ["protocol", "cutoff", *_names(*_LEARNING, without=["refine", "level", "point", "floor", "ceiling"])],
     "train": [
-        *("protocol", "cutoff", "context", "templates"),
+        *("protocol", "cutoff", "context", "outliers", "templates"),
         *_names(NeuralOptions, ReadOptions, ComputeOptions, without=["checkpoint"]),
     ],
 }

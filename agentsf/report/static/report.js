@@ -2,7 +2,14 @@
 
 import { h, section } from "report/dom.js";
 import { moment } from "report/format.js";
-import { findingSection, repairSection, repeatSection, runFigures, scoreSection } from "report/summary.js";
+import {
+  attentionSection,
+  findingSection,
+  repairSection,
+  repeatSection,
+  runFigures,
+  scoreSection,
+} from "report/summary.js";
 import { totalSection } from "report/totals.js";
 import { windowBrowser } from "report/window_browser.js";
 import { Windows } from "report/window_data.js";
@@ -16,6 +23,7 @@ function unpack(name) {
 const [{ facts, overview }, windows] = await Promise.all([unpack("run"), Windows.open(unpack)]);
 const kind = facts.command === "forecast" ? "forecast" : "evaluation";
 const sections = [
+  attentionSection(facts),
   runFigures(facts),
   windows.sheets.length > 0 && section("Forecasts", windowBrowser(windows, { start: { sort: "latest" } })),
   totalSection(facts),

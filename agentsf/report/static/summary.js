@@ -39,6 +39,13 @@ export function findingSection(facts, { verdicts = [] }) {
   return cards.length > 0 && section("What was learned", h("div", { class: "stack" }, cards));
 }
 
+export function attentionSection({ attention = [] }) {
+  const lines = attention.slice(0, MOST_REPAIRS).map(({ message }) => h("li", {}, message));
+  const rest = attention.length - lines.length;
+  const more = rest > 0 && notice(`run.json lists ${count(rest, "more line")}.`);
+  return lines.length > 0 && section("Needs a look", h("ul", { class: "card repairs" }, lines), more);
+}
+
 export function repairSection({ datasets = [], remarks = [] }) {
   const named = ({ name, repairs = [] }) =>
     repairs.map((repair) => (datasets.length > 1 ? `${name}: ${repair}` : repair));

@@ -20,7 +20,10 @@ export function totalSection(facts) {
     events: withEvents && eventList,
   }).filter(([, cell]) => cell);
   const missing = (facts.datasets?.[0]?.series ?? 0) - totals.length;
-  const notes = missing > 0 ? [`This leaves out ${whole(missing)} series that got a simpler forecast.`] : [];
+  const notes = [
+    missing > 0 && `This leaves out ${whole(missing)} series that got a simpler forecast.`,
+    totals.some((one) => one.is_increase) && "For a running total, these figures are its increase.",
+  ].filter(Boolean);
   const holder = h("div", { class: "stack totals" });
 
   function show(query, most) {

@@ -2,7 +2,14 @@
 
 import { h } from "report/dom.js";
 import { prose } from "report/findings.js";
-import { findingSection, repairSection, repeatSection, runFigures, scoreSection } from "report/summary.js";
+import {
+  attentionSection,
+  findingSection,
+  repairSection,
+  repeatSection,
+  runFigures,
+  scoreSection,
+} from "report/summary.js";
 import { totalSection } from "report/totals.js";
 import { runAddress } from "./router.js";
 
@@ -19,6 +26,7 @@ export default async function overviewTab({ source, facts }) {
     { class: "overview" },
     h("header", { id: "verdict" }, verdicts.length ? verdicts : noVerdict),
     facts.datasets?.length > 0 && [
+      attentionSection(facts),
       runFigures(facts),
       totalSection(facts),
       scoreSection(overview),

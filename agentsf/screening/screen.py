@@ -1,0 +1,45 @@
+"""The one screening step. `Series.window` runs it, so a backtest sees each window as a user would have."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from agentsf.core.arrays import Array
+from agentsf.core.series import Anomaly, Panel, Window
+from agentsf.screening.columns import within_range
+from agentsf.screening.outliers import FEWEST_ROWS, gross_outliers, lone_outliers
+from agentsf.screening.zeros import closing_zeros
+
+
+def screened(panel: Panel) -> Panel:
+    return replace(panel, series=[replace(series, screen=screen) for series in panel.series])
+
+
+def screen(window: Window) -> Window:
+    """The window with what was expected in place of each fault."""
+    if np.count_nonzero(~np.isnan(window.values)) >= FEWEST_ROWS:
+        window = _replaced(window, gross_outliers(window))
+        if zeros := closing_zeros(window):
+            anomaly, usual = zeros
+            window = _replaced(window, [anomaly], usual if anomaly.kind == "stock-out" else np.zeros(len(usual)))
+        window = _replaced(window, lone_outliers(window))
+    return within_range(window) if window.known else window
+
+
+def _replaced(window: Window, anomalies: Sequence[Anomaly], by: Array | None = None) -> Window:
+    taken = {row for anomaly in window.anomalies for row in anomaly.rows}
+    anomalies = [anomaly for anomaly in anomalies if taken.isdisjoint(anomaly.rows)]
+    if not anomalies:
+        return window
+    values = window.values.copy()
+    rows = [row for anomaly in anomalies for row in anomaly.rows]
+    rest = np.delete(window.filled, rows)
+    usual = np.array([anomaly.usual for anomaly in anomalies]) if by is None else by
+    # Methods tell counts, and series that are never negative, from the values that they are shown.
+    usual = np.rint(usual) if (rest == np.rint(rest)).all() else usual
+    values[rows] = usual = np.maximum(usual, 0) if (rest >= 0).all() else usual
+    if by is None:
+        anomalies = [replace(anomaly, usual=value) for anomaly, value in zip(anomalies, usual.tolist(), strict=True)]
+    values.flags.writeable = False
+    return replace(window, values=values, anomalies=[*window.anomalies, *anomalies])
