@@ -10,7 +10,7 @@ _LIKE_ROWS = 5
 _NEAR_ZERO = 0.005  # of the typical value: ratios between smaller values mean little
 _FEW = 1.0  # the same, for counts
 _QUIETER = 0.5
-_BESIDE = np.array([-3, -2, -1, 1, 2, 3])
+_BESIDE = np.array([-3, -2, -1, -1, -1, 1, 1, 1, 2, 3])  # the nearest count most
 
 
 class Jumps:
@@ -69,10 +69,6 @@ class Jumps:
             [*(logs[at + lags] + logs[at + _BESIDE] - logs[at + lags + _BESIDE]).flat, self._usual[row]]
         )
         return float(self._unit * np.sinh(guess))
-
-    def usual(self, row: int) -> float:
-        """What the like rows alone would put there."""
-        return float(self._unit * np.sinh(self._usual[row]))
 
 
 def _agreed(first: Array, second: Array) -> Array:

@@ -50,7 +50,7 @@ def gross_outliers(window: Window) -> list[Anomaly]:
     for run in np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1):
         first, at_the_end = int(run[0]), run[-1] == len(window) - 1
         if len(run) <= (1 if at_the_end else 2) and not _is_real(window, first, jumps.into[first]):
-            found += [_anomaly(window, row, jumps.usual(row)) for row in run.tolist()]
+            found += [_anomaly(window, row, jumps.expected(row)) for row in run.tolist()]
     return found
 
 
