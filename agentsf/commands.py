@@ -37,6 +37,7 @@ from agentsf.report.score_tables import evaluation_tables
 from agentsf.report.table import Table
 from agentsf.report.tables import estimate_tables, prompt_tables, training_table
 from agentsf.runs.store import Run, start_run
+from agentsf.screening.attention import announce
 
 if TYPE_CHECKING:
     from agentsf.engine.optimizing import Optimized
@@ -86,7 +87,7 @@ def run_forecast(
         check_output(out, [source, *chosen.values()])
     if report:
         check_output(report, [source, *chosen.values()], [".html", ".htm"])
-    panel = open_source(source, resources.settings.reading, horizon)
+    panel = open_source(source, resources.settings, horizon)
     require_future(panel, horizon)
 
     asked = {"file": source, "horizon": horizon, "method": method, **chosen}
@@ -95,7 +96,7 @@ def run_forecast(
         if out:
             write_table(outlook.frame, out)
         facts = findings_facts(panel, entry, [outlook.findings])
-        run.update(findings=facts, remarks=outlook.remarks, **usage_facts(workers.usage))
+        run.update(findings=facts, remarks=outlook.remarks, attention=outlook.attention, **usage_facts(workers.usage))
         publish_forecast(outlook, run, Path(report) if report else None)
     return outlook
 
@@ -168,6 +169,7 @@ def run_optimization(
         inputs = [source, *(value for name, value in chosen.items() if name != "prompt")]
         check_output(out, inputs, [Path(out).suffix.lower()])
     panel, history = learning_history(source, horizon, settings)
+    announce(panel, history.series)
     optimization = Optimization(history, method, resources)
     announce_estimate([need_of(panel.name, entry, optimization.demand, resources)], resources)
 
@@ -192,6 +194,7 @@ def run_training(tool: str, dataset: Source, horizon: int, *, out: str | Path, *
     changes_for(tool, [f"{tool}.{item}" for item in settings.neural.set if "." not in item.partition("=")[0]])
     entry, source = sole_entry(tool, resources), sole_source(dataset, "train")
     panel, history = learning_history(source, horizon, settings, joint=True)
+    announce(panel, history.series)
     asked = {"dataset": source, "horizon": horizon, "out": out, **settings.chosen()}
     with _running(opening_facts(["train", tool], asked, [entry]), [panel], resources) as (run, _):
         trained = train_tool(entry, history, Path(out).expanduser(), resources)

@@ -35,6 +35,7 @@ from agentsf.graphs.hybrid import graph as hybrid
 from agentsf.graphs.ragpot import graph as ragpot
 from agentsf.graphs.resources import Resources
 from agentsf.graphs.state import Reply, Request, Run, forecast_from
+from agentsf.screening.attention import attention_list
 
 _RUNS_KEPT = 16  # unfinished ones, in memory; an older one is loaded again when it goes on
 
@@ -123,14 +124,24 @@ class _Endpoints:
         answers = [forecast_from(data) for data in state["forecasts"] or ()]
         forecasts = finish_all(method, history.series, answers, entry.settings.prediction, calibrated(method, history))
         outlook = Outlook(
-            panel=loaded.panel, entry=entry, windows=history.series, forecasts=forecasts, findings=method.findings()
+            panel=loaded.panel,
+            entry=entry,
+            windows=history.series,
+            forecasts=forecasts,
+            attention=attention_list(loaded.panel, history.series),
+            learned=method.findings(),
         )
         rows = outlook.frame.assign(ds=iso_times(outlook.frame["ds"])).to_dict("records")
         with self._lock:
             self._runs.pop(state["run"]["id"], None)
         return {
             "forecast": orjson.loads(to_json(rows)),
-            "findings": [*loaded.panel.repairs, *outlook.remarks, *outlook.findings.lines],
+            "findings": [
+                *(line.message for line in outlook.attention),
+                *loaded.panel.repairs,
+                *outlook.remarks,
+                *outlook.findings.lines,
+            ],
         }
 
     def _loaded(self, run: Run) -> _Loaded:
@@ -157,7 +168,7 @@ class _Endpoints:
         set_switches()
         resources = Resources(Settings.of((request.get("options") or {}) | self._options, "forecast"), self._parts)
         entry = sole_entry(self._method, resources)
-        panel = open_source(source, entry.settings.reading, horizon)
+        panel = open_source(source, entry.settings, horizon)
         require_future(panel, horizon)
         history, method = whole_history(panel, horizon, entry.settings), cast(GraphMethod, method_of(entry, resources))
         windows = [window for window in history.series if long_enough(method, window)]

@@ -22,6 +22,7 @@ from agentsf.evals.protocols import protocol_for
 from agentsf.evals.protocols.plan import Job, JobOutcome, Plan
 from agentsf.evals.sources import named, open_source
 from agentsf.graphs.resources import Resources
+from agentsf.screening.attention import announce
 
 log = logging.getLogger(__name__)
 
@@ -77,12 +78,13 @@ def plan_datasets(sources: Sequence[Source], settings: Settings) -> list[Plan]:
         protocol = protocol_for(name, settings)
         horizons = tuple(sorted(set(settings.evaluation.horizons or protocol.default_horizons(name))))
         check_horizon(horizons[-1])
-        panel = open_source(source, settings.reading, horizons[-1], keep_sentinels=protocol.keeps_sentinels)
+        panel = open_source(source, settings, horizons[-1], protocol)
         if any(plan.panel.name == panel.name for plan in plans):
             if name:
                 raise InputError(f"--dataset names {name} twice.")
             panel = replace(panel, name=f"{panel.name} #{len(plans) + 1}")
         plans.append(protocol.of(panel, horizons, settings))
+        announce(panel, plans[-1].latest_windows())
     return plans
 
 

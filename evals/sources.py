@@ -3,16 +3,22 @@
 import logging
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
 from agentsf.core.errors import InputError, unknown_name
 from agentsf.core.options.reading import ReadOptions
+from agentsf.core.options.settings import Settings
 from agentsf.core.series import Panel
 from agentsf.core.storage import digest
 from agentsf.data.files import Source
 from agentsf.data.read import read_panel
 from agentsf.evals.datasets import DATASETS, dataset_name, load_dataset
+from agentsf.screening.screen import screened
+
+if TYPE_CHECKING:
+    from agentsf.evals.protocols.plan import Plan
 
 log = logging.getLogger(__name__)
 
@@ -43,15 +49,20 @@ def named(source: Source) -> str | None:
     return dataset_name(source) if isinstance(source, str) else None
 
 
-def open_source(source: Source, reading: ReadOptions, horizon: int, *, keep_sentinels: bool = False) -> Panel:
-    name = named(source)
+def open_source(source: Source, settings: Settings, horizon: int, protocol: "type[Plan] | None" = None) -> Panel:
+    """With no `protocol` it is to be forecast. The papers' protocols take the values as they come, unscreened."""
+    name, reading = named(source), settings.reading
     if name and reading != ReadOptions():
         log.warning("%s is read as published, so the options for reading a file do not apply to it.", name)
-    panel = load_dataset(name, keep_sentinels=keep_sentinels) if name else read_panel(source, reading, horizon)
+    panel = (
+        load_dataset(name, keep_sentinels=bool(protocol and protocol.keeps_sentinels))
+        if name
+        else read_panel(source, reading, horizon, forecasting=not protocol)
+    )
     pa.default_memory_pool().release_unused()  # numpy cannot reuse what Arrow has freed
-    for repair in panel.repairs:
-        log.info("%s", repair)
-    return panel
+    return (
+        panel if settings.prediction.outliers == "keep" or (protocol and protocol.follows_a_paper) else screened(panel)
+    )
 
 
 def data_hash(panel: Panel) -> str:

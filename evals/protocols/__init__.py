@@ -24,5 +24,5 @@ def learning_history(source: Source, horizon: int, settings: Settings, *, joint:
     """For `train` and `optimize`: the rows before those that `evaluate` scores. A file's are all, or up to --cutoff."""
     dataset = named(source)
     protocol = protocol_for(dataset, settings)
-    panel = open_source(source, settings.reading, horizon, keep_sentinels=protocol.keeps_sentinels)
+    panel = open_source(source, settings, horizon, protocol)
     return panel, protocol.history(panel, horizon, settings, dataset=dataset, joint=joint)

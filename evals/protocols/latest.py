@@ -51,7 +51,7 @@ class LatestPlan(RollingPlan):
     def history(cls, panel: Panel, horizon: int, settings: Settings, *, dataset: str | None, joint: bool) -> History:
         if cutoff := settings.evaluation.cutoff:
             ends = ((series, _cutoff_rows(series, cutoff, settings)) for series in panel.series)
-            cuts = [series.window(rows, horizon) for series, rows in ends if rows]
+            cuts = [series.window(rows, horizon) for series, rows in ends if rows >= max(series.first_origin, 1)]
             if not cuts:
                 raise InputError(f"{panel.name} has no row up to --cutoff {cutoff}.")
             return whole_history(replace(panel, series=cuts), horizon, settings)
@@ -73,7 +73,7 @@ def _origins(series: Series, horizon: int, step: int, usual: int, settings: Sett
         earliest = min(len(series) // (4 if asked else 2), last)
         rows = range(last, max(earliest, 2) - 1, -step)[: asked or usual][::-1]
     seen = np.flatnonzero(~np.isnan(series.values))
-    usable = [row for row in rows if len(seen) and row > seen[0]]
+    usable = [row for row in rows if len(seen) and row > seen[0] and row >= series.first_origin]
     return Origins(series, usable, usable[0] if usable else 0)
 
 

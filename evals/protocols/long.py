@@ -104,7 +104,7 @@ class LongPlan(Plan):
     def score(self, job: Job, method: Method, outcome: JobOutcome) -> None:
         """The losses are those of each window and channel. Predictions are kept only if they were asked for."""
         (splits, origins), settings = self._windows_of(job), job.entry.settings
-        options = replace(settings.prediction, floor="none")  # the papers score forecasts as they come
+        options = settings.prediction.without_limits()
         fit(method, splits.history(isinstance(method, Joint), options.context))
         scales = [_scales(channel, splits.training_end, origins) for channel in splits.channels]
         losses, predictions = [], []

@@ -12,7 +12,7 @@ import pandas as pd
 
 from agentsf.core.method import CONTEXT, Demand, Findings, Forecast, History, Method
 from agentsf.core.options.settings import Settings
-from agentsf.core.series import Panel
+from agentsf.core.series import Panel, Window
 from agentsf.engine.entries import Entry
 from agentsf.llm.usage import Usage
 
@@ -64,6 +64,10 @@ class Plan(ABC):
     def mixes_units(self) -> bool:
         """Whether large series would drown small ones, unless errors are divided by the seasonal error."""
         return False
+
+    def latest_windows(self) -> list[Window]:
+        """The last scored window of each series that is screened."""
+        return []
 
     def overlap(self, horizons: Sequence[int]) -> int:
         """How many origins the longest of these horizons spans."""

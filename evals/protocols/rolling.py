@@ -3,7 +3,7 @@
 import logging
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from operator import attrgetter
 from typing import Any, Self
@@ -68,7 +68,7 @@ class RollingPlan(Plan):
     def score(self, job: Job, method: Method, outcome: JobOutcome) -> None:
         options = job.entry.settings.prediction
         if self.follows_a_paper:
-            options = replace(options, floor="none")
+            options = options.without_limits()
         try:
             for history, windows in self.rounds(max(job.horizons)):
                 fit(method, history)
@@ -105,6 +105,10 @@ class RollingPlan(Plan):
     @property
     def mixes_units(self) -> bool:
         return self.scale == "none" and len(self.origins) > 1 and bool(np.isfinite(self.scales.seasonal_absolute).any())
+
+    def latest_windows(self) -> list[Window]:
+        screened = (origins for origins in self.origins if origins.series.screen)
+        return [origins.series.window(origins.rows[-1], max(self.horizons)) for origins in screened]
 
     def rounds(self, horizon: int) -> list[Round]:
         """A fit holds no row dated after any of its windows. Jobs share them, and so what windows have worked out."""
@@ -151,7 +155,8 @@ class RollingPlan(Plan):
             cuts = [group[0].series.window(group[0].rows[0], horizon)]
         else:
             moment = group[0].first_cutoff
-            cuts = [series.window(series.rows_until(moment), horizon) for series in self.panel.series]
+            ends = [(series, series.rows_until(moment)) for series in self.panel.series]
+            cuts = [series.window(rows, horizon) for series, rows in ends if rows >= series.first_origin]
         history = history_of(self.panel, [cut for cut in cuts if len(cut)], self.context, self._training_rows(group))
         return history, [origins.series.window(row, horizon) for origins in group for row in origins.rows]
 
@@ -189,7 +194,8 @@ class RollingPlan(Plan):
         """Series whose first origins lie far apart get separate fits, or the later ones would lose their past."""
         groups: list[list[Origins]] = []
         for origins in sorted(self.origins, key=attrgetter("first_cutoff")):
-            if not groups or origins.series.rows_until(groups[-1][0].first_cutoff) < 0.8 * origins.rows[0]:
+            fewest = max(0.8 * origins.rows[0], origins.series.first_origin)
+            if not groups or origins.series.rows_until(groups[-1][0].first_cutoff) < fewest:
                 groups.append([])
             groups[-1].append(origins)
         while len(groups) > _MOST_FITS:

@@ -37,4 +37,5 @@ class ShortPlan(RollingPlan):
 
 def _origins(series: Series, horizon: int, step: int, most: int) -> Origins:
     training = int(0.1 * len(series))
-    return Origins(series, range(training + CONTEXT, len(series) - horizon + 1, step)[:most], training)
+    first = max(training + CONTEXT, series.first_origin)
+    return Origins(series, range(first, len(series) - horizon + 1, step)[:most], training)

@@ -59,7 +59,7 @@ class Corrector:
 
         A note could try to instruct the LLM, so a reply that has read one counts only on the noted steps.
         """
-        noted = {number: steps for number, (window, _) in enumerate(asked) if (steps := _noted(window)).any()}
+        noted = {number: steps for number, (window, _) in enumerate(asked) if (steps := window.noted_steps).any()}
         pairs = [*((replace(window, events=()), blend) for window, blend in asked), *(asked[n] for n in noted)]
         latest = [self.learner.latest_past(window) for window, _ in pairs]
         blends = iter(anchors([past.window for past in latest if past]) if any(latest) else ())
@@ -84,7 +84,7 @@ class Corrector:
             return Demand()
         asked = [*(self._past[place].window for place in self.tested), *windows]
         sample = self.learner.task(asked[0], np.resize(asked[0].filled[::-1], asked[0].horizon))
-        return self.learner.demand(sample, sum(1 + int(_noted(window).any()) for window in asked), self._series)
+        return self.learner.demand(sample, sum(1 + int(window.noted_steps.any()) for window in asked), self._series)
 
     def findings(self, record: LLMRecord | None, searches: Sequence[SearchState]) -> Findings:
         if not record:
@@ -124,14 +124,6 @@ class Corrector:
 
     def _case(self, past: PastWindow, blend: Forecast) -> Case:
         return Case(anchored(self.learner, past.window, blend), past)
-
-
-def _noted(window: Window) -> np.ndarray:
-    """Which steps a note or holiday touches."""
-    steps = np.zeros(window.horizon, dtype=bool)
-    for event in window.events:
-        steps[max(event.rows.start - window.origin, 0) : max(event.rows.stop - window.origin, 0)] = True
-    return steps
 
 
 def _one_from_each(groups: Sequence[Sequence[int]], count: int) -> list[int]:

@@ -65,9 +65,6 @@ class Hybrid(GraphMethod):
         parts += [verdict.weights_verdict(state["weights"] if windows else []), _choice_findings(state["choice"])]
         parts += [self._tool_findings(), self._columns(), self._events.findings()]
         parts += [context.corrector.findings(state["llm"], state["searches"])] if context.corrector else []
-        if windows and len({window.id for window in windows}) == len(windows):
-            forecasts = [forecast_from(data) for data in state["forecasts"]]
-            parts.append(verdict.totals_verdict(windows, forecasts, self._resources.settings.prediction))
         details = {key: value for part in parts for key, value in part.details.items()}
         return Findings([line for part in parts for line in part.lines], details)
 
