@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from agentsf.evals.histories import learning_history
 
 from agentsf.commands import run_evaluation, run_forecast
 from agentsf.core.options.settings import Settings
+from agentsf.evals.protocols import learning_history
 from tests.support.tables import read, said
 
 
