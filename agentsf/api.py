@@ -8,7 +8,7 @@ import pandas as pd
 
 from agentsf.commands import run_ablation, run_evaluation, run_forecast, run_optimization, run_training
 from agentsf.core.method import Method
-from agentsf.core.options.evaluation import DEFAULT_METHODS
+from agentsf.core.method_table import DEFAULT_METHODS
 from agentsf.data.files import Source
 from agentsf.engine.entries import Competitor
 

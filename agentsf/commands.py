@@ -12,8 +12,8 @@ import pandas as pd
 
 from agentsf.core.errors import IncompleteRun, InputError, unknown_name
 from agentsf.core.method import Method
-from agentsf.core.options.evaluation import DEFAULT_METHODS
-from agentsf.core.options.neural_settings import TOOLS, changes_for
+from agentsf.core.method_table import DEFAULT_METHODS, methods_where, trained_settings
+from agentsf.core.options.neural import changes_for
 from agentsf.core.options.settings import Settings
 from agentsf.core.series import Panel
 from agentsf.core.switches import set_switches
@@ -155,14 +155,14 @@ def run_optimization(
     dataset: Source, horizon: int, *, method: str = "ragpot", out: File = None, **options: Any
 ) -> "Optimized":
     resources = _resources(options, "optimize", policy=options.get("policy") or "race", refine="once")
-    from agentsf.engine.optimizing import METHODS, Optimization
+    from agentsf.engine.optimizing import Optimization
 
     settings, chosen = resources.settings, resources.settings.chosen()
     check_horizon(horizon)
-    if method not in METHODS:
-        raise unknown_name("method to optimize", method, METHODS)
-    if method == "hybrid" and not resources.llm.named:
-        raise InputError("The hybrid has a prompt only when it has an LLM. Name one with --llm.")
+    if method not in (learners := methods_where(lambda spec: spec.learns_prompt)):
+        raise unknown_name("method to optimize", method, learners)
+    if learners[method].llm == "if named" and not resources.llm.named:
+        raise InputError(f"The {method} has a prompt only when it has an LLM. Name one with --llm.")
     entry = sole_entry(method, resources)
     source = sole_source(dataset, "optimize")
     if out:  # it may replace the prompt file that it continues from
@@ -188,8 +188,8 @@ def run_training(tool: str, dataset: Source, horizon: int, *, out: str | Path, *
     resources, tool = _resources(options, "train"), tool.lower()
     settings = resources.settings
     check_horizon(horizon)
-    if tool not in TOOLS:
-        raise unknown_name("tool to train", tool, TOOLS)
+    if tool not in trained_settings():
+        raise unknown_name("tool to train", tool, trained_settings())
     # A setting that only the other tool has is refused.
     changes_for(tool, [f"{tool}.{item}" for item in settings.neural.set if "." not in item.partition("=")[0]])
     entry, source = sole_entry(tool, resources), sole_source(dataset, "train")

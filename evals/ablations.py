@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from agentsf.core.errors import InputError, unknown_name
+from agentsf.core.method_table import METHODS
 from agentsf.core.options.base import flag
-from agentsf.core.options.neural_settings import TOOLS, changes_for
+from agentsf.core.options.neural import changes_for
 from agentsf.core.options.settings import Settings
 from agentsf.data.files import Source
 from agentsf.engine.entries import Variant
@@ -39,7 +40,7 @@ class Study:
 
     @property
     def trains(self) -> bool:
-        return self.method in TOOLS
+        return METHODS[self.method].trains
 
     def competitors(self, options: Mapping[str, Any]) -> list[Variant]:
         """The variants, on top of the user's own options."""

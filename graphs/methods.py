@@ -1,53 +1,14 @@
-"""The table of methods by name. A method's libraries load only when it is built."""
+"""Builds a method from its name, or finds the user's own. Its libraries load only then."""
 
 import sys
-from collections.abc import Callable
-from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from pkgutil import resolve_name
 
 from agentsf.core.errors import InputError, unknown_name
 from agentsf.core.method import Method
-from agentsf.core.options.baselines import BASELINES
+from agentsf.core.method_table import METHODS, OWN, MethodSpec
 from agentsf.graphs.resources import Resources
-
-
-def _load(path: str) -> Any:
-    module, name = path.split(":")
-    return getattr(import_module(f"agentsf.{module}"), name)
-
-
-def _hybrid(resources: Resources) -> Method:
-    return _load("graphs.hybrid:Hybrid")(resources, lambda name: build_method(name, resources))
-
-
-def _timefk(resources: Resources) -> Method:
-    return _load("neural.timefk.tool:TimefkTool")(resources.templates.render, resources.neural, resources.compute)
-
-
-def _baseline(name: str, resources: Resources) -> Method:
-    return _load("graphs.baselines:build")(name, resources)
-
-
-METHODS: dict[str, Callable[[Resources], Method]] = {
-    "naive": lambda _: _load("classical.naive:Naive")(),
-    "seasonal-naive": lambda _: _load("classical.naive:SeasonalNaive")(),
-    "analog": lambda _: _load("classical.analog:Analog")(),
-    "ets": lambda _: _load("classical.statistical:Ets")(),
-    "theta": lambda _: _load("classical.statistical:Theta")(),
-    "chronos-2": lambda resources: _load("neural.chronos:Chronos2")(resources.compute, remember=True),
-    "ictsp": lambda resources: _load("neural.ictsp.tool:IctspTool")(resources.neural, resources.compute),
-    "timefk": _timefk,
-    "ragpot": lambda resources: _load("graphs.ragpot:Ragpot")(resources),
-    "ragpot-mv": lambda resources: _load("graphs.ragpot:Ragpot")(resources, multivariate=True),
-    "hybrid": _hybrid,
-    **{name: partial(_baseline, name) for name in BASELINES},
-}
-
-
-_NEED_AN_LLM = {"ragpot", "ragpot-mv", *BASELINES}
-_USE_A_SEED = {"ictsp", "timefk", "hybrid"}
 
 
 def method_name(method: str | Method) -> str:
@@ -61,19 +22,20 @@ def method_name(method: str | Method) -> str:
     return method.lower()
 
 
+def spec_of(method: str | Method) -> MethodSpec:
+    return METHODS[method_name(method)] if isinstance(method, str) and ":" not in method else OWN
+
+
 def build_method(method: str | Method, resources: Resources) -> Method:
     if isinstance(method, Method):
         return method
-    return _users_class(method)() if ":" in method else METHODS[method_name(method)](resources)
+    spec = spec_of(method)
+    factory = _users_class(method) if spec is OWN else resolve_name(spec.factory)
+    return factory(**spec.arguments(resources))
 
 
-def uses_llm(method: str | Method, resources: Resources) -> bool:
-    name = method.lower() if isinstance(method, str) else ""
-    return name in _NEED_AN_LLM or (name == "hybrid" and resources.llm.named)
-
-
-def uses_seed(method: str | Method) -> bool:
-    return isinstance(method, str) and method.lower() in _NEED_AN_LLM | _USE_A_SEED
+def build_hybrid(resources: Resources) -> Method:
+    return resolve_name("agentsf.graphs.hybrid:Hybrid")(resources, lambda name: build_method(name, resources))
 
 
 def _users_class(path: str) -> type[Method]:

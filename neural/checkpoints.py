@@ -15,7 +15,8 @@ from safetensors import SafetensorError
 from safetensors.torch import load, save
 
 from agentsf.core.errors import InputError
-from agentsf.core.options.neural_settings import TOOLS, NetworkSettings
+from agentsf.core.method_table import trained_settings
+from agentsf.core.options.neural_settings import NetworkSettings
 from agentsf.core.storage import atomic, digest
 from agentsf.neural.examples import Scaler
 from agentsf.neural.learned import Learned
@@ -85,7 +86,7 @@ class Checkpoint:
         return cls(
             tool=card["tool"],
             horizon=card["horizon"],
-            settings=TOOLS[card["tool"]](**card["settings"]),
+            settings=trained_settings()[card["tool"]](**card["settings"]),
             conditions=card["conditions"],
             record=Record(**card["training"]),
             learned=learned,

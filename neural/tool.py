@@ -17,9 +17,10 @@ from agentsf.core.calendar import to_ticks
 from agentsf.core.devices import bf16_is_native, pick_device
 from agentsf.core.errors import InputError, SetupError
 from agentsf.core.method import Findings, Forecast, History, Method
+from agentsf.core.method_table import trained_settings
 from agentsf.core.options.compute import ComputeOptions
-from agentsf.core.options.neural import NeuralOptions
-from agentsf.core.options.neural_settings import TOOLS, NetworkSettings, changes_for
+from agentsf.core.options.neural import NeuralOptions, changes_for
+from agentsf.core.options.neural_settings import NetworkSettings
 from agentsf.core.past import PastWindow, recent_past
 from agentsf.core.series import Series, Window
 from agentsf.core.storage import digest, home, prune
@@ -168,7 +169,7 @@ class TrainedTool(Method, Generic[S]):
         return min(limit, max(_PASSES_WITHOUT_VALIDATION * len(training) // batch_size, 100))
 
     def _trained(self, data: TrainingData) -> Checkpoint:
-        settings = self._settle(cast(S, TOOLS[self.name](**self._changes)), data)
+        settings = self._settle(cast(S, trained_settings()[self.name](**self._changes)), data)
         parts = [part for part in data.parts if part.training_rows]
         key = digest(
             [_RECIPE, FORMAT, settings.for_training(), self._other_influences(settings, data)],
@@ -214,7 +215,7 @@ class TrainedTool(Method, Generic[S]):
         return checkpoint
 
     def _forecasting_defaults(self) -> dict[str, Any]:
-        defaults = TOOLS[self.name]()
+        defaults = trained_settings()[self.name]()
         return {name: value for name, value in asdict(defaults).items() if name not in defaults.for_training()}
 
     def _forecasting_changes(self) -> dict[str, Any]:

@@ -20,7 +20,7 @@ def pairs(frame: Frame, task: Task) -> Question:
 
 
 def patches(frame: Frame, task: Task) -> Question:
-    context, extras = task.context, frame.options.patch_extras
+    context, extras = task.context, frame.options.extras_of("patchinstruct")
     parts = {"series": context}
     if "decompose" in extras:
         trend = pd.Series(context).rolling(_TREND_ROWS, min_periods=1).mean().to_numpy()

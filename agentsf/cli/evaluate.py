@@ -7,7 +7,7 @@ import typer
 
 from agentsf.cli.console import say, show_tables, terminal
 from agentsf.cli.options import with_options
-from agentsf.core.options.evaluation import DEFAULT_METHODS
+from agentsf.core.method_table import DEFAULT_METHODS
 
 if TYPE_CHECKING:
     from agentsf.commands import Results
@@ -28,7 +28,8 @@ ResultsFolder = Annotated[
 def evaluate(
     dataset: Dataset,
     methods: Annotated[
-        str, typer.Option(metavar="A,B", help="Methods to score, or module:Class for your own.")
+        str,
+        typer.Option(metavar="A,B", help="Methods to score, from those listed below, or module:Class for your own."),
     ] = ",".join(DEFAULT_METHODS),
     out: ResultsFolder = None,
     **options: Any,

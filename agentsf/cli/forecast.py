@@ -19,7 +19,9 @@ _SERIES_CHARTED = 3
 def forecast(
     file: Annotated[str, typer.Argument(metavar="FILE", help="CSV, TSV, xlsx or Parquet, or - for standard input.")],
     horizon: Annotated[int, typer.Option(help="Rows to forecast.")],
-    method: Annotated[str, typer.Option(help="Any method that evaluate takes.")] = "hybrid",
+    method: Annotated[
+        str, typer.Option(help="One of the methods listed below, or module:Class for your own.")
+    ] = "hybrid",
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="A .csv, .parquet or .xlsx file to write.")] = None,
     report: Annotated[Path | None, typer.Option(metavar="FILE", help="An .html report to write.")] = None,
     **options: Any,

@@ -12,6 +12,7 @@ from agentsf.cli.forecast import forecast
 from agentsf.cli.optimize import optimize
 from agentsf.cli.train import train
 from agentsf.cli.view import view
+from agentsf.core.method_table import METHODS
 from agentsf.core.switches import set_switches
 
 app = typer.Typer(
@@ -20,8 +21,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+_METHODS = "\n".join(["Methods:", *(f"{name:16}{spec.summary}" for name, spec in METHODS.items())])
 for command in (forecast, evaluate, optimize, train, ablate, view):
-    app.command()(command)
+    app.command(epilog=_METHODS if command in (forecast, evaluate) else None)(command)
 app.add_typer(runs.app, name="runs")
 
 

@@ -1,12 +1,15 @@
 """`agentsf optimize`."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
 from agentsf.cli.console import say, show_tables, terminal
 from agentsf.cli.options import Cutoff, LearningProtocol, OneDataset, with_options
+from agentsf.core.method_table import methods_where
+
+_LEARNERS = "|".join(methods_where(lambda spec: spec.learns_prompt))
 
 
 @with_options("optimize")
@@ -14,7 +17,7 @@ def optimize(
     dataset: OneDataset,
     horizon: Annotated[int, typer.Option(help="The horizon that the prompt is for.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The prompt file to write, for --prompt to reuse.")],
-    method: Annotated[Literal["ragpot", "ragpot-mv", "hybrid"], typer.Option(help="Whose prompt to learn.")] = "ragpot",
+    method: Annotated[str, typer.Option(metavar=_LEARNERS, help="Whose prompt to learn.")] = "ragpot",
     protocol: LearningProtocol = None,
     cutoff: Cutoff = None,
     **options: Any,

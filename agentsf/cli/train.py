@@ -7,11 +7,12 @@ import typer
 
 from agentsf.cli.console import say, show_tables, terminal
 from agentsf.cli.options import Cutoff, LearningProtocol, OneDataset, with_options
+from agentsf.core.method_table import trained_settings
 
 
 @with_options("train")
 def train(
-    tool: Annotated[str, typer.Argument(metavar="ictsp|timefk", help="The tool to train.")],
+    tool: Annotated[str, typer.Argument(metavar="|".join(trained_settings()), help="The tool to train.")],
     dataset: OneDataset,
     horizon: Annotated[int, typer.Option(help="Rows to forecast. The model also serves shorter horizons.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write, for --checkpoint to reuse.")],

@@ -7,6 +7,7 @@ import numpy as np
 from agentsf.combine.views import Coarse, Lagged
 from agentsf.core.arrays import Array
 from agentsf.core.method import CHRONOS_ROWS
+from agentsf.core.method_table import METHODS
 from agentsf.core.series import Window, numeric
 
 MAIN = "chronos-2"
@@ -17,6 +18,7 @@ DEFAULT_TOOLS = (MAIN, ALONE, COARSE, LAGGED, MIRRORED, RELATED, "ets", "theta",
 NEWCOMER = 0.15
 
 _SHORT_ROWS, _SHORT_SEASON = 400, 12
+_SHORT_SHARES = {name: spec.short_series_share for name, spec in METHODS.items() if spec.short_series_share}
 _ETS_SEASONS = (1, 4, 12)
 _OFTEN_ZERO = 0.25
 _SMOOTH, _VERY_SMOOTH = 0.15, 0.04  # the variance of a step's change, as a share of the series' own
@@ -46,7 +48,7 @@ def default_shares(window: Window, *, rows: int, thorough: bool) -> dict[str, fl
 
 
 def named_shares(window: Window, names: Sequence[str], *, rows: int) -> dict[str, float]:
-    proven = {MAIN: 1.0} | ({"ets": 0.5, "theta": 0.5} if _suits_smoothing(window, rows) else {})
+    proven = {MAIN: 1.0} | (_SHORT_SHARES if _suits_smoothing(window, rows) else {})
     return {name: proven.get(name, NEWCOMER) if MAIN in names else 1.0 for name in names}
 
 

@@ -9,31 +9,18 @@ from typing import Any
 
 from agentsf.core.errors import InputError
 from agentsf.core.method import Method
+from agentsf.core.method_table import METHODS
 from agentsf.core.options.base import flag
-from agentsf.core.options.baselines import BASELINES
-from agentsf.core.options.neural_settings import TOOLS
+from agentsf.core.options.hybrid import AUTO
 from agentsf.core.options.settings import Settings
-from agentsf.graphs.methods import build_method, method_name, uses_llm, uses_seed
+from agentsf.graphs.methods import build_method, method_name, spec_of
 from agentsf.graphs.resources import Resources
 from agentsf.runs.trace import Span, span
 
 log = logging.getLogger(__name__)
 
-_LEARNERS = ("ragpot", "ragpot-mv", "hybrid with --llm")
-_USERS = {
-    ("notes", "notes_planned", "holidays", "tools"): ("hybrid",),
-    ("note",): ("hybrid with --llm",),
-    ("known", "future"): ("hybrid", "chronos-2", "ragpot-mv"),
-    ("prompt", "refiner_llm", "rounds", "memory", "top_k"): _LEARNERS,
-    ("checkpoint", "max_steps", "train_fraction", "set"): tuple(TOOLS),
-    ("describe",): ("timefk", *BASELINES),
-    ("variant",): ("llmtime", "patchinstruct", "flairr-ts"),
-    ("unit",): ("promptcast",),
-    ("llm",): ("hybrid", "ragpot", "ragpot-mv", *BASELINES),
-}
 # The results would pass for those of the saved prompt or model.
 _REFUSED = ("prompt", "checkpoint")
-_IN_WINDOWS = ("notes", "notes_planned", "holidays", "known", "future")  # which a user's own method may read
 
 
 @dataclass(frozen=True)
@@ -110,10 +97,10 @@ def sole_entry(method: str | Method, resources: Resources) -> Entry:
 
 
 def _entries_for(name: str, variant: Variant, resources: Resources) -> list[Entry]:
-    settings = resources.settings.changed(variant.options)
+    spec, settings = spec_of(variant.method), resources.settings.changed(variant.options)
     seeds = settings.evaluation.seeds or (settings.compute.seed,)
     clients: list[Any] = []
-    if uses_llm(variant.method, resources):
+    if spec.llm == "always" or (spec.llm == "if named" and resources.llm.named):
         models = [variant.options["llm"]] if "llm" in variant.options else resources.llm.names or ["local"]
         clients = [resources.llm.with_model(model) for model in dict.fromkeys(models)]
     if not settings.evaluation.dry_run:
@@ -132,7 +119,7 @@ def _entries_for(name: str, variant: Variant, resources: Resources) -> list[Entr
             stand_in=bool(client and client.stand_in),
         )
         for client in clients or [None]
-        for seed in dict.fromkeys(seeds if uses_seed(variant.method) else seeds[:1])
+        for seed in dict.fromkeys(seeds if spec.has_seed else seeds[:1])
     ]
 
 
@@ -148,14 +135,18 @@ def _announce(entries: Sequence[Entry], resources: Resources) -> None:
 
 
 def _check_options_are_used(entries: Sequence[Entry], settings: Settings) -> None:
-    running = {entry.name for entry in entries} | {f"{entry.name} with --llm" for entry in entries if entry.llm}
-    running |= set(settings.hybrid.tools) if "hybrid" in running else set()
-    has_own = any(not isinstance(entry.method, str) or ":" in entry.method for entry in entries)
-    chosen = settings.chosen()
-    for names, users in _USERS.items():
-        for name in names:
-            if name in chosen and running.isdisjoint(users) and not (has_own and name in _IN_WINDOWS):
-                message = f"{flag(name)} has no effect here. It is for: {', '.join(users)}."
-                if name in _REFUSED:
-                    raise InputError(f"{message} Use one of those, or leave it out.")
-                log.warning("%s", message)
+    """Say when an option that only some methods read would have no effect on any of these."""
+    running = [(spec_of(entry.method), bool(entry.llm)) for entry in entries]
+    if any(spec.reads("tools", with_llm=with_llm) for spec, with_llm in running):
+        running += [(spec_of(tool), False) for tool in settings.hybrid.tools if tool != AUTO]
+    for option in settings.chosen():
+        readers = [
+            name if spec.reads(option, with_llm=False) else f"{name} with --llm"
+            for name, spec in METHODS.items()
+            if spec.reads(option, with_llm=True)
+        ]
+        if readers and not any(spec.reads(option, with_llm=with_llm) for spec, with_llm in running):
+            message = f"{flag(option)} has no effect here. It is for: {', '.join(readers)}."
+            if option in _REFUSED:
+                raise InputError(f"{message} Use one of those, or leave it out.")
+            log.warning("%s", message)

@@ -25,8 +25,6 @@ from agentsf.runs.trace import span
 
 log = logging.getLogger(__name__)
 
-METHODS = ("ragpot", "ragpot-mv", "hybrid")
-
 _DEFAULT_CALLS, _MOST_CALLS, _FEWEST_CALLS = 300, 5000, 40
 _MOST_CASES = 40  # in each of the practice, check and held-out parts
 _MEASURING_SHARE = 0.3

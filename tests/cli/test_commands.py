@@ -78,7 +78,7 @@ def test_optimize_shows_a_learning_curve_and_writes_the_prompt(sales, tmp_path):
     ("words", "message"),
     [
         (["--dataset", "wether"], "Did you mean 'weather'"),
-        (["--dataset", "co2", "--horizons", "-1"], "--horizons must be 1 or more"),
+        (["--dataset", "co2", "--horizons", "-1"], "--horizons takes a whole number of 1 or more"),
         (["--dataset", "co2", "--llm", "gpt-4.1-mini"], "OPENAI_API_KEY"),
         (["--dataset", "co2", "--methods", "tests.evals.test_evaluation:Broken"], "no luck"),
     ],

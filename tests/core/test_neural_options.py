@@ -3,8 +3,7 @@ from pathlib import Path
 import pytest
 
 from agentsf.core.errors import InputError
-from agentsf.core.options.neural import NeuralOptions
-from agentsf.core.options.neural_settings import changes_for
+from agentsf.core.options.neural import NeuralOptions, changes_for
 
 
 def test_each_tool_takes_its_own_settings_and_a_prefix_wins():

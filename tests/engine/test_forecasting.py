@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import agentsf
-from agentsf.graphs.methods import METHODS
+from agentsf.core.method_table import METHODS
 from tests.support.llm_server import scripted_llm
 from tests.support.series import frame, seasonal
 

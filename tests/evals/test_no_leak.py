@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from agentsf.commands import run_evaluation
-from agentsf.graphs.methods import METHODS
+from agentsf.core.method_table import METHODS
 from tests.support.llm_server import scripted_llm
 from tests.support.ragpot_llm import is_description, is_forecast
 from tests.support.series import frame, seasonal

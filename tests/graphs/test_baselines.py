@@ -9,12 +9,14 @@ import pytest
 
 import agentsf
 from agentsf.core.errors import InputError, SetupError
-from agentsf.core.options.baselines import BASELINES, BaselineOptions
+from agentsf.core.method_table import methods_where
+from agentsf.core.options.baselines import BaselineOptions
 from tests.support.baselines import baseline, flat_reply, run
 from tests.support.llm_server import Fault, scripted_llm
 from tests.support.series import daily, history_of, seasonal
 
-VARIANTS = [(name, form) for name, forms in BASELINES.items() for form in forms]
+BASELINES = methods_where(lambda spec: spec.forms)
+VARIANTS = [(name, form) for name, spec in BASELINES.items() for form in spec.forms]
 VARIANTS += [("patchinstruct", "neighbours,decompose")]
 every_variant = pytest.mark.parametrize("name, variant", VARIANTS)
 

@@ -1,11 +1,16 @@
 """How a group of options is declared and checked."""
 
 import math
-from dataclasses import dataclass, field, fields
+import operator
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import Field, dataclass, field, fields
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
 from agentsf.core.errors import InputError, unknown_name
+
+_SWITCH = {"on": True, "off": False, "true": True, "false": False, "1": True, "0": False}
 
 
 def option(
@@ -26,47 +31,52 @@ def members(annotation: Any) -> tuple[Any, ...]:
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """Checks `Literal` choices and `least` bounds. A `tuple[X, ...]` field also takes "a,b" or one value."""
+    """A group of options, checked when it is made. None means the default, and a list may be "a,b" or one value."""
 
     def __post_init__(self) -> None:
         for spec in fields(self):
             value = getattr(self, spec.name)
-            if value is None:
-                object.__setattr__(self, spec.name, spec.default)
-                continue
-            kind = members(spec.type)[0]
-            if get_origin(kind) is tuple:
-                kind = get_args(kind)[0]
-                value = _as_texts(spec.name, value) if spec.metadata.get("prose") else _as_tuple(spec.name, value, kind)
-                object.__setattr__(self, spec.name, value)
-            for item in value if isinstance(value, tuple) else [value]:
-                _check(spec.name, item, kind, spec.metadata.get("least"))
+            value = spec.default if value is None or value is spec.default else checked(flag(spec.name), value, spec)
+            object.__setattr__(self, spec.name, value)
 
 
-def _as_texts(name: str, value: Any) -> tuple[str, ...]:
-    items = value if isinstance(value, list | tuple) else [value]
-    if not all(isinstance(item, str) for item in items):
-        raise InputError(f"{flag(name)} takes text, or a list of texts.")
-    return tuple(dict.fromkeys(item.strip() for item in items if item.strip()))
-
-
-def _as_tuple(name: str, value: Any, kind: Any) -> tuple[Any, ...]:
+def checked(label: str, value: Any, spec: Field[Any]) -> Any:
+    """The value as its field holds it. `label` is how the user would type the field's name."""
+    kind = members(spec.type)[0]
+    if get_origin(kind) is not tuple:
+        return _checked_item(label, value, kind, spec.metadata)
+    if spec.metadata["prose"]:
+        return _as_texts(label, value)
     if isinstance(value, str):
         value = [part.strip() for part in value.split(",") if part.strip()]
     items = value if isinstance(value, list | tuple | range) else [value]
-    try:
-        return tuple(kind(item) if isinstance(item, str) and kind in (int, float) else item for item in items)
-    except ValueError:
-        wanted = "whole numbers" if kind is int else "numbers"
-        raise InputError(
-            f"{flag(name)} takes {wanted} separated by commas, not {','.join(map(str, items))!r}."
-        ) from None
+    return tuple(_checked_item(label, item, get_args(kind)[0], spec.metadata) for item in items)
 
 
-def _check(name: str, value: Any, kind: Any, least: float | None) -> None:
-    if get_origin(kind) is Literal and value not in get_args(kind):
-        raise unknown_name(f"{flag(name)} value", str(value), map(str, get_args(kind)))
-    if kind is int and not hasattr(value, "__index__"):
-        raise InputError(f"{flag(name)} must be a whole number, not {value!r}.")
-    if least is not None and (isinstance(value, str) or math.isnan(value) or value < least):
-        raise InputError(f"{flag(name)} must be {least:g} or more, not {value!r}.")
+def _as_texts(label: str, value: Any) -> tuple[str, ...]:
+    items = value if isinstance(value, list | tuple) else [value]
+    if not all(isinstance(item, str) for item in items):
+        raise InputError(f"{label} takes text, or a list of texts.")
+    return tuple(dict.fromkeys(item.strip() for item in items if item.strip()))
+
+
+def _checked_item(label: str, value: Any, kind: Any, bounds: Mapping[str, Any]) -> Any:
+    if get_origin(kind) is Literal:
+        if str(value).lower() not in get_args(kind):
+            raise unknown_name(f"{label} value", str(value), get_args(kind))
+        return str(value).lower()
+    if kind is bool:
+        if str(value).lower() not in _SWITCH:
+            raise InputError(f"{label} takes on or off, not {value!r}.")
+        return _SWITCH[str(value).lower()]
+    if kind not in (int, float):
+        return value
+    least, below = bounds.get("least"), bounds.get("below")
+    with suppress(TypeError, ValueError):
+        number = kind(value) if isinstance(value, str) or kind is float else operator.index(value)
+        if (least is None or number >= least) and (below is None or number < below):
+            return number
+    wanted = "a whole number" if kind is int else "a number"
+    wanted += "" if least is None else f" of {least:g} or more"
+    wanted += f" and below {below:g}" if below and math.isfinite(below) else ""
+    raise InputError(f"{label} takes {wanted}, not {value!r}.")

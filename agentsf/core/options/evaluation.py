@@ -6,8 +6,6 @@ from typing import Literal
 from agentsf.core.errors import InputError
 from agentsf.core.options.base import Options, option
 
-DEFAULT_METHODS = ("naive", "seasonal-naive", "analog", "chronos-2", "ragpot", "hybrid")
-
 
 @dataclass(frozen=True, kw_only=True)
 class EvaluationOptions(Options):

@@ -3,24 +3,26 @@
 from dataclasses import dataclass
 
 from agentsf.core.errors import InputError, unknown_name
+from agentsf.core.method_table import methods_where
 from agentsf.core.options.base import Options, option
 
 AUTO = "auto"
-# Methods that ask an LLM are left out: an LLM changes the hybrid's numbers only through the gate.
-TOOLS = ("chronos-2", "ets", "theta", "naive", "seasonal-naive", "analog", "ictsp", "timefk")
+_TOOLS = methods_where(lambda spec: spec.is_tool)
 
 
 @dataclass(frozen=True, kw_only=True)
 class HybridOptions(Options):
     tools: tuple[str, ...] = option(
-        (), "The methods to blend, or auto to let the LLM add to the default ones.", metavar="A,B"
+        (),
+        f"The methods to blend: {', '.join(_TOOLS)}. Or auto, to let the LLM add to the default ones.",
+        metavar="A,B",
     )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "tools", tuple(dict.fromkeys(str(name).lower() for name in self.tools)))
         for name in self.tools:
-            if name not in (*TOOLS, AUTO):
-                raise unknown_name("tool", name, (*TOOLS, AUTO))
+            if name not in (*_TOOLS, AUTO):
+                raise unknown_name("tool", name, (*_TOOLS, AUTO))
         if AUTO in self.tools and len(self.tools) > 1:
             raise InputError("--tools takes auto or a list of tools, not both.")
