@@ -1,6 +1,5 @@
 """Each command from its options to a stored run and its files. The CLI and the Python API both call these."""
 
-import gc
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from agentsf.core.errors import IncompleteRun, InputError, unknown_name
+from agentsf.core.host import during_call
 from agentsf.core.method import Method
 from agentsf.core.method_table import DEFAULT_METHODS, methods_where, trained_settings
 from agentsf.core.options.neural import changes_for
 from agentsf.core.options.settings import Settings
 from agentsf.core.series import Panel
-from agentsf.core.switches import set_switches
 from agentsf.data.files import Source
 from agentsf.data.limits import check_horizon
 from agentsf.data.read import require_future
@@ -58,18 +57,7 @@ class Results:
             raise IncompleteRun("\n".join(self.evaluation.failures), self.frame)
 
 
-@contextmanager
-def _collecting_seldom() -> Iterator[None]:
-    """While torch and its like load, the garbage collector would walk all their objects several times."""
-    usual = gc.get_threshold()
-    gc.set_threshold(100_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
-
-
-@_collecting_seldom()
+@during_call()
 def run_forecast(
     source: Source,
     horizon: int,
@@ -101,7 +89,7 @@ def run_forecast(
     return outlook
 
 
-@_collecting_seldom()
+@during_call()
 def run_evaluation(
     dataset: Source | Sequence[Source],
     *,
@@ -138,6 +126,7 @@ def run_evaluation(
     return Results(evaluation.metrics, tables, evaluation)
 
 
+@during_call()
 def run_ablation(study: str, dataset: Source | Sequence[Source], *, out: File = None, **options: Any) -> Results:
     from agentsf.evals.ablations import find_study
     from agentsf.report.ablation import ablation_tables
@@ -150,7 +139,7 @@ def run_ablation(study: str, dataset: Source | Sequence[Source], *, out: File = 
     )
 
 
-@_collecting_seldom()
+@during_call()
 def run_optimization(
     dataset: Source, horizon: int, *, method: str = "ragpot", out: File = None, **options: Any
 ) -> "Optimized":
@@ -183,7 +172,7 @@ def run_optimization(
     return optimized
 
 
-@_collecting_seldom()
+@during_call()
 def run_training(tool: str, dataset: Source, horizon: int, *, out: str | Path, **options: Any) -> tuple[Trained, Table]:
     resources, tool = _resources(options, "train"), tool.lower()
     settings = resources.settings
@@ -205,7 +194,6 @@ def run_training(tool: str, dataset: Source, horizon: int, *, out: str | Path, *
 
 
 def _resources(options: dict[str, Any], command: str, **fixed: Any) -> Resources:
-    set_switches()
     parts = options.pop("parts", None)
     resources = Resources(Settings.of(options, command).changed(fixed), parts)
     if resources.agents.templates:

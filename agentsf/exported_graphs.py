@@ -15,12 +15,13 @@ from langgraph.types import Checkpointer
 from agentsf.agents.parts import Parts
 from agentsf.combine.shares import DEFAULT_TOOLS
 from agentsf.core.errors import InputError
+from agentsf.core.host import switches
 from agentsf.core.method import History
-from agentsf.core.options.hybrid import AUTO, TOOLS
+from agentsf.core.method_table import methods_where
+from agentsf.core.options.hybrid import AUTO
 from agentsf.core.options.settings import Settings
 from agentsf.core.series import Panel
 from agentsf.core.storage import digest, to_json
-from agentsf.core.switches import set_switches
 from agentsf.data.files import Source
 from agentsf.data.iso import iso_times
 from agentsf.data.limits import check_horizon
@@ -32,6 +33,7 @@ from agentsf.engine.predicting import calibrated, finish_all, long_enough
 from agentsf.evals.sources import data_hash, open_source
 from agentsf.graphs.builder import GraphMethod, State
 from agentsf.graphs.hybrid import graph as hybrid
+from agentsf.graphs.methods import tools_by_name
 from agentsf.graphs.ragpot import graph as ragpot
 from agentsf.graphs.resources import Resources
 from agentsf.graphs.state import Reply, Request, Run, forecast_from
@@ -70,8 +72,10 @@ def hybrid_graph(
 ) -> CompiledStateGraph:
     """The hybrid as a compiled LangGraph graph. It is built and called like `ragpot_graph`, and needs no LLM."""
     endpoints = _Endpoints("hybrid", review, parts, options)
-    named = [name for name in endpoints.settings.hybrid.tools if name != AUTO]
-    graph = hybrid.build_graph(named or list(dict.fromkeys([*DEFAULT_TOOLS, *TOOLS])), endpoints)
+    named = [name for name in tools_by_name(endpoints.settings.hybrid.tools) if name != AUTO]
+    graph = hybrid.build_graph(
+        named or list(dict.fromkeys([*DEFAULT_TOOLS, *methods_where(lambda spec: spec.is_tool)])), endpoints
+    )
     compiled = graph.compile(checkpointer, name="hybrid")
     compiled.nodes["learn"].subgraphs = [ragpot.traced_graph("ragpot").compiled]  # LangGraph cannot find it unaided
     return compiled
@@ -114,7 +118,7 @@ class _Endpoints:
     @contextmanager
     def context(self, state: State) -> Iterator[Any]:
         # A run may pause after any node, and must not hold the memories' lock meanwhile.
-        with closing(self._loaded(state["run"]).context) as context:
+        with switches(), closing(self._loaded(state["run"]).context) as context:
             yield context
 
     def answer(self, state: State) -> Reply:
@@ -160,12 +164,12 @@ class _Endpoints:
         with self._lock:
             self._runs = dict([*self._runs.items(), (run["id"], loaded)][-_RUNS_KEPT:])
 
+    @switches()
     def _load(self, request: Request) -> _Loaded:
         source, horizon = _source(request), request.get("horizon")
         if horizon is None:
             raise InputError('The request has no "horizon". Give the number of rows to forecast.')
         check_horizon(horizon)
-        set_switches()
         resources = Resources(Settings.of((request.get("options") or {}) | self._options, "forecast"), self._parts)
         entry = sole_entry(self._method, resources)
         panel = open_source(source, entry.settings, horizon)

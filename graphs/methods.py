@@ -1,6 +1,7 @@
 """Builds a method from its name, or finds the user's own. Its libraries load only then."""
 
 import sys
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
@@ -34,8 +35,16 @@ def build_method(method: str | Method, resources: Resources) -> Method:
     return factory(**spec.arguments(resources))
 
 
-def build_hybrid(resources: Resources) -> Method:
-    return resolve_name("agentsf.graphs.hybrid:Hybrid")(resources, lambda name: build_method(name, resources))
+def tools_by_name(tools: Sequence[str | Method]) -> dict[str, str | Method]:
+    """A user's own tool goes by its class's name, with a number if that is taken."""
+    named: dict[str, str | Method] = {}
+    for tool in tools:
+        if isinstance(tool, str) and ":" not in tool:
+            named[tool] = tool
+        else:
+            name = method_name(tool)
+            named[f"{name}-{len(named) + 1}" if name in named or name in METHODS else name] = tool
+    return named
 
 
 def _users_class(path: str) -> type[Method]:

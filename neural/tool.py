@@ -79,6 +79,10 @@ class TrainedTool(Method, Generic[S]):
     def is_pretrained(self) -> bool:
         return bool(self._folders)
 
+    @property
+    def learns_in_fit(self) -> bool:
+        return not self.is_pretrained
+
     def fit(self, history: History) -> None:
         data = TrainingData(history, self.options.train_fraction)
         self._all_channels = history.all_channels

@@ -4,7 +4,7 @@ import signal
 import pytest
 from hypothesis import HealthCheck, settings
 
-from agentsf.core.switches import set_switches
+from agentsf.core.host import set_switches
 
 set_switches()
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job, and its children, would ignore it

@@ -18,6 +18,7 @@ class Analog(Method):
     """The last value, plus the mean change after the best-correlated segments, rescaled to the present."""
 
     context = CONTEXT
+    learns_in_fit = False
 
     def fit(self, history: History) -> None:
         self.context = history.context

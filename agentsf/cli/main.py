@@ -12,8 +12,8 @@ from agentsf.cli.forecast import forecast
 from agentsf.cli.optimize import optimize
 from agentsf.cli.train import train
 from agentsf.cli.view import view
+from agentsf.core.host import set_switches
 from agentsf.core.method_table import METHODS
-from agentsf.core.switches import set_switches
 
 app = typer.Typer(
     help="Forecast time series, and measure whether an LLM helped.",

@@ -17,6 +17,8 @@ _LONG_CYCLES = {7: 364, 24: 168, 48: 336}  # by season: a year of days, and a we
 
 
 class View(Method):
+    learns_in_fit = False
+
     def __init__(self, tool: Method) -> None:
         self._tool = tool
 

@@ -2,14 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from agentsf.core.arrays import Array
+from agentsf.core.errors import InputError
 from agentsf.core.past import PastWindow
-from agentsf.core.series import Window
+from agentsf.core.series import Series, Window
 
 CONTEXT = 96  # rows that a prompt shows or a segment spans
 CHRONOS_ROWS = 2048  # the most that Chronos-2 reads of a window
@@ -24,6 +25,15 @@ class Forecast:
     fallback: str = ""  # why a simpler forecast stands in for the method's own, if one does
     parts: Mapping[str, Array] = field(default_factory=dict)  # (step,) forecasts that it was made from
     expected: Array | None = None  # the mean, once `mean` has been replaced by the point forecast that was asked for
+
+    @classmethod
+    def of(cls, answer: "Forecast | Sequence[float]", window: Window) -> "Forecast":
+        """What a method gave for a window, which may be just its numbers."""
+        forecast = answer if isinstance(answer, Forecast) else cls(np.asarray(answer))
+        mean = np.asarray(forecast.mean, dtype=float)
+        if mean.shape != (window.horizon,):
+            raise InputError(f"A forecast for {window.id!r} has shape {mean.shape}, not ({window.horizon},).")
+        return forecast if mean is forecast.mean else replace(forecast, mean=mean)
 
     @classmethod
     def last_value(cls, window: Window, fallback: str) -> "Forecast":
@@ -76,13 +86,22 @@ class Demand:
 
 
 class Method(ABC):
-    """Subclass it and write `predict`. The truth stays with the scorer."""
+    """A way to forecast. Subclass it and write `predict`. The truth stays with the scorer."""
 
     rows_seen: int | None = None  # the most rows before an origin that it reads; None is all of them
     rows_needed: int = 8  # a window with fewer known values gets a simple forecast instead
 
     def fit(self, history: History) -> None:  # noqa: B027 - most methods have nothing to learn
         """Learn from the past. A second call starts afresh."""
+
+    @property
+    def learns_in_fit(self) -> bool:
+        """Whether `fit` learns from the values. If so, the hybrid keeps later rows from it, to judge it on them."""
+        return type(self).fit is not Method.fit
+
+    def learned_rows(self, series: Series) -> int:
+        """How many first rows it knows of a series that `fit` was given. The hybrid judges it only on later ones."""
+        return len(series) if self.learns_in_fit else 0
 
     @abstractmethod
     def predict(self, windows: Sequence[Window]) -> list[Forecast]:
@@ -102,3 +121,11 @@ class Method(ABC):
     def demand(self, history: History, windows: Sequence[Window]) -> Demand:
         """What `fit` and `predict` would ask of an LLM. It makes no call and trains nothing."""
         return Demand()
+
+
+def ask(method: Method, windows: Sequence[Window]) -> list[Forecast]:
+    """`predict`, with a clear error if a user's own method gives the wrong number of forecasts or steps."""
+    answers = list(method.predict(windows))
+    if len(answers) != len(windows):
+        raise InputError(f"{type(method).__name__}.predict gave {len(answers)} forecasts for {len(windows)} windows.")
+    return list(map(Forecast.of, answers, windows))

@@ -129,7 +129,7 @@ METHODS = {
         options=(*_LESSONS, *_COLUMNS),
     ),
     "hybrid": MethodSpec(
-        "agentsf.graphs.methods:build_hybrid",
+        "agentsf.graphs.hybrid:Hybrid",
         "a blend of tools, which an LLM corrects only if that helped",
         arguments=lambda resources: {"resources": resources},
         llm="if named",

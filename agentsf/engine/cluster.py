@@ -15,11 +15,11 @@ import orjson
 from distributed import Client, KilledWorker, LocalCluster, as_completed, get_client, get_worker
 
 from agentsf.core.errors import AgentsfError, SetupError
+from agentsf.core.host import set_switches
 from agentsf.core.options.cluster import ClusterOptions
 from agentsf.core.options.llm import LLMOptions
 from agentsf.core.progress import progress
 from agentsf.core.storage import to_json
-from agentsf.core.switches import set_switches
 from agentsf.engine.estimate import Estimate
 from agentsf.engine.workers import T, Workers
 from agentsf.graphs.resources import Resources

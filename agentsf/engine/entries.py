@@ -13,7 +13,7 @@ from agentsf.core.method_table import METHODS
 from agentsf.core.options.base import flag
 from agentsf.core.options.hybrid import AUTO
 from agentsf.core.options.settings import Settings
-from agentsf.graphs.methods import build_method, method_name, spec_of
+from agentsf.graphs.methods import build_method, method_name, spec_of, tools_by_name
 from agentsf.graphs.resources import Resources
 from agentsf.runs.trace import Span, span
 
@@ -138,7 +138,7 @@ def _check_options_are_used(entries: Sequence[Entry], settings: Settings) -> Non
     """Say when an option that only some methods read would have no effect on any of these."""
     running = [(spec_of(entry.method), bool(entry.llm)) for entry in entries]
     if any(spec.reads("tools", with_llm=with_llm) for spec, with_llm in running):
-        running += [(spec_of(tool), False) for tool in settings.hybrid.tools if tool != AUTO]
+        running += [(spec_of(tool), False) for tool in tools_by_name(settings.hybrid.tools).values() if tool != AUTO]
     for option in settings.chosen():
         readers = [
             name if spec.reads(option, with_llm=False) else f"{name} with --llm"

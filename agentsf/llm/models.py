@@ -9,9 +9,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from agentsf.core.errors import SetupError
+from agentsf.core.host import switches
 from agentsf.core.pretrained import file_stamps, load_pretrained
 from agentsf.core.storage import digest
-from agentsf.core.switches import set_switches
 from agentsf.core.wording import did_you_mean
 from agentsf.llm.prices import FREE, Listing, Price, find_listing, listed_price, listings
 
@@ -155,8 +155,8 @@ class RemoteModel:
 
 
 def import_litellm() -> Any:
-    set_switches()
-    import litellm
+    with switches():
+        import litellm
 
     litellm.suppress_debug_info = True  # its banner goes to standard output
     litellm.disable_hf_tokenizer_download = True

@@ -5,6 +5,7 @@ import os
 from abc import ABC, abstractmethod
 from typing import Any
 
+from agentsf.core.host import switches
 from agentsf.llm.calls import Call, Completion, Transient
 from agentsf.llm.faults import explain
 from agentsf.llm.models import OLLAMA, RemoteModel, import_litellm, redact
@@ -122,15 +123,16 @@ class LiteLLMTransport(RemoteTransport):
         return settings
 
     async def _request(self, call: Call, settings: dict[str, Any], timeout: float) -> Completion:
-        response = await self._litellm.acompletion(
-            model=self.model.name,
-            messages=[dict(message) for message in call.messages],
-            api_key=self.model.key or None,
-            timeout=timeout,
-            max_retries=0,
-            drop_params=True,
-            **settings,
-        )
+        with switches():  # it reads some of them at each request
+            response = await self._litellm.acompletion(
+                model=self.model.name,
+                messages=[dict(message) for message in call.messages],
+                api_key=self.model.key or None,
+                timeout=timeout,
+                max_retries=0,
+                drop_params=True,
+                **settings,
+            )
         choice = response.choices[0]
         return _completion(choice.message.content, choice.finish_reason, response.model, response.usage.model_dump())
 

@@ -22,6 +22,7 @@ from agentsf.graphs.hybrid.correction import Corrector, anchored
 from agentsf.graphs.hybrid.graph import blends_of, run_graph
 from agentsf.graphs.hybrid.state import Choice, HybridState
 from agentsf.graphs.hybrid.toolbox import OFFERED, Toolbox
+from agentsf.graphs.methods import build_method, tools_by_name
 from agentsf.graphs.ragpot.learner import Learner
 from agentsf.graphs.resources import Resources
 from agentsf.graphs.state import forecast_from
@@ -30,9 +31,10 @@ from agentsf.graphs.state import forecast_from
 class Hybrid(GraphMethod):
     """The method that runs the hybrid's graph: once over the backtest, and again for each batch of forecasts."""
 
-    def __init__(self, resources: Resources, build_tool: Callable[[str], Method]) -> None:
-        """`build_tool` makes a method from its name."""
-        self._resources, self._build_tool = resources, build_tool
+    def __init__(self, resources: Resources, build_tool: Callable[[str], Method] | None = None) -> None:
+        """`build_tool` makes a tool from its name, in place of the table of methods."""
+        self._resources, self._tools = resources, tools_by_name(resources.hybrid.tools)
+        self._build_tool = build_tool or (lambda name: build_method(self._tools.get(name, name), resources))
         self._llm = resources.llm if resources.llm.named else None
         self._auto = AUTO in resources.hybrid.tools
         if self._auto and not self._llm:
@@ -90,7 +92,7 @@ class Hybrid(GraphMethod):
     def _context_for(self, history: History, windows: Sequence[Window], *, corrects: bool) -> HybridContext:
         past = backtest_windows(history)
         self._events.fit(history)
-        names, offered = ((), tuple(OFFERED)) if self._auto else (self._resources.hybrid.tools, ())
+        names, offered = ((), tuple(OFFERED)) if self._auto else (tuple(self._tools), ())
         return HybridContext(
             past=past,
             windows=windows,

@@ -13,16 +13,11 @@ from agentsf.combine.blend import Opinions
 from agentsf.combine.views import Alone, Coarse, Lagged, Mirrored, Related
 from agentsf.core.errors import InputError
 from agentsf.core.method import CHRONOS_ROWS, Forecast, History, Method
+from agentsf.core.method_table import METHODS
 from agentsf.core.past import PastWindow
 from agentsf.core.series import Window
 
-OFFERED = {
-    "ets": "exponential smoothing of level, trend and season",
-    "theta": "smoothing with a damped straight trend",
-    "naive": "repeats the last value",
-    "seasonal-naive": "repeats the last season",
-    "analog": "what followed the most similar stretches of the past",
-}
+OFFERED = {name: spec.summary for name, spec in METHODS.items() if spec.offered}
 
 _VIEWS: dict[str, Callable[[Method], Method]] = {
     shares.ALONE: Alone,
@@ -96,20 +91,22 @@ class Toolbox:
 
     def _fit(self, name: str, method: Method) -> None:
         """A tool that trains gets the rows up to the middle of the backtest, and is judged on the rest."""
-        trains = not getattr(method, "is_pretrained", True)
+        history = history_until(self._history, self._middle) if method.learns_in_fit and self._past else self._history
         try:
-            method.fit(history_until(self._history, self._middle) if trains and self._past else self._history)
+            method.fit(history)
         except InputError as error:
-            if not trains or len(self.methods) - len(self.unfit) == 1:
+            if not method.learns_in_fit or len(self.methods) - len(self.unfit) == 1:
                 raise
             self.unfit[name] = str(error)
             return
-        if learned_rows := getattr(method, "learned_rows", None):
-            ends = [series.times[rows - 1] for series in self._history.series if (rows := learned_rows(series))]
-            self._usable_from |= {name: max(ends)} if ends else {}
+        ends = [series.times[rows - 1] for series in history.series if (rows := method.learned_rows(series))]
+        self._usable_from |= {name: max(ends)} if ends else {}
 
     def _may_forecast(self, name: str, window: Window) -> bool:
-        """Not if it has learned from the window's future, in this series or any other."""
+        """Not if it needs more values, or has learned from the window's future in this series or any other."""
+        needed = self.methods[name].rows_needed
+        if needed > Method.rows_needed and np.count_nonzero(~np.isnan(window.values)) < needed:
+            return False
         return name not in self.unfit and (
             name not in self._usable_from or last_seen(window) >= self._usable_from[name]
         )

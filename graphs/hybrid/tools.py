@@ -12,9 +12,9 @@ import numpy as np
 from langchain_core.tools import BaseTool, InjectedToolArg, StructuredTool
 from pydantic import BaseModel, Field
 
-from agentsf.combine.shares import MAIN, RELATED
+from agentsf.combine.shares import COARSE, MAIN, RELATED
 from agentsf.core.errors import AgentsfError, BudgetError
-from agentsf.core.method import Forecast, Method
+from agentsf.core.method import Forecast, Method, ask
 from agentsf.core.series import Window
 from agentsf.graphs.describe import SHOWN, describe_windows
 from agentsf.graphs.hybrid.context import Batch, HybridContext
@@ -80,7 +80,8 @@ def _predict(name: str, method: Method, windows: Sequence[Window]) -> list[Forec
     """A batch that raises is halved until the windows at fault stand alone."""
     try:
         with span(name, "tool", describe_windows(windows)) as current:
-            forecasts = method.predict(windows)
+            # The coarse view has one step for each block of rows.
+            forecasts = method.predict(windows) if name == COARSE else ask(method, windows)
             current.outputs = {"forecasts": [forecast.mean for forecast in forecasts[:SHOWN]]}
     except (AgentsfError, MemoryError):
         raise

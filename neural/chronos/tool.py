@@ -44,6 +44,7 @@ class Chronos2(Method):
     """
 
     rows_seen = CHRONOS_ROWS
+    learns_in_fit = False
 
     def __init__(
         self, compute: ComputeOptions | None = None, *, past_covariates: bool = False, remember: bool = False

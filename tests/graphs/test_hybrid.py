@@ -7,10 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import agentsf
 from agentsf.classical.naive import Naive, SeasonalNaive
 from agentsf.core.errors import InputError
 from agentsf.core.events import Effect, Event
-from agentsf.core.method import Forecast
+from agentsf.core.method import Forecast, Method
 from agentsf.core.options.hybrid import HybridOptions
 from agentsf.core.options.settings import Settings
 from agentsf.graphs.hybrid import Hybrid, correction
@@ -18,7 +19,7 @@ from agentsf.graphs.methods import build_method
 from agentsf.graphs.resources import Resources
 from tests.support.llm_server import scripted_llm
 from tests.support.ragpot_llm import array_after, is_forecast, playing
-from tests.support.series import daily, history_of, seasonal
+from tests.support.series import daily, frame, history_of, seasonal
 
 HORIZON = 7
 # Naive cannot follow the weekly cycle, which leaves an LLM something to correct.
@@ -156,23 +157,69 @@ def test_a_tool_that_fails_on_one_series_drops_out_there_and_is_reported():
 class Memoriser(Naive):
     """Perfect on the rows that it trained on, and poor after them."""
 
-    is_pretrained = False
-
     def fit(self, history):
         self.rows = history.series[0].values
-
-    def learned_rows(self, series):
-        return len(self.rows)
 
     def predict(self, windows):
         return [Forecast(np.concatenate([self.rows[w.origin :], np.zeros(HORIZON)])[:HORIZON]) for w in windows]
 
 
 def test_a_trained_tool_is_judged_only_after_its_training_rows():
-    tools = {"seasonal-naive": SeasonalNaive(), "ictsp": Memoriser()}
-    hybrid, _ = run(WEEKLY, tools="seasonal-naive,ictsp", build=tools.get)
-    assert 130 <= len(tools["ictsp"].rows) < 200
-    assert hybrid.findings().details["weights"]["ictsp"] < 0.1
+    memoriser = Memoriser()  # it declares nothing, and has a `fit`
+    hybrid, _ = run(WEEKLY, tools=["seasonal-naive", memoriser])
+    assert 130 <= len(memoriser.rows) < 200
+    assert hybrid.findings().details["weights"]["Memoriser"] < 0.1
+
+
+def test_a_tool_that_says_it_learns_nothing_is_fitted_on_all_rows_and_judged_on_all_windows():
+    class Trusted(Memoriser):
+        learns_in_fit = False
+
+    trusted = Trusted()
+    hybrid, _ = run(WEEKLY, tools=["seasonal-naive", trusted])
+    assert len(trusted.rows) == len(WEEKLY)
+    assert hybrid.findings().details["weights"]["Trusted"] > 0.5
+
+
+class Level(Method):
+    def __init__(self, level=3.0):
+        self.level = level
+
+    def predict(self, windows):
+        return [[self.level] * window.horizon for window in windows]
+
+
+def test_own_methods_are_tools_as_instances_or_by_name():
+    tools = [Level(1), Level(2), "tests.graphs.test_hybrid:Level", "naive"]
+    _, [forecast] = run(WEEKLY, tools=tools)
+    assert {name: forecast.parts[name][0] for name in ("Level", "Level-2", "Level-3")} == {
+        "Level": 1,
+        "Level-2": 2,
+        "Level-3": 3,
+    }
+    assert agentsf.forecast(frame(seasonal(60)), 3, tools=Level(5))["forecast"].tolist() == pytest.approx([5] * 3)
+
+
+def test_an_own_tool_is_not_asked_about_fewer_rows_than_it_needs():
+    fussy = Level()
+    fussy.rows_needed = len(WEEKLY) + 1
+    _, [forecast] = run(WEEKLY, tools=[fussy, "naive"])
+    assert np.array_equal(forecast.mean, forecast.parts["naive"])
+    assert "Level" not in forecast.parts
+
+
+def test_a_very_smooth_series_gets_the_coarse_view_at_full_length():
+    _, [forecast] = run(daily(seasonal(600, period=200, noise=0.01)), horizon=32)
+    assert forecast.parts["chronos-2-coarse"].shape == (32,)
+
+
+def test_an_own_tool_that_gives_too_few_steps_is_named():
+    class Short(Method):
+        def predict(self, windows):
+            return [[1.0] for _ in windows]
+
+    with pytest.raises(InputError, match=r"has shape \(1,\)"):
+        run(WEEKLY, tools=[Short(), "naive"])
 
 
 def test_auto_adds_the_llms_choice_and_a_poor_choice_earns_no_weight():

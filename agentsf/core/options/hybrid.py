@@ -1,10 +1,14 @@
 """What the hybrid is made of."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Union
 
 from agentsf.core.errors import InputError, unknown_name
 from agentsf.core.method_table import methods_where
 from agentsf.core.options.base import Options, option
+
+if TYPE_CHECKING:
+    from agentsf.core.method import Method
 
 AUTO = "auto"
 _TOOLS = methods_where(lambda spec: spec.is_tool)
@@ -12,17 +16,30 @@ _TOOLS = methods_where(lambda spec: spec.is_tool)
 
 @dataclass(frozen=True, kw_only=True)
 class HybridOptions(Options):
-    tools: tuple[str, ...] = option(
+    tools: tuple[Union[str, "Method"], ...] = option(
         (),
-        f"The methods to blend: {', '.join(_TOOLS)}. Or auto, to let the LLM add to the default ones.",
+        f"The methods to blend: {', '.join(_TOOLS)}, or module:Class for your own. "
+        "auto lets the LLM add to the default ones.",
         metavar="A,B",
     )
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        object.__setattr__(self, "tools", tuple(dict.fromkeys(str(name).lower() for name in self.tools)))
-        for name in self.tools:
-            if name not in (*_TOOLS, AUTO):
-                raise unknown_name("tool", name, (*_TOOLS, AUTO))
+        object.__setattr__(self, "tools", tuple({_identity(tool): tool for tool in map(_known, self.tools)}.values()))
         if AUTO in self.tools and len(self.tools) > 1:
             raise InputError("--tools takes auto or a list of tools, not both.")
+
+
+def _known(tool: "str | Method") -> "str | Method":
+    from agentsf.core.method import Method  # it loads numpy, which --help does without
+
+    if isinstance(tool, Method) or (isinstance(tool, str) and ":" in tool):
+        return tool
+    if str(tool).lower() not in (*_TOOLS, AUTO):
+        unknown = unknown_name("tool", str(tool), (*_TOOLS, AUTO))
+        raise InputError(f"{unknown} Or give your own Method, as an instance or as module:Class.")
+    return tool.lower()
+
+
+def _identity(tool: "str | Method") -> str | int:
+    return tool if isinstance(tool, str) else id(tool)
