@@ -1,9 +1,10 @@
-"""Replies a minute from `local`, beside a plain one-prompt `generate` loop on the same model.
+"""CPU seconds a reply from `local`, beside transformers' own fast ways to run the same model.
 
-    python benchmarks/local_llm.py [--replies 32] [--plain 4] [--model NAME] [--temperature T]
+    python benchmarks/local_llm.py [--replies 8] [--rounds 2] [--model NAME] [--temperature T]
 
-The prompts are like the forecaster's: fixed rules, three memories and 96 values of the Mauna Loa series.
-The plain loop writes as many tokens as `local` did for the same prompt. Loading is not timed.
+The prompts are like the forecaster's: fixed rules, three memories and 96 values of the Mauna Loa series. Each peer
+writes as many tokens as `local` did, in the same precision, and pays for no grammar. Prompt lookup is steered to the
+very same tokens, since its speed depends on them. The ways take turns on one thread, and each one's best round counts.
 """
 
 import argparse
@@ -11,9 +12,13 @@ import os
 import resource
 import tempfile
 import time
+from collections.abc import Callable
 
 import numpy as np
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer, ContinuousBatchingConfig, GenerationConfig, logging
 
+from agentsf.core.devices import bf16_is_native
 from agentsf.core.options.llm import LLMOptions
 from agentsf.llm.client import LLMClient, Request
 from agentsf.llm.models import STAND_IN
@@ -53,47 +58,68 @@ def forecast_requests(count: int, temperature: float) -> list[Request]:
     return requests
 
 
-def plain_seconds(source: str, requests: list[Request], lengths: list[int]) -> float:
-    from transformers import AutoModelForCausalLM, AutoTokenizer
+def peers(source: str, requests: list[Request], replies: list[str]) -> dict[str, Callable[[], object]]:
+    dtype = torch.bfloat16 if bf16_is_native(torch.device("cpu")) else torch.float32
+    tokenizer = AutoTokenizer.from_pretrained(source, padding_side="left")
+    model = AutoModelForCausalLM.from_pretrained(source, dtype=dtype)
+    chats = [[{"role": "system", "content": r.system}, {"role": "user", "content": r.user}] for r in requests]
+    prompts = tokenizer.apply_chat_template(chats, add_generation_prompt=True).input_ids
+    written = tokenizer(replies, add_special_tokens=False).input_ids
+    length = round(np.mean([len(reply) for reply in written]))
 
-    tokenizer, model = AutoTokenizer.from_pretrained(source), AutoModelForCausalLM.from_pretrained(source)
+    def padded() -> None:
+        batch = tokenizer.pad({"input_ids": prompts}, return_tensors="pt")
+        model.generate(**batch, do_sample=False, min_new_tokens=length, max_new_tokens=length)
 
-    def generate(request: Request, length: int) -> None:
-        messages = [{"role": "system", "content": request.system}, {"role": "user", "content": request.user}]
-        prompt = tokenizer.apply_chat_template(messages, add_generation_prompt=True, return_tensors="pt")
-        model.generate(**prompt, do_sample=False, min_new_tokens=length, max_new_tokens=length)
+    def continuous() -> None:
+        config = GenerationConfig(do_sample=False, max_new_tokens=length, eos_token_id=-1)
+        batching = ContinuousBatchingConfig(num_blocks=32 * len(prompts), max_batch_tokens=512)
+        outputs = model.generate_batch(prompts, config, batching)
+        if [len(output.generated_tokens) for output in outputs.values()] != [length] * len(prompts):
+            raise RuntimeError("generate_batch did not write every reply.")
 
-    generate(requests[0], 2)
-    start = time.perf_counter()
-    for request, length in zip(requests, lengths, strict=True):
-        generate(request, length)
-    return (time.perf_counter() - start) / len(requests)
+    def lookup(prompt: list[int], reply: list[int]) -> None:
+        def steer(ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+            scores[0, reply[min(ids.shape[1] - len(prompt), len(reply) - 1)]] += 1000
+            return scores
+
+        options = {"max_new_tokens": len(reply), "prompt_lookup_num_tokens": 10, "logits_processor": [steer]}
+        model.generate(torch.tensor([prompt]), do_sample=False, **options)
+
+    return {
+        "generate, one padded batch": padded,
+        "generate_batch": continuous,
+        "generate, prompt lookup": lambda: list(map(lookup, prompts, written)),
+    }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--replies", type=int, default=32)
-    parser.add_argument("--plain", type=int, default=4, help="how many of them the plain loop writes")
+    parser.add_argument("--replies", type=int, default=8)
+    parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--model", default=STAND_IN)
     parser.add_argument("--temperature", type=float, default=0.0)
     arguments = parser.parse_args()
+    torch.set_num_threads(1)
+    logging.set_verbosity_error()
     requests = forecast_requests(arguments.replies, arguments.temperature)
 
-    client = LLMClient(LLMOptions(llm=f"local/{arguments.model}"))
-    client.ask([Request("load", "", "Say a number.", Numbers(1))])
-    before, start = client.usage, time.perf_counter()
-    answers = client.ask(requests)
-    ours, used = (time.perf_counter() - start) / len(requests), client.usage - before
-    peak_gb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    print(f"{used.calls} replies, {sum(bool(answer.fault) for answer in answers)} unreadable")
-    print(f"tokens a reply: {used.tokens_in / used.calls:.0f} in, {used.tokens_out / used.calls:.0f} out")
-    print(f"local: {60 / ours:.1f} replies a minute, peak {peak_gb:.2f} GB", flush=True)
-    if arguments.plain:
-        lengths = [client.count_tokens(answer.text) for answer in answers[: arguments.plain]]
-        plain = plain_seconds(arguments.model, requests[: arguments.plain], lengths)
-        print(f"plain generate: {60 / plain:.1f} replies a minute; local is {plain / ours:.1f} times as fast")
+    def ask(requests: list[Request]) -> list[str]:
+        with tempfile.TemporaryDirectory() as os.environ["AGENTSF_HOME"]:  # with no cached reply
+            return [answer.text for answer in LLMClient(LLMOptions(llm=f"local/{arguments.model}")).ask(requests)]
+
+    replies = ask(requests)
+    print(f"local's peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")
+    ways = {"local": lambda: ask(requests), **peers(arguments.model, requests, replies)}
+    best = dict.fromkeys(ways, float("inf"))
+    for _ in range(arguments.rounds):
+        for name, way in ways.items():
+            start = time.process_time()
+            way()
+            best[name] = min(best[name], (time.process_time() - start) / len(requests))
+    for name, seconds in best.items():
+        print(f"{name:28}{seconds:6.2f} CPU s a reply {seconds / best['local']:5.1f} times local's")
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as os.environ["AGENTSF_HOME"]:
-        main()
+    main()

@@ -1,15 +1,17 @@
-"""Times TimeFK's prompt embedding against transformers running the same blocks on one float32 prompt at a time.
+"""CPU time of TimeFK's prompt embedding, beside transformers running the same blocks on batches of prompts.
 
-python -m benchmarks.timefk_embedding [--dataset ETTh1] [--lookback 96] [--threads 1]
+    python -m benchmarks.timefk_embedding [--dataset ETTh1] [--lookback 96] [--rounds 2]
+
+The ways take turns on one thread, and each one's best round counts.
 """
 
 import argparse
-import os
-import resource
-import tempfile
 import time
+from functools import partial
+from typing import Any
 
 import torch
+from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModel, AutoTokenizer, logging
 
 from agentsf.core.devices import bf16_is_native
@@ -17,11 +19,11 @@ from agentsf.core.method import History
 from agentsf.evals.datasets import load_dataset
 from agentsf.neural.examples import TrainingData
 from agentsf.neural.timefk.backbone import Backbone
-from agentsf.neural.timefk.cache import CHUNK, EmbeddingCache
+from agentsf.neural.timefk.cache import CHUNK
 from agentsf.neural.timefk.text import Prompt, statistical_prompts
 from agentsf.prompts.templates import Templates
 
-GPT2, DEPTH, CPU = "openai-community/gpt2", 4, torch.device("cpu")
+GPT2, DEPTH, BATCH, CPU = "openai-community/gpt2", 4, 8, torch.device("cpu")
 
 
 def real_prompts(dataset: str, lookback: int, count: int) -> list[Prompt]:
@@ -33,38 +35,46 @@ def real_prompts(dataset: str, lookback: int, count: int) -> list[Prompt]:
 
 
 @torch.no_grad()
+def batched(model: Any, tokenizer: Any, prompts: list[Prompt]) -> torch.Tensor:
+    """Prompts of like length go together. Padding is on the right, so a causal model needs no mask."""
+    tokens = tokenizer([prompt.text for prompt in prompts]).input_ids
+    order, states = torch.tensor([len(ids) for ids in tokens]).argsort(), []
+    for batch in order.split(BATCH):
+        rows = [torch.tensor(tokens[index]) for index in batch]
+        padded = pad_sequence(rows, batch_first=True)
+        hidden = model(padded, attention_mask=torch.ones_like(padded), use_cache=False).last_hidden_state
+        states += [hidden[index, len(row) - 1].clone() for index, row in enumerate(rows)]
+    return torch.stack(states)[order.argsort()]
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--dataset", default="ETTh1")
-    for name, default in {"lookback": 96, "threads": 1, "prompts": CHUNK}.items():
+    for name, default in {"lookback": 96, "rounds": 2, "prompts": CHUNK}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     asked = parser.parse_args()
-    torch.set_num_threads(asked.threads)
+    torch.set_num_threads(1)
     logging.set_verbosity_error()
     logging.disable_progress_bar()
-    prompts = real_prompts(asked.dataset, asked.lookback, asked.prompts)
-    model, tokenizer = AutoModel.from_pretrained(GPT2, n_layer=DEPTH).eval(), AutoTokenizer.from_pretrained(GPT2)
+    prompts, tokenizer = real_prompts(asked.dataset, asked.lookback, asked.prompts), AutoTokenizer.from_pretrained(GPT2)
 
-    def plain(batch: list[Prompt]) -> torch.Tensor:
-        tokens = (tokenizer(prompt.text, return_tensors="pt") for prompt in batch)
-        return torch.stack([model(**one, use_cache=False).last_hidden_state[0, -1] for one in tokens])
-
-    with tempfile.TemporaryDirectory() as os.environ["AGENTSF_HOME"]:
-        ways = {"plain, float32": plain}
-        for name, bf16 in {"agentsf, float32": False, "agentsf, bf16": True}.items():
-            if not bf16 or bf16_is_native(CPU):
-                ways[name] = EmbeddingCache(Backbone(GPT2, DEPTH, CPU, bf16=bf16)).last_states
-        results = []
+    ways = {}
+    for dtype in ["float32", "bfloat16"] if bf16_is_native(CPU) else ["float32"]:
+        # The same activation as GPT-2's own, in one fused kernel.
+        model = AutoModel.from_pretrained(GPT2, n_layer=DEPTH, dtype=dtype, activation_function="gelu_pytorch_tanh")
+        ways[f"transformers, {dtype}"] = partial(batched, model.eval(), tokenizer)
+        ways[f"agentsf, {dtype}"] = Backbone(GPT2, DEPTH, CPU, bf16=dtype == "bfloat16").last_states
+    best, vectors = dict.fromkeys(ways, float("inf")), {}
+    for embed in ways.values():
+        embed([Prompt("Loads the model.")])
+    for _ in range(asked.rounds):
         for name, embed in ways.items():
-            embed([Prompt("Loads the model.")])
-            start = time.perf_counter()
-            vectors = embed(prompts).float()
-            results.append((name, (time.perf_counter() - start) / len(prompts), vectors))
-    _, slowest, exact = results[0]
-    for name, each, vectors in results:
-        agreement = torch.cosine_similarity(vectors, exact).min()
-        print(f"{name:18}{1000 * each:6.1f} ms a prompt {slowest / each:5.1f}x   least cosine {agreement:.4f}")
-    print(f"peak memory, all together: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.1f} GB")
+            start = time.process_time()
+            vectors[name] = embed(prompts).float()
+            best[name] = min(best[name], (time.process_time() - start) / len(prompts))
+    for name, seconds in best.items():
+        agreement = torch.cosine_similarity(vectors[name], vectors["transformers, float32"]).min()
+        print(f"{name:24}{1000 * seconds:6.1f} CPU ms a prompt   least cosine {agreement:.4f}")
 
 
 if __name__ == "__main__":
