@@ -1,14 +1,18 @@
 """The Python front door. Every command-line option is a keyword here: `--max-cost` is `max_cost`."""
 
-from collections.abc import Sequence
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast, dataclass_transform
 
 import pandas as pd
 
 from agentsf.commands import run_ablation, run_evaluation, run_forecast, run_optimization, run_training
 from agentsf.core.method import Method
 from agentsf.core.method_table import DEFAULT_METHODS
+from agentsf.core.options.base import Many, given_type
+from agentsf.core.options.settings import EvaluateOptions, ForecastOptions, OptimizeOptions, TrainOptions
 from agentsf.data.files import Source
 from agentsf.engine.entries import Competitor
 
@@ -16,25 +20,47 @@ if TYPE_CHECKING:
     from agentsf.agents.lessons.prompt_file import SavedPrompt
     from agentsf.agents.parts import Parts
 
+P = ParamSpec("P")
+R = TypeVar("R")
 
-def forecast(
-    df: Source,
-    horizon: int,
-    *,
-    method: str | Method = "hybrid",
-    level: float | Sequence[float] = 80,
-    point: Literal["mean", "median"] = "mean",
-    future: Source | None = None,
-    llm: str | None = None,
-    out: str | Path | None = None,
-    report: str | Path | None = None,
-    **options: Any,
-) -> pd.DataFrame:
+
+@dataclass_transform()
+def _arguments(cls: type[R]) -> type[R]:
+    """A dataclass that adds a verb's own arguments to its options. It is frozen in the way that `group` is."""
+    return dataclass(frozen=True, eq=False, repr=False)(cls)
+
+
+def _takes(arguments: Callable[P, object]) -> Callable[[Callable[..., R]], Callable[P, R]]:
+    """Give a verb the signature of a dataclass, for editors, type checkers and `help`. The class is never called."""
+
+    def decorate(verb: Any) -> Any:
+        parameters = inspect.signature(arguments).parameters.values()
+        shown = [parameter.replace(annotation=given_type(parameter.annotation)) for parameter in parameters]
+        verb.__signature__ = inspect.signature(verb).replace(parameters=shown)
+        return verb
+
+    return decorate
+
+
+@_arguments
+class _ForecastArguments(ForecastOptions):
+    df: Source
+    horizon: int
+    _: KW_ONLY
+    method: str | Method = "hybrid"
+    out: str | Path | None = None
+    report: str | Path | None = None
+    parts: "Parts | None" = None
+
+
+@_takes(_ForecastArguments)
+def forecast(df: Source, horizon: int, **options: Any) -> pd.DataFrame:
     """Forecast every series `horizon` rows past its end.
 
     Parameters
     ----------
-    df : A frame with `unique_id`, `ds` and `y`, any other table that the CLI reads, or a file's path.
+    df : A pandas, polars or Arrow table, or a file's path. It has `unique_id`, `ds` and `y`, or any other layout
+        that the CLI reads.
     method : A method's name, or an instance of your own `Method`.
     level : The widths of the intervals, in percent.
     point : The mean adds up across series. The median suits MAE and MASE.
@@ -42,7 +68,8 @@ def forecast(
     llm : The LLM's name. With none, the hybrid uses no LLM and no data leaves the machine.
     out : A .csv, .parquet or .xlsx file to write as well.
     report : An .html report to write.
-    options : Any other option of `agentsf forecast`, such as `target="sales"`.
+
+    The other keywords are the options of `agentsf forecast`, such as `target="sales"`.
 
     Returns
     -------
@@ -53,24 +80,31 @@ def forecast(
     ------
     AgentsfError : The input or the set-up is wrong. The message says how to put it right.
     """
-    options |= {"level": level, "point": point, "future": future, "llm": llm}
-    outlook = run_forecast(df, horizon, method=method, out=out, report=report, **options)
-    attention = [{"series": item.series, "kind": item.kind, "message": item.message} for item in outlook.attention]
-    messages = [*outlook.panel.repairs, *outlook.remarks, *outlook.findings.lines]
-    outlook.frame.attrs = {"attention": attention, "messages": [*(item["message"] for item in attention), *messages]}
-    return outlook.frame
+    result = run_forecast(df, horizon, **options)
+    attention = [{"series": item.series, "kind": item.kind, "message": item.message} for item in result.attention]
+    messages = [*result.panel.repairs, *result.remarks, *result.findings.lines]
+    result.frame.attrs = {"attention": attention, "messages": [*(item["message"] for item in attention), *messages]}
+    return result.frame
 
 
-def evaluate(
-    dataset: Source | Sequence[Source],
-    horizons: int | Sequence[int] | None = None,
-    *,
-    methods: Competitor | Sequence[Competitor] = DEFAULT_METHODS,
-    max_windows: int | None = None,
-    llm: str | None = None,
-    out: str | Path | None = None,
-    **options: Any,
-) -> pd.DataFrame:
+@_arguments
+class _Datasets:
+    """A base of its own, so that `dataset` comes before the inherited `horizons`."""
+
+    dataset: Source | Sequence[Source]
+
+
+@_arguments
+class _EvaluateArguments(EvaluateOptions, _Datasets):
+    horizons: Many[int] = cast(Any, None)
+    _: KW_ONLY
+    methods: Competitor | Sequence[Competitor] = DEFAULT_METHODS
+    out: str | Path | None = None
+    parts: "Parts | None" = None
+
+
+@_takes(_EvaluateArguments)
+def evaluate(dataset: Source | Sequence[Source], horizons: Any = None, **options: Any) -> pd.DataFrame:
     """Score methods on rolling origins.
 
     Parameters
@@ -81,7 +115,8 @@ def evaluate(
     max_windows : The most origins for each series.
     llm : The LLM's name, or several separated by commas.
     out : A folder for the predictions, the scores of each series and the run's record.
-    options : Any other option of `agentsf evaluate`, such as `step=7`.
+
+    The other keywords are the options of `agentsf evaluate`, such as `step=7`.
 
     Returns
     -------
@@ -92,31 +127,40 @@ def evaluate(
     IncompleteRun : A method failed or met a cap. The other scores are in its `metrics`.
     AgentsfError : The input or the set-up is wrong.
     """
-    options |= {"horizons": horizons, "max_windows": max_windows, "llm": llm}
-    results = run_evaluation(dataset, methods=methods, out=out, **options)
+    results = run_evaluation(dataset, horizons=horizons, **options)
     results.raise_if_incomplete()
     return results.frame
 
 
-def ablate(
-    study: str, dataset: Source | Sequence[Source], *, out: str | Path | None = None, **options: Any
-) -> pd.DataFrame:
+@_arguments
+class _AblateArguments(EvaluateOptions):
+    study: str
+    dataset: Source | Sequence[Source]
+    _: KW_ONLY
+    out: str | Path | None = None
+    parts: "Parts | None" = None
+
+
+@_takes(_AblateArguments)
+def ablate(study: str, dataset: Source | Sequence[Source], **options: Any) -> pd.DataFrame:
     """Run one of the papers' ablations. It takes, returns and raises what `evaluate` does."""
-    results = run_ablation(study, dataset, out=out, **options)
+    results = run_ablation(study, dataset, **options)
     results.raise_if_incomplete()
     return results.frame
 
 
-def optimize(
-    dataset: Source,
-    horizon: int,
-    *,
-    method: Literal["ragpot", "ragpot-mv", "hybrid"] = "ragpot",
-    llm: str | None = None,
-    out: str | Path | None = None,
-    parts: "Parts | None" = None,
-    **options: Any,
-) -> "SavedPrompt":
+@_arguments
+class _OptimizeArguments(OptimizeOptions):
+    dataset: Source
+    horizon: int
+    _: KW_ONLY
+    method: str = "ragpot"
+    out: str | Path | None = None
+    parts: "Parts | None" = None
+
+
+@_takes(_OptimizeArguments)
+def optimize(dataset: Source, horizon: int, **options: Any) -> "SavedPrompt":
     """Learn a prompt from past windows, within `max_calls` (default 300) or `max_cost`.
 
     Parameters
@@ -124,25 +168,35 @@ def optimize(
     dataset : A frame or file as for `forecast`, or a dataset's name.
     out : A prompt file to write, for `prompt=` to reuse.
     parts : Your own retriever, forecaster, refiner or lesson policy. `forecast` and `evaluate` take it too.
-    options : Any other option of `agentsf optimize`, such as `cutoff="2024-06-30"`.
+
+    The other keywords are the options of `agentsf optimize`, such as `cutoff="2024-06-30"`.
 
     Returns
     -------
     The lessons with their measured effects, and the error on held-out windows.
     """
-    return run_optimization(dataset, horizon, method=method, llm=llm, out=out, parts=parts, **options).prompt
+    return run_optimization(dataset, horizon, **options).prompt
 
 
-def train(
-    tool: Literal["ictsp", "timefk"], dataset: Source, horizon: int, *, out: str | Path, **options: Any
-) -> pd.DataFrame:
+@_arguments
+class _TrainArguments(TrainOptions):
+    tool: str
+    dataset: Source
+    horizon: int
+    _: KW_ONLY
+    out: str | Path
+
+
+@_takes(_TrainArguments)
+def train(tool: str, dataset: Source, horizon: int, *, out: str | Path, **options: Any) -> pd.DataFrame:
     """Train a neural tool, and save a checkpoint for `forecast` and `evaluate` to reuse.
 
     Parameters
     ----------
     dataset : A frame or file as for `forecast`, or a dataset's name.
     out : The folder to write. Give it to later calls as `checkpoint`.
-    options : Any other option of `agentsf train`, such as `cutoff="2024-06-30"` or `set="layers=2"`.
+
+    The other keywords are the options of `agentsf train`, such as `cutoff="2024-06-30"` or `set="layers=2"`.
 
     Returns
     -------

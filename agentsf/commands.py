@@ -21,8 +21,8 @@ from agentsf.data.limits import check_horizon
 from agentsf.data.read import require_future
 from agentsf.data.write import check_output, write_table
 from agentsf.engine.entries import Competitor, make_entries, sole_entry
-from agentsf.engine.estimate import announce_estimate, estimate_table, need_of
-from agentsf.engine.forecasting import Outlook, forecast_panel
+from agentsf.engine.estimate import announce_estimate, estimate_of, estimate_table
+from agentsf.engine.forecasting import PanelForecast, forecast_panel
 from agentsf.engine.training import Trained, train_tool
 from agentsf.engine.workers import Workers, open_workers
 from agentsf.evals.evaluation import Evaluation, job_estimates, make_jobs, plan_datasets, run_jobs
@@ -66,7 +66,7 @@ def run_forecast(
     out: File = None,
     report: File = None,
     **options: Any,
-) -> Outlook:
+) -> PanelForecast:
     resources = _resources(options, "forecast")
     chosen = resources.settings.chosen()
     check_horizon(horizon)
@@ -80,13 +80,13 @@ def run_forecast(
 
     asked = {"file": source, "horizon": horizon, "method": method, **chosen}
     with _running(opening_facts(["forecast"], asked, [entry]), [panel], resources) as (run, workers):
-        outlook = forecast_panel(panel, horizon, entry, workers)
+        result = forecast_panel(panel, horizon, entry, workers)
         if out:
-            write_table(outlook.frame, out)
-        facts = findings_facts(panel, entry, [outlook.findings])
-        run.update(findings=facts, remarks=outlook.remarks, attention=outlook.attention, **usage_facts(workers.usage))
-        publish_forecast(outlook, run, Path(report) if report else None)
-    return outlook
+            write_table(result.frame, out)
+        facts = findings_facts(panel, entry, [result.findings])
+        run.update(findings=facts, remarks=result.remarks, attention=result.attention, **usage_facts(workers.usage))
+        publish_forecast(result, run, Path(report) if report else None)
+    return result
 
 
 @during_call()
@@ -160,7 +160,7 @@ def run_optimization(
     panel, history = learning_history(source, horizon, settings)
     announce(panel, history.series)
     optimization = Optimization(history, method, resources)
-    announce_estimate([need_of(panel.name, entry, optimization.demand, resources)], resources)
+    announce_estimate([estimate_of(panel.name, entry, optimization.demand, resources)], resources)
 
     asked = {"dataset": source, "horizon": horizon, "method": method, "out": out, **chosen}
     with _running(opening_facts(["optimize"], asked | {"refine": None}, [entry]), [panel], resources) as (run, _):

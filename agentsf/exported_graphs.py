@@ -27,7 +27,7 @@ from agentsf.data.iso import iso_times
 from agentsf.data.limits import check_horizon
 from agentsf.data.read import require_future
 from agentsf.engine.entries import Entry, method_of, sole_entry
-from agentsf.engine.forecasting import Outlook
+from agentsf.engine.forecasting import PanelForecast
 from agentsf.engine.history import whole_history
 from agentsf.engine.predicting import calibrated, finish_all, long_enough
 from agentsf.evals.sources import data_hash, open_source
@@ -127,7 +127,7 @@ class _Endpoints:
         method.adopt(loaded.context, state)
         answers = [forecast_from(data) for data in state["forecasts"] or ()]
         forecasts = finish_all(method, history.series, answers, entry.settings.prediction, calibrated(method, history))
-        outlook = Outlook(
+        result = PanelForecast(
             panel=loaded.panel,
             entry=entry,
             windows=history.series,
@@ -135,16 +135,16 @@ class _Endpoints:
             attention=attention_list(loaded.panel, history.series),
             learned=method.findings(),
         )
-        rows = outlook.frame.assign(ds=iso_times(outlook.frame["ds"])).to_dict("records")
+        rows = result.frame.assign(ds=iso_times(result.frame["ds"])).to_dict("records")
         with self._lock:
             self._runs.pop(state["run"]["id"], None)
         return {
             "forecast": orjson.loads(to_json(rows)),
             "findings": [
-                *(line.message for line in outlook.attention),
+                *(line.message for line in result.attention),
                 *loaded.panel.repairs,
-                *outlook.remarks,
-                *outlook.findings.lines,
+                *result.remarks,
+                *result.findings.lines,
             ],
         }
 

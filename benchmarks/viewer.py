@@ -64,9 +64,9 @@ def time_recording() -> Iterator[list[float]]:
 
     publish = timed(commands.publish_forecast)
 
-    def publish_forecast(outlook: Any, *rest: Any) -> None:
-        outlook.frame  # noqa: B018 - the result itself, which is built on first use
-        publish(outlook, *rest)
+    def publish_forecast(result: Any, *rest: Any) -> None:
+        result.frame  # noqa: B018 - the result itself, which is built on first use
+        publish(result, *rest)
 
     places = [(Run, "record"), (Run, "update"), (commands, "publish_evaluation")]
     with ExitStack() as stack:

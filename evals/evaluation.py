@@ -15,7 +15,7 @@ from agentsf.core.options.settings import Settings
 from agentsf.data.files import Source
 from agentsf.data.limits import check_horizon
 from agentsf.engine.entries import Entry, method_of, method_span
-from agentsf.engine.estimate import Estimate, need_of
+from agentsf.engine.estimate import Estimate, estimate_of
 from agentsf.engine.workers import Workers
 from agentsf.evals import scoring
 from agentsf.evals.protocols import protocol_for
@@ -99,7 +99,7 @@ def make_jobs(plans: Sequence[Plan], entries: Sequence[Entry]) -> list[Job]:
 
 
 def job_estimates(jobs: Sequence[Job], resources: Resources) -> list[Estimate]:
-    return [need_of(job.plan.panel.name, job.entry, _demand(job, resources), resources) for job in jobs]
+    return [estimate_of(job.plan.panel.name, job.entry, _demand(job, resources), resources) for job in jobs]
 
 
 def run_jobs(jobs: Sequence[Job], estimates: Sequence[Estimate], workers: Workers) -> Evaluation:

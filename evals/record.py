@@ -8,10 +8,9 @@ from itertools import chain
 from typing import Any
 from urllib.parse import urlsplit
 
-import pandas as pd
-
 from agentsf.core.method import Findings, Method
 from agentsf.core.options.base import flag
+from agentsf.core.options.reading import ArrowTable
 from agentsf.core.series import Panel
 from agentsf.engine.entries import Entry
 from agentsf.evals.evaluation import Evaluation
@@ -74,7 +73,7 @@ def _shown(name: str, value: Any) -> Any:
         return [_shown(name, item) for item in value]
     if isinstance(value, Method):
         return f"{type(value).__module__}:{type(value).__name__}"
-    if isinstance(value, pd.DataFrame):
+    if isinstance(value, ArrowTable):
         return "FRAME"
     if isinstance(value, float) and value.is_integer():
         return int(value)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from agentsf.core.errors import InputError, unknown_name
-from agentsf.core.options.reading import ReadOptions
 from agentsf.core.options.settings import Settings
 from agentsf.core.series import Panel
 from agentsf.core.storage import digest
@@ -52,7 +51,7 @@ def named(source: Source) -> str | None:
 def open_source(source: Source, settings: Settings, horizon: int, protocol: "type[Plan] | None" = None) -> Panel:
     """With no `protocol` it is to be forecast. The papers' protocols take the values as they come, unscreened."""
     name, reading = named(source), settings.reading
-    if name and reading != ReadOptions():
+    if name and settings.chosen().keys() & vars(reading).keys():
         log.warning("%s is read as published, so the options for reading a file do not apply to it.", name)
     panel = (
         load_dataset(name, keep_sentinels=bool(protocol and protocol.keeps_sentinels))

@@ -10,7 +10,7 @@ from agentsf.cli.console import messages, say, show_tables, terminal
 from agentsf.cli.options import with_options
 
 if TYPE_CHECKING:
-    from agentsf.engine.forecasting import Outlook
+    from agentsf.engine.forecasting import PanelForecast
 
 _SERIES_CHARTED = 3
 
@@ -32,26 +32,26 @@ def forecast(
         from agentsf.data.write import table_as_csv
         from agentsf.report.tables import forecast_table
 
-        outlook = run_forecast(file, horizon, method=method, out=out, report=report, **options)
+        result = run_forecast(file, horizon, method=method, out=out, report=report, **options)
         if sys.stdout.isatty():
-            show_tables([forecast_table(outlook)])
+            show_tables([forecast_table(result)])
         elif not out:
-            sys.stdout.buffer.write(table_as_csv(outlook.frame).encode())
+            sys.stdout.buffer.write(table_as_csv(result.frame).encode())
         if messages.is_terminal:
-            _draw(outlook)
-        for line in (*outlook.remarks, *outlook.findings.lines):
+            _draw(result)
+        for line in (*result.remarks, *result.findings.lines):
             say(line)
         if out:
-            say(f"Wrote {len(outlook.frame):,} rows to {out}.")
+            say(f"Wrote {len(result.frame):,} rows to {out}.")
         if report:
             say(f"Wrote the report to {report}.")
 
 
-def _draw(outlook: "Outlook") -> None:
+def _draw(result: "PanelForecast") -> None:
     from rich.text import Text
 
     from agentsf.report.terminal_chart import terminal_chart
 
-    for index, window in enumerate(outlook.windows[:_SERIES_CHARTED]):
+    for index, window in enumerate(result.windows[:_SERIES_CHARTED]):
         say(window.id, "bold")
-        messages.print(Text.from_ansi(terminal_chart(outlook, index, width=min(messages.width, 100))))
+        messages.print(Text.from_ansi(terminal_chart(result, index, width=min(messages.width, 100))))

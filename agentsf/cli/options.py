@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, get_origin
 
 import typer
 
-from agentsf.core.options.base import flag, members
+from agentsf.core.options.base import flag, held_type
 from agentsf.core.options.settings import TAKEN_BY, Settings
 
 _PANELS = {
@@ -43,7 +43,7 @@ def with_options(command_name: str) -> Callable[[Command], Command]:
 
     def decorate(command: Command) -> Command:
         own = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
-        specs = {one: _DECLARED[one] for one in TAKEN_BY[command_name] if one not in {p.name for p in own}}
+        specs = {name: _DECLARED[name] for name in TAKEN_BY[command_name] if name not in {p.name for p in own}}
 
         @functools.wraps(command)
         def run(**given: Any) -> None:
@@ -63,7 +63,7 @@ def with_options(command_name: str) -> Callable[[Command], Command]:
 
 
 def _parameter(group: str, spec: Field[Any]) -> inspect.Parameter:
-    kind, default = members(spec.type)[0], spec.default
+    kind, default = held_type(spec), spec.default
     shown: bool | str = default not in (None, (), False, "")
     if get_origin(kind) is tuple:  # "a,b", or the option given twice
         kind, default, shown = list[str], None, ",".join(map(str, spec.default or ())) or False  # type: ignore[arg-type]

@@ -13,13 +13,14 @@ import pandas as pd
 import pyarrow as pa
 
 from agentsf.core.errors import InputError
+from agentsf.core.options.reading import ArrowTable
 from agentsf.core.wording import counted
 from agentsf.data import limits
 from agentsf.data.delimited import as_utf8, split_cells
 from agentsf.data.table import Column, Table, cell_text
 from agentsf.data.workbooks import read_workbook
 
-Source: TypeAlias = str | Path | pd.DataFrame
+Source: TypeAlias = str | Path | pd.DataFrame | ArrowTable
 
 
 def open_table(
@@ -34,6 +35,8 @@ def open_table(
     """`name` is for a frame, which has none of its own."""
     if isinstance(source, pd.DataFrame | pd.Series):
         table = _from_frame(pd.DataFrame(source), name)
+    elif isinstance(source, ArrowTable):
+        table = _from_arrow(source, name)
     elif isinstance(source, str | Path):
         name = "Standard input" if source == "-" else Path(source).name
         data = _bytes(source, name)
@@ -46,7 +49,9 @@ def open_table(
             data = as_utf8(data, name, encoding)
             table = _under_header(*split_cells(data, name), repairs)
     else:
-        raise InputError(f"Cannot read a {type(source).__name__}. Give a pandas frame or the path of a file.")
+        raise InputError(
+            f"Cannot read a {type(source).__name__}. Give a pandas, polars or Arrow table, or the path of a file."
+        )
     table = _tidy(table, repairs)
     if not len(table) and not may_be_empty:
         raise InputError(f"{name} has no rows of data.")
@@ -84,6 +89,15 @@ def _from_parquet(data: bytes, name: str) -> Table:
         return _from_frame(file.read().to_pandas(), name, first_row=1)
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"Cannot open {name} as Parquet ({error}). Save it again.") from None
+
+
+def _from_arrow(source: ArrowTable, name: str) -> Table:
+    try:
+        table = pa.table(source)
+        limits.check_limit(table.num_rows, limits.MAX_ROWS, "rows", name)
+        return _from_frame(table.to_pandas(), name)
+    except pa.ArrowException as error:
+        raise InputError(f"Cannot read {name[0].lower()}{name[1:]} as an Arrow table: {error}") from None
 
 
 def _from_frame(frame: pd.DataFrame, name: str, first_row: int = 0) -> Table:

@@ -31,7 +31,7 @@ class Estimate:
     cost_usd: float
 
 
-def need_of(dataset: str, entry: Entry, demand: Demand, resources: Resources) -> Estimate:
+def estimate_of(dataset: str, entry: Entry, demand: Demand, resources: Resources) -> Estimate:
     cost = cost_of(demand, resources.llm.with_model(entry.llm)) if demand.calls else 0.0
     return Estimate(dataset, entry.label, entry.llm, demand.calls, demand.tokens_in, demand.tokens_out, cost)
 

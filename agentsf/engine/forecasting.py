@@ -16,7 +16,7 @@ from agentsf.core.quantiles import at_levels, interval_levels
 from agentsf.core.series import Panel, Window
 from agentsf.core.wording import listing
 from agentsf.engine.entries import Entry, method_of, method_span
-from agentsf.engine.estimate import announce_estimate, need_of
+from agentsf.engine.estimate import announce_estimate, estimate_of
 from agentsf.engine.history import whole_history
 from agentsf.engine.predicting import calibrated, fit, predict
 from agentsf.engine.workers import Workers
@@ -26,7 +26,7 @@ from agentsf.screening.limits import Limits, limits_of
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Outlook:
+class PanelForecast:
     """A forecast of every series of a panel."""
 
     panel: Panel
@@ -84,22 +84,22 @@ class Outlook:
 
 @dataclass(frozen=True, eq=False)
 class _Batch:
-    """Each batch is fitted on the whole history, so that splitting the series changes no number."""
+    """Some of the series to forecast. Each batch is fitted on the whole history, so splitting changes no number."""
 
     entry: Entry
     history: History
     windows: Sequence[Window]
 
 
-def forecast_panel(panel: Panel, horizon: int, entry: Entry, workers: Workers) -> Outlook:
+def forecast_panel(panel: Panel, horizon: int, entry: Entry, workers: Workers) -> PanelForecast:
     history, resources = whole_history(panel, horizon, entry.settings), workers.resources
     attention = announce(panel, history.series)
     size = math.ceil(len(history.series) / workers.count)
     batches = [_Batch(entry, history, history.series[at : at + size]) for at in range(0, len(history.series), size)]
-    needs = [need_of(panel.name, entry, _demand(batch, resources), resources) for batch in batches]
-    announce_estimate(needs, resources)
-    results = workers.map(_forecast, batches, needs)
-    return Outlook(
+    estimates = [estimate_of(panel.name, entry, _demand(batch, resources), resources) for batch in batches]
+    announce_estimate(estimates, resources)
+    results = workers.map(_forecast, batches, estimates)
+    return PanelForecast(
         panel=panel,
         entry=entry,
         windows=history.series,
@@ -113,8 +113,8 @@ def _joined(batches: Sequence[Findings]) -> Findings:
     """The batches share one fit, so they differ only in what they say of their own series."""
     if len(batches) == 1:
         return batches[0]
-    lines = list(dict.fromkeys(line for one in batches for line in one.lines))
-    events = [row for one in batches for row in one.details.get("events", ())]
+    lines = list(dict.fromkeys(line for batch in batches for line in batch.lines))
+    events = [row for batch in batches for row in batch.details.get("events", ())]
     return Findings(lines, {**batches[0].details, **({"events": events} if events else {})})
 
 

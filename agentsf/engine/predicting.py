@@ -9,8 +9,7 @@ import numpy as np
 from agentsf.classical.naive import average, plain_quantiles
 from agentsf.combine.backtest import last_seen
 from agentsf.combine.calibration import Calibration
-from agentsf.core.errors import InputError
-from agentsf.core.method import Forecast, History, Method
+from agentsf.core.method import Forecast, History, Method, ask
 from agentsf.core.options.prediction import PredictionOptions
 from agentsf.core.quantiles import MEDIAN
 from agentsf.core.series import Window
@@ -27,11 +26,11 @@ def fit(method: Method, history: History) -> None:
 
 def calibrated(method: Method, history: History) -> Calibration | None:
     """How wide a fitted method's plain intervals should be, by its own errors."""
-    record = [(past, one) for past, one in method.track_record(history) if one.is_finite and not one.fallback]
+    record = [(past, made) for past, made in method.track_record(history) if made.is_finite and not made.fallback]
     if not record:
         return None
     record.sort(key=lambda pair: last_seen(pair[0].finished))
-    plain = [Forecast(one.mean, plain_quantiles(past.window, one.mean)) for past, one in record]
+    plain = [Forecast(made.mean, plain_quantiles(past.window, made.mean)) for past, made in record]
     return Calibration([past for past, _ in record], plain, borrowed=True)
 
 
@@ -41,9 +40,7 @@ def predict(
     """Every forecast is finite and has quantiles. Its `mean` is the point forecast that `options` asks for."""
     asked = [window for window in windows if long_enough(method, window)]
     with span("predict", "node", describe_windows(asked)):
-        answers = list(method.predict(asked)) if asked else []
-    if len(answers) != len(asked):
-        raise InputError(f"{type(method).__name__}.predict gave {len(answers)} forecasts for {len(asked)} windows.")
+        answers = ask(method, asked) if asked else []
     return finish_all(method, windows, answers, options, calibration)
 
 
@@ -61,27 +58,24 @@ def finish_all(
     """`answers` are the method's for the windows that are long enough. The others get a simple forecast."""
     remaining = iter(answers)
     simple = partial(average, reason=f"fewer than {method.rows_needed} values, so their average is used")
-    given = (next(remaining) if long_enough(method, w) else method.adjust_fallback(w, simple) for w in windows)
+    given = (
+        next(remaining) if long_enough(method, w) else Forecast.of(method.adjust_fallback(w, simple), w)
+        for w in windows
+    )
     return [_finish(window, answer, options, calibration) for window, answer in zip(windows, given, strict=True)]
 
 
 def _finish(
-    window: Window,
-    answer: Forecast | Sequence[float],
-    options: PredictionOptions,
-    calibration: Calibration | None = None,
+    window: Window, forecast: Forecast, options: PredictionOptions, calibration: Calibration | None = None
 ) -> Forecast:
-    forecast = answer if isinstance(answer, Forecast) else Forecast(np.asarray(answer))
-    point, quantiles = np.asarray(forecast.mean, dtype=float), forecast.quantiles
-    if point.shape != (window.horizon,):
-        raise InputError(f"A forecast for {window.id!r} has shape {point.shape}, not ({window.horizon},).")
+    point, quantiles = forecast.mean, forecast.quantiles
     if not forecast.is_finite:
         return _finish(window, Forecast.last_value(window, "the forecast was not finite"), options)
     if quantiles is None:
         quantiles = plain_quantiles(window, point)
         if calibration and not forecast.fallback:
             quantiles = calibration.stretched(window, quantiles)
-    forecast = with_doubts(window, replace(forecast, mean=point, quantiles=np.sort(quantiles, axis=0)))
+    forecast = with_doubts(window, replace(forecast, quantiles=np.sort(quantiles, axis=0)))
     assert forecast.quantiles is not None
     limits = limits_of(window, options)
     mean, quantiles = limits.applied(forecast.mean), limits.applied(forecast.quantiles)

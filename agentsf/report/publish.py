@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from agentsf.core.storage import write_json
-from agentsf.engine.forecasting import Outlook
+from agentsf.engine.forecasting import PanelForecast
 from agentsf.evals.evaluation import Evaluation
 from agentsf.report.pages import store_sheets
-from agentsf.report.sheets import Sheet, evaluation_sheets, outlook_sheet
+from agentsf.report.sheets import Sheet, evaluation_sheets, forecast_sheet
 from agentsf.report.table import Table
 from agentsf.report.verdict import Verdict, evaluation_verdicts, outlook_verdict
 from agentsf.runs.store import OVERVIEW, Run
@@ -23,8 +23,8 @@ def publish_evaluation(evaluation: Evaluation, tables: Sequence[Table], run: Run
     _publish(overview, evaluation_sheets(evaluation), run, report)
 
 
-def publish_forecast(outlook: Outlook, run: Run, report: Path | None) -> None:
-    _publish({"verdicts": [outlook_verdict(outlook)]}, [outlook_sheet(outlook)], run, report)
+def publish_forecast(result: PanelForecast, run: Run, report: Path | None) -> None:
+    _publish({"verdicts": [outlook_verdict(result)]}, [forecast_sheet(result)], run, report)
 
 
 def publish_tables(tables: Sequence[Table], headline: str, lines: Sequence[str], run: Run) -> None:

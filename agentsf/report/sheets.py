@@ -12,7 +12,7 @@ from agentsf.core.arrays import Array
 from agentsf.core.method import CONTEXT, Forecast
 from agentsf.core.quantiles import at_levels, interval_levels
 from agentsf.core.series import Panel, Series
-from agentsf.engine.forecasting import Outlook
+from agentsf.engine.forecasting import PanelForecast
 from agentsf.evals.evaluation import Evaluation
 from agentsf.evals.protocols.long import Splits
 from agentsf.evals.protocols.plan import JobOutcome, Plan
@@ -55,23 +55,23 @@ def evaluation_sheets(evaluation: Evaluation) -> list[Sheet]:
     ]
 
 
-def outlook_sheet(outlook: Outlook) -> Sheet:
+def forecast_sheet(result: PanelForecast) -> Sheet:
     """Its figures are those of the forecast's table."""
-    horizon, options = outlook.windows[0].horizon, outlook.entry.settings.prediction
+    horizon, options = result.windows[0].horizon, result.entry.settings.prediction
 
     def column(name: str) -> Array:
-        return outlook.frame[name].to_numpy(float).reshape(-1, horizon)
+        return result.frame[name].to_numpy(float).reshape(-1, horizon)
 
     levels = [f"{level:g}" for level in options.level]
     intervals = {level: (column(f"forecast-lo-{level}"), column(f"forecast-hi-{level}")) for level in levels}
     return Sheet(
-        panel=outlook.panel,
+        panel=result.panel,
         horizon=horizon,
         context=options.context or CONTEXT,
-        places=[(window, window.origin) for window in outlook.windows],
-        answers={outlook.entry.label: Answers(column("forecast"), intervals, outlook.forecasts)},
+        places=[(window, window.origin) for window in result.windows],
+        answers={result.entry.label: Answers(column("forecast"), intervals, result.forecasts)},
         measure="average forecast",
-        scores={outlook.entry.label: column("forecast").mean(axis=1)},
+        scores={result.entry.label: column("forecast").mean(axis=1)},
         has_truth=False,
     )
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from agentsf.core.wording import dollars
 from agentsf.data.iso import iso_times
-from agentsf.engine.forecasting import Outlook
+from agentsf.engine.forecasting import PanelForecast
 from agentsf.report.table import Table, figure, percent
 
 if TYPE_CHECKING:
@@ -38,13 +38,13 @@ def estimate_tables(estimate: pd.DataFrame) -> list[Table]:
     return [Table("Dry run", ["method", "LLM", "calls", "tokens in", "tokens out", "cost"], [*rows, total], [note])]
 
 
-def forecast_table(outlook: Outlook) -> Table:
+def forecast_table(result: PanelForecast) -> Table:
     """The first rows of a forecast."""
-    frame = outlook.frame[:_FORECAST_ROWS]
+    frame = result.frame[:_FORECAST_ROWS]
     cells = frame.assign(ds=iso_times(frame["ds"])).map(lambda v: figure(v) if isinstance(v, float) else str(v))
-    hidden = len(outlook.frame) - len(frame)
+    hidden = len(result.frame) - len(frame)
     notes = [f"{hidden:,} more rows. --out FILE or a pipe gets them all."] if hidden else []
-    return Table(f"{outlook.panel.name}: {outlook.entry.label}", list(frame), cells.to_numpy().tolist(), notes)
+    return Table(f"{result.panel.name}: {result.entry.label}", list(frame), cells.to_numpy().tolist(), notes)
 
 
 def prompt_tables(optimized: "Optimized") -> list[Table]:

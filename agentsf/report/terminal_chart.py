@@ -4,15 +4,15 @@ import numpy as np
 import plotext
 
 from agentsf.data.iso import iso_times
-from agentsf.engine.forecasting import Outlook
+from agentsf.engine.forecasting import PanelForecast
 
 _HEIGHT = 12
 
 
-def terminal_chart(outlook: Outlook, index: int, width: int) -> str:
+def terminal_chart(result: PanelForecast, index: int, width: int) -> str:
     """Recent history, then the forecast and its first interval."""
-    window = outlook.windows[index]
-    rows = outlook.frame[index * window.horizon : (index + 1) * window.horizon]
+    window = result.windows[index]
+    rows = result.frame[index * window.horizon : (index + 1) * window.horizon]
     past = window.values[-max(3 * window.horizon, 24) :]
     steps = np.arange(len(past) + window.horizon)
     seen, ahead = steps[: len(past)][~np.isnan(past)], steps[len(past) :].tolist()

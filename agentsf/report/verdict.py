@@ -9,7 +9,7 @@ import pandas as pd
 
 from agentsf.core.wording import counted, dollars, listing, spent
 from agentsf.data.iso import iso_times
-from agentsf.engine.forecasting import Outlook
+from agentsf.engine.forecasting import PanelForecast
 from agentsf.evals.evaluation import Evaluation
 
 
@@ -28,24 +28,24 @@ def evaluation_verdicts(evaluation: Evaluation) -> list[Verdict]:
     return [_dataset_verdict(dataset, rows) for dataset, rows in by_dataset.items()]
 
 
-def outlook_verdict(outlook: Outlook) -> Verdict:
-    panel, count = outlook.panel, len(outlook.windows)
-    times = outlook.frame["ds"]
+def outlook_verdict(result: PanelForecast) -> Verdict:
+    panel, count = result.panel, len(result.windows)
+    times = result.frame["ds"]
     start, end = (text.replace("T", " ") for text in iso_times(pd.Index([times.min(), times.max()])))
     what = f"{panel.target} in {count:,} series" if count > 1 else panel.target
-    step = "" if isinstance(outlook.windows[0].times, pd.DatetimeIndex) else "step "
+    step = "" if isinstance(result.windows[0].times, pd.DatetimeIndex) else "step "
     period = f"from {step}{start} to {end}" if start != end else f"at {step}{start}"
-    headline = f"Forecast of {what} {period}, by {outlook.entry.label}."
-    details = outlook.findings.details
+    headline = f"Forecast of {what} {period}, by {result.entry.label}."
+    details = result.findings.details
     lines = _total_lines(details.get("totals", []))
     if "backtest" in details:
-        lines.append(outlook.findings.lines[0])
+        lines.append(result.findings.lines[0])
     else:
         lines.append("This run did not test the method on past data. agentsf evaluate does that.")
     lines += _event_lines(details.get("events", []))
     if "gate" in details:
         lines.append(_gate_line(details["gate"]))
-    if simpler := sum(bool(forecast.fallback) for forecast in outlook.forecasts):
+    if simpler := sum(bool(forecast.fallback) for forecast in result.forecasts):
         lines.append(f"{simpler:,} of {count:,} series got a simpler forecast.")
     return Verdict(headline, lines)
 

@@ -1,18 +1,23 @@
 """How the agents remember and learn."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from agentsf.core.errors import InputError
-from agentsf.core.options.base import Options, option
+from agentsf.core.options.base import Options, group, option
 
 
-@dataclass(frozen=True, kw_only=True)
-class AgentOptions(Options):
-    refine: Literal["once", "rolling", "off"] | None = option(
-        None, "Refine the prompt before the first origin (the default), at every origin, or (with --prompt) never."
-    )
+@group
+class TemplateOptions(Options):
+    """The option that replaces the prompts' templates."""
+
+    templates: str | Path | None = option(None, "A folder of your own prompt templates.", metavar="DIR")
+
+
+@group
+class LessonOptions(TemplateOptions):
+    """The options of the memories and of a search for lessons."""
+
     policy: Literal["append", "race"] | None = option(
         None, "How lessons are searched: append, as in the paper, or race (the default of optimize)."
     )
@@ -21,7 +26,15 @@ class AgentOptions(Options):
     top_k: int = option(3, "Memories shown in each prompt.", least=0)
     prompt: str | Path | None = option(None, "A prompt file from optimize to start from.", metavar="FILE")
     refiner_llm: str | None = option(None, "Another LLM for the refiner, so that a strong model teaches a cheap one.")
-    templates: str | Path | None = option(None, "A folder of your own prompt templates.", metavar="DIR")
+
+
+@group
+class AgentOptions(LessonOptions):
+    """The options of the agents that forecast."""
+
+    refine: Literal["once", "rolling", "off"] | None = option(
+        None, "Refine the prompt before the first origin (the default), at every origin, or (with --prompt) never."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -2,15 +2,31 @@
 
 import math
 import operator
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import Field, dataclass, field, fields
 from types import UnionType
-from typing import Any, Literal, Union, get_args, get_origin
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, Union, dataclass_transform, get_args, get_origin
 
 from agentsf.core.errors import InputError, unknown_name
 
 _SWITCH = {"on": True, "off": False, "true": True, "false": False, "1": True, "0": False}
+
+Given = TypeVar("Given")
+Held = TypeVar("Held")
+Item = TypeVar("Item")
+
+
+class Converted(Generic[Given, Held]):
+    """The type of an option that may be given in several forms and is held in one. Type checkers see both."""
+
+    if TYPE_CHECKING:
+
+        def __set__(self, options: object, value: Given) -> None: ...
+        def __get__(self, options: object, owner: type) -> Held: ...
+
+
+Many = Converted[Item | Sequence[Item] | str | None, tuple[Item, ...]]
 
 
 def option(
@@ -24,12 +40,23 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def members(annotation: Any) -> tuple[Any, ...]:
-    """The types that an annotation allows."""
-    return get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
+def given_type(annotation: Any) -> Any:
+    return get_args(annotation)[0] if get_origin(annotation) is Converted else annotation
 
 
-@dataclass(frozen=True, kw_only=True)
+def held_type(spec: Field[Any]) -> Any:
+    """The first of the types that a field may hold, which is what the command line reads."""
+    held = get_args(spec.type)[1] if get_origin(spec.type) is Converted else spec.type
+    return get_args(held)[0] if get_origin(held) in (Union, UnionType) else held
+
+
+@dataclass_transform(kw_only_default=True)
+def group(cls: type[Item]) -> type[Item]:
+    """A frozen dataclass. mypy is not told so, or it would read an inherited `Converted` field as its given type."""
+    return dataclass(frozen=True, kw_only=True)(cls)
+
+
+@group
 class Options:
     """A group of options, checked when it is made. None means the default, and a list may be "a,b" or one value."""
 
@@ -42,7 +69,7 @@ class Options:
 
 def checked(label: str, value: Any, spec: Field[Any]) -> Any:
     """The value as its field holds it. `label` is how the user would type the field's name."""
-    kind = members(spec.type)[0]
+    kind = held_type(spec)
     if get_origin(kind) is not tuple:
         return _checked_item(label, value, kind, spec.metadata)
     if spec.metadata["prose"]:

@@ -1,10 +1,8 @@
 """Which form of each prompt baseline runs."""
 
-from dataclasses import dataclass
-
 from agentsf.core.errors import InputError, unknown_name
 from agentsf.core.method_table import METHODS, methods_where
-from agentsf.core.options.base import Options, option
+from agentsf.core.options.base import Many, Options, group, option
 
 _BASELINES = methods_where(lambda spec: spec.forms)
 _OTHER_FORMS = "; ".join(
@@ -12,9 +10,11 @@ _OTHER_FORMS = "; ".join(
 )
 
 
-@dataclass(frozen=True, kw_only=True)
+@group
 class BaselineOptions(Options):
-    variant: tuple[str, ...] = option((), f"Other forms of the prompt baselines: {_OTHER_FORMS}.", metavar="A,B")
+    """The options of the prompt baselines."""
+
+    variant: Many[str] = option((), f"Other forms of the prompt baselines: {_OTHER_FORMS}.", metavar="A,B")
     unit: str | None = option(None, "The target's unit, for promptcast's sentence.", metavar="TEXT")
 
     def __post_init__(self) -> None:

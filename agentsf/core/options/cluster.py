@@ -1,13 +1,13 @@
 """Running on Dask."""
 
-from dataclasses import dataclass
-
 from agentsf.core.errors import InputError
-from agentsf.core.options.base import Options, option
+from agentsf.core.options.base import Options, group, option
 
 
-@dataclass(frozen=True, kw_only=True)
+@group
 class ClusterOptions(Options):
+    """The options that move the work to Dask."""
+
     scheduler: str | None = option(None, "Run on this Dask scheduler's workers.", metavar="ADDRESS")
     workers: int | None = option(None, "Run on a local Dask cluster of this many processes.", least=1)
 

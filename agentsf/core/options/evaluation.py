@@ -1,30 +1,38 @@
 """What an evaluation scores, and on which windows."""
 
-from dataclasses import dataclass
+from datetime import date
 from typing import Literal
 
 from agentsf.core.errors import InputError
-from agentsf.core.options.base import Options, option
+from agentsf.core.options.base import Converted, Many, Options, group, option
 
 
-@dataclass(frozen=True, kw_only=True)
-class EvaluationOptions(Options):
-    horizons: tuple[int, ...] = option((), "Steps ahead to score (default: the protocol's).", least=1, metavar="1,2,4")
+@group
+class SplitOptions(Options):
+    """The options that say where the rows to learn from end."""
+
     protocol: Literal["short", "long", "latest"] | None = option(
         None, "Where the origins lie (default: the dataset's own, or latest for a file or with --cutoff)."
     )
-    max_windows: int | None = option(None, "Most origins for each series.", least=1)
-    step: int | None = option(None, "Rows between origins (default: the protocol's).", least=1)
-    cutoff: str | None = option(
+    cutoff: Converted[str | date | int | None, str | None] = option(
         None,
         "The last date that the first window sees, or a time of day at which every window's history ends.",
     )
+
+
+@group
+class EvaluationOptions(SplitOptions):
+    """The options of scoring: which windows, horizons and seeds."""
+
+    horizons: Many[int] = option((), "Steps ahead to score (default: the protocol's).", least=1, metavar="1,2,4")
+    max_windows: int | None = option(None, "Most origins for each series.", least=1)
+    step: int | None = option(None, "Rows between origins (default: the protocol's).", least=1)
     scale: Literal["train", "context", "none"] | None = option(
         None, "The deviation that errors are divided by (default: train, or none under latest)."
     )
     per_horizon: bool = option(False, "Ask for each horizon separately, not once for the longest.")
     predictions: bool = option(False, "Keep every prediction under the long protocol too.")
-    seeds: tuple[int, ...] = option((), "Repeat each method with these seeds.", least=0, metavar="0,1,2")
+    seeds: Many[int] = option((), "Repeat each method with these seeds.", least=0, metavar="0,1,2")
     quote: bool = option(False, "Show the papers' own figures as well, marked as quoted.")
     dry_run: bool = option(False, "Show the LLM calls, tokens and cost that the run needs, and stop.")
 

@@ -1,11 +1,10 @@
 """What the hybrid is made of."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Union
 
 from agentsf.core.errors import InputError, unknown_name
 from agentsf.core.method_table import methods_where
-from agentsf.core.options.base import Options, option
+from agentsf.core.options.base import Many, Options, group, option
 
 if TYPE_CHECKING:
     from agentsf.core.method import Method
@@ -14,9 +13,11 @@ AUTO = "auto"
 _TOOLS = methods_where(lambda spec: spec.is_tool)
 
 
-@dataclass(frozen=True, kw_only=True)
+@group
 class HybridOptions(Options):
-    tools: tuple[Union[str, "Method"], ...] = option(
+    """The options of the hybrid."""
+
+    tools: Many[Union[str, "Method"]] = option(
         (),
         f"The methods to blend: {', '.join(_TOOLS)}, or module:Class for your own. "
         "auto lets the LLM add to the default ones.",

@@ -1,19 +1,20 @@
 """Which LLM to use, and its caps."""
 
 import math
-from dataclasses import dataclass
 
 from agentsf.core.errors import InputError
-from agentsf.core.options.base import Options, option
+from agentsf.core.options.base import Many, Options, group, option
 
 
-@dataclass(frozen=True, kw_only=True)
+@group
 class LLMOptions(Options):
+    """The options that name an LLM and cap its use."""
+
     llm: str | None = option(None, "A litellm model name, or local[/NAME]. Also read from AGENTSF_LLM.")
     llm_url: str | None = option(None, "An OpenAI-style server. It is sent only AGENTSF_LLM_KEY.")
     max_cost: float | None = option(None, "Most dollars to spend (default 5).", least=0)
     max_calls: int | None = option(None, "Most LLM calls (default 1,000 if the price is unknown).", least=0)
-    price: tuple[float, ...] = option((), "Dollars per million tokens.", least=0, metavar="IN,OUT")
+    price: Many[float] = option((), "Dollars per million tokens.", least=0, metavar="IN,OUT")
     concurrency: int = option(8, "LLM calls in flight at once.", least=1)
     llm_timeout: float | None = option(
         None, "Seconds to wait for a reply (default 120, or 600 for a reasoning model).", least=0.01

@@ -1,25 +1,36 @@
 """How the neural tools are trained."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
 from agentsf.core.errors import InputError, unknown_name
 from agentsf.core.method_table import methods_where, trained_settings
-from agentsf.core.options.base import Options, checked, option
+from agentsf.core.options.base import Converted, Options, checked, group, option
 
 _DESCRIBED = ", ".join(methods_where(lambda spec: "describe" in spec.options))
 _TRAINED = " and ".join(trained_settings())
 
 
-@dataclass(frozen=True, kw_only=True)
-class NeuralOptions(Options):
+@group
+class TrainingOptions(Options):
+    """The options of training a neural tool."""
+
     max_steps: int | None = option(None, "Most training steps.", least=1)
-    checkpoint: tuple[str, ...] = option((), "Folders written by `agentsf train`.", metavar="DIR[,DIR]")
     train_fraction: float = option(1.0, "Train on only this first share of the training rows.", least=0)
     describe: str | None = option(None, f"What the data is, for {_DESCRIBED}.", metavar="TEXT")
-    set: tuple[str, ...] = option(
+    set: Converted[str | Sequence[str] | Mapping[str, object] | None, tuple[str, ...]] = option(
         (), f"Sizes and switches of {_TRAINED}, such as layers=2,retrieval=off.", metavar="NAME=VALUE"
+    )
+
+
+@group
+class NeuralOptions(TrainingOptions):
+    """The options of training a neural tool, or of reusing a trained one."""
+
+    checkpoint: Converted[str | Path | Sequence[str | Path] | None, tuple[str, ...]] = option(
+        (), "Folders written by `agentsf train`.", metavar="DIR[,DIR]"
     )
 
     def __post_init__(self) -> None:

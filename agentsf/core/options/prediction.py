@@ -1,16 +1,28 @@
 """What every method is shown, and how its answer is finished."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 from agentsf.core.errors import InputError
-from agentsf.core.options.base import Options, option
+from agentsf.core.options.base import Many, Options, group, option
 
 
-@dataclass(frozen=True, kw_only=True)
-class PredictionOptions(Options):
-    level: tuple[float, ...] = option((80,), "Widths of the intervals, in percent.", metavar="80,95")
+@group
+class WindowOptions(Options):
+    """The options that shape what a method is shown."""
+
+    outliers: Literal["auto", "keep"] = option(
+        "auto", "auto sets aside typos, lone outliers and an unfinished last row."
+    )
+    context: int | None = option(None, "Rows shown in a prompt (default 96, or fewer for short data).", least=4)
+
+
+@group
+class PredictionOptions(WindowOptions):
+    """The options that shape a window and finish its forecast."""
+
+    level: Many[float] = option((80,), "Widths of the intervals, in percent.", metavar="80,95")
     point: Literal["mean", "median"] = option("mean", "The point forecast. The median suits MAE and MASE.")
     floor: Literal["auto", "none"] = option(
         "auto", "auto keeps a series that was never negative at 0 or above, and a running total from falling."
@@ -18,10 +30,6 @@ class PredictionOptions(Options):
     ceiling: str | float = option(
         "auto", "The highest forecast. auto stops a percentage at 100.", metavar="auto|none|N"
     )
-    outliers: Literal["auto", "keep"] = option(
-        "auto", "auto sets aside typos, lone outliers and an unfinished last row."
-    )
-    context: int | None = option(None, "Rows shown in a prompt (default 96, or fewer for short data).", least=4)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,23 +1,36 @@
 """How to read a user's file."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Protocol, Union, runtime_checkable
 
-from agentsf.core.options.base import Options, option
+from agentsf.core.options.base import Converted, Many, Options, group, option
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
-@dataclass(frozen=True, kw_only=True)
+@runtime_checkable
+class ArrowTable(Protocol):
+    """A table of polars, pyarrow or any other library that speaks Arrow."""
+
+    def __arrow_c_stream__(self) -> object: ...
+
+
+_Table = Converted[Union[str, Path, "pd.DataFrame", ArrowTable, None], str | Any]
+
+
+@group
 class ReadOptions(Options):
-    """From Python, `future` and `notes` also take a path or a frame."""
+    """The options of reading a table, and those that bring notes, holidays and future values to it."""
 
     time: str | None = option(None, "The column of dates, or the columns that make one up (year,month).")
-    target: tuple[str, ...] = option((), "The column or columns to forecast.", metavar="A,B")
-    id: tuple[str, ...] = option((), "The column or columns that name each series.", metavar="A,B")
-    known: tuple[str, ...] = option((), "Columns whose values are known in advance.", metavar="A,B")
-    future: str | Any = option(None, "A table of known columns for the rows to forecast.", metavar="FILE")
-    notes: str | Any = option(None, "A table of dated notes: promotions, closures.", metavar="FILE")
+    target: Many[str] = option((), "The column or columns to forecast.", metavar="A,B")
+    id: Many[str] = option((), "The column or columns that name each series.", metavar="A,B")
+    known: Many[str] = option((), "Columns whose values are known in advance.", metavar="A,B")
+    future: _Table = option(None, "A table of known columns for the rows to forecast.", metavar="FILE")
+    notes: _Table = option(None, "A table of dated notes: promotions, closures.", metavar="FILE")
     notes_planned: bool = option(False, "Every note was known ahead, so backtests may use it.")
-    note: tuple[str, ...] = option(
+    note: Many[str] = option(
         (), "A note in your own words, for the LLM to read. It may be repeated.", metavar="TEXT", prose=True
     )
     holidays: str | None = option(None, "Add a country's holidays: US, DE, GB-SCT.", metavar="COUNTRY")

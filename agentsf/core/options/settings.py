@@ -1,44 +1,54 @@
 """Every group of options, gathered from one set of keywords."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from typing import Any
 
 from agentsf.core.errors import InputError
-from agentsf.core.options.agents import AgentOptions
+from agentsf.core.options.agents import AgentOptions, LessonOptions, TemplateOptions
 from agentsf.core.options.baselines import BaselineOptions
 from agentsf.core.options.cluster import ClusterOptions
 from agentsf.core.options.compute import ComputeOptions
-from agentsf.core.options.evaluation import EvaluationOptions
+from agentsf.core.options.evaluation import EvaluationOptions, SplitOptions
 from agentsf.core.options.hybrid import HybridOptions
 from agentsf.core.options.llm import LLMOptions
-from agentsf.core.options.neural import NeuralOptions
-from agentsf.core.options.prediction import PredictionOptions
-from agentsf.core.options.reading import ReadOptions
+from agentsf.core.options.neural import NeuralOptions, TrainingOptions
+from agentsf.core.options.prediction import PredictionOptions, WindowOptions
+from agentsf.core.options.reading import ArrowTable, ReadOptions
 from agentsf.core.wording import did_you_mean
 
 
-def _names(*groups: type, without: Iterable[str] = ()) -> list[str]:
-    return [spec.name for group in groups for spec in fields(group) if spec.name not in without]
+# Each command takes the options of its bases, as flags and as typed keywords alike.
+class TrainOptions(SplitOptions, ReadOptions, WindowOptions, TemplateOptions, TrainingOptions, ComputeOptions):
+    """The options of `train`."""
 
 
-_LEARNING = (ReadOptions, PredictionOptions, LLMOptions, AgentOptions, HybridOptions, NeuralOptions, ComputeOptions)
-_FORECASTING = (*_LEARNING, BaselineOptions, ClusterOptions)
-# Each command's options, for its flags and its keywords alike.
-TAKEN_BY = {
-    "forecast": _names(*_FORECASTING),
-    "evaluate": _names(EvaluationOptions, *_FORECASTING),
-    "ablate": _names(EvaluationOptions, *_FORECASTING),
-    "optimize": ["protocol", "cutoff", *_names(*_LEARNING, without=["refine", "level", "point", "floor", "ceiling"])],
-    "train": [
-        *("protocol", "cutoff", "context", "outliers", "templates"),
-        *_names(NeuralOptions, ReadOptions, ComputeOptions, without=["checkpoint"]),
-    ],
-}
+class OptimizeOptions(LLMOptions, LessonOptions, HybridOptions, NeuralOptions, TrainOptions):
+    """The options of `optimize`."""
+
+
+class ForecastOptions(
+    ReadOptions,
+    PredictionOptions,
+    LLMOptions,
+    AgentOptions,
+    HybridOptions,
+    NeuralOptions,
+    BaselineOptions,
+    ClusterOptions,
+    ComputeOptions,
+):
+    """The options of `forecast`."""
+
+
+class EvaluateOptions(EvaluationOptions, ForecastOptions):
+    """The options of `evaluate` and `ablate`."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
+    """All of a run's options, by group."""
+
     evaluation: EvaluationOptions = field(default_factory=EvaluationOptions)
     reading: ReadOptions = field(default_factory=ReadOptions)
     prediction: PredictionOptions = field(default_factory=PredictionOptions)
@@ -68,4 +78,19 @@ class Settings:
         """The options that differ from their defaults."""
         groups = [getattr(self, spec.name) for spec in fields(self)]
         values = [(spec, getattr(group, spec.name)) for group in groups for spec in fields(group)]
-        return {spec.name: value for spec, value in values if hasattr(value, "columns") or value != spec.default}
+        return {spec.name: value for spec, value in values if isinstance(value, ArrowTable) or value != spec.default}
+
+
+def _names(command: type) -> list[str]:
+    """In the order of `Settings`."""
+    taken = {spec.name for base in command.__mro__ if is_dataclass(base) for spec in fields(base)}
+    return [spec.name for group in vars(Settings()).values() for spec in fields(group) if spec.name in taken]
+
+
+TAKEN_BY = {
+    "forecast": _names(ForecastOptions),
+    "evaluate": _names(EvaluateOptions),
+    "ablate": _names(EvaluateOptions),
+    "optimize": _names(OptimizeOptions),
+    "train": _names(TrainOptions),
+}
