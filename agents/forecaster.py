@@ -8,7 +8,7 @@ import numpy as np
 from agentsf.agents.prompting import Prompter
 from agentsf.agents.task import Briefing, Task
 from agentsf.core.arrays import Array
-from agentsf.core.method import Demand, Forecast
+from agentsf.core.method import Forecast, UsageEstimate
 from agentsf.llm.client import Request
 from agentsf.llm.replies import Numbers
 
@@ -29,8 +29,8 @@ class Forecaster:
             for briefing, answer in zip(briefings, answers, strict=True)
         ]
 
-    def demand(self, briefing: Briefing) -> Demand:
-        return self._prompter.demand(self._request(briefing))
+    def estimate_usage(self, briefing: Briefing) -> UsageEstimate:
+        return self._prompter.estimate_usage(self._request(briefing))
 
     def _request(self, briefing: Briefing) -> Request[Array]:
         task = briefing.task

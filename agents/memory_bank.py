@@ -9,7 +9,7 @@ import numpy as np
 from agentsf.agents.prompting import Prompter
 from agentsf.agents.task import Memory, Task, trace_recall
 from agentsf.core.arrays import Array
-from agentsf.core.method import Demand, History
+from agentsf.core.method import History, UsageEstimate
 from agentsf.core.series import Window
 from agentsf.core.storage import digest
 from agentsf.llm.client import Request
@@ -64,10 +64,10 @@ class MemoryBank:
         for store in self._stores.values():
             store.close()
 
-    def demand(self, sample: Task, tasks: int, series: int) -> Demand:
+    def estimate_usage(self, sample: Task, tasks: int, series: int) -> UsageEstimate:
         most = tasks * self._top_k
         request = self._request(sample.context, np.resize(sample.context, sample.window.horizon))
-        return self._prompter.demand(request) * (most if self._size is None else min(most, self._size * series))
+        return self._prompter.estimate_usage(request) * (most if self._size is None else min(most, self._size * series))
 
     def _search(self, tasks: Sequence[Task]) -> list[list[_Match]]:
         """Tasks that admit the same segments share one query."""

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from agentsf.agents.prompting import Prompter
 from agentsf.core.events import Effect
-from agentsf.core.method import Demand
+from agentsf.core.method import UsageEstimate
 from agentsf.llm.client import Request
 from agentsf.llm.replies import Structured
 
@@ -93,8 +93,8 @@ class NoteReader:
         self.verdict = f"The LLM read {score} of {len(CHECKS)} test notes rightly, {result}."
         return score >= PASS_MARK
 
-    def demand(self, notes: Iterable[str]) -> Demand:
-        return sum((self._prompter.demand(self.request(note)) for note in (*CHECKS, *notes)), Demand())
+    def estimate_usage(self, notes: Iterable[str]) -> UsageEstimate:
+        return sum((self._prompter.estimate_usage(self.request(note)) for note in (*CHECKS, *notes)), UsageEstimate())
 
     def request(self, note: str, quantity: str = "") -> Request[Reading]:
         fields = {"note": note, "quantity": quantity or self._quantity}

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from agentsf.core.method import Demand
+from agentsf.core.method import UsageEstimate
 from agentsf.llm.client import LLMClient, Request
 from agentsf.llm.replies import Shape
 from agentsf.prompts.templates import Templates
@@ -21,8 +21,8 @@ class Prompter:
         system, user = (self.templates.render(f"{folder}/{part}", **fields) for part in ("system", "user"))
         return Request(name, system, user, shape)
 
-    def demand(self, request: Request[Any]) -> Demand:
-        return Demand(1, _tokens(request.system + request.user), request.shape.max_tokens)
+    def estimate_usage(self, request: Request[Any]) -> UsageEstimate:
+        return UsageEstimate(1, _tokens(request.system + request.user), request.shape.max_tokens)
 
 
 def _tokens(text: str) -> int:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from agentsf.agents.evidence import Evidence, bias_by_step, other_variables, shared_faults, text_plot
 from agentsf.agents.prompting import Prompter
-from agentsf.core.method import Demand
+from agentsf.core.method import UsageEstimate
 from agentsf.llm.client import Request
 from agentsf.llm.replies import Structured
 
@@ -62,8 +62,8 @@ class Refiner:
         answers = self._prompter.llm.ask([self._request(shown) for shown in evidence])
         return [a.value.advice(shown) if a.value else Advice() for shown, a in zip(evidence, answers, strict=True)]
 
-    def demand(self, evidence: Evidence) -> Demand:
-        return self._prompter.demand(self._request(evidence))
+    def estimate_usage(self, evidence: Evidence) -> UsageEstimate:
+        return self._prompter.estimate_usage(self._request(evidence))
 
     def _request(self, evidence: Evidence) -> Request[Any]:
         worst = evidence.worst

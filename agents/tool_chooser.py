@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, create_model
 
 from agentsf.agents.prompting import Prompter
-from agentsf.core.method import Demand, History
+from agentsf.core.method import History, UsageEstimate
 from agentsf.llm.client import Request
 from agentsf.llm.replies import Structured
 
@@ -25,8 +25,8 @@ class ToolChooser:
         [answer] = self._prompter.llm.ask([self._request(history, errors)])
         return list(dict.fromkeys(answer.value.tools)) if answer.value else []
 
-    def demand(self, history: History) -> Demand:
-        return self._prompter.demand(self._request(history, dict.fromkeys(self._offered, 1.0)))
+    def estimate_usage(self, history: History) -> UsageEstimate:
+        return self._prompter.estimate_usage(self._request(history, dict.fromkeys(self._offered, 1.0)))
 
     def _request(self, history: History, errors: Mapping[str, float]) -> Request[Any]:
         name: Any = Literal[tuple(self._offered)]

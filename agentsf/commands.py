@@ -160,7 +160,7 @@ def run_optimization(
     panel, history = learning_history(source, horizon, settings)
     announce(panel, history.series)
     optimization = Optimization(history, method, resources)
-    announce_estimate([estimate_of(panel.name, entry, optimization.demand, resources)], resources)
+    announce_estimate([estimate_of(panel.name, entry, optimization.estimate_usage(), resources)], resources)
 
     asked = {"dataset": source, "horizon": horizon, "method": method, "out": out, **chosen}
     with _running(opening_facts(["optimize"], asked | {"refine": None}, [entry]), [panel], resources) as (run, _):

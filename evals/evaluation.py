@@ -10,7 +10,7 @@ from functools import cached_property
 import pandas as pd
 
 from agentsf.core.errors import AgentsfError, BudgetError, InputError, SetupError
-from agentsf.core.method import Demand
+from agentsf.core.method import UsageEstimate
 from agentsf.core.options.settings import Settings
 from agentsf.data.files import Source
 from agentsf.data.limits import check_horizon
@@ -99,7 +99,7 @@ def make_jobs(plans: Sequence[Plan], entries: Sequence[Entry]) -> list[Job]:
 
 
 def job_estimates(jobs: Sequence[Job], resources: Resources) -> list[Estimate]:
-    return [estimate_of(job.plan.panel.name, job.entry, _demand(job, resources), resources) for job in jobs]
+    return [estimate_of(job.plan.panel.name, job.entry, _estimate_usage(job, resources), resources) for job in jobs]
 
 
 def run_jobs(jobs: Sequence[Job], estimates: Sequence[Estimate], workers: Workers) -> Evaluation:
@@ -108,8 +108,8 @@ def run_jobs(jobs: Sequence[Job], estimates: Sequence[Estimate], workers: Worker
     return Evaluation(results)
 
 
-def _demand(job: Job, shared: Resources) -> Demand:
-    return job.plan.demand(job, method_of(job.entry, shared)) if job.entry.llm else Demand()
+def _estimate_usage(job: Job, shared: Resources) -> UsageEstimate:
+    return job.plan.estimate_usage(job, method_of(job.entry, shared)) if job.entry.llm else UsageEstimate()
 
 
 def _run_job(job: Job, shared: Resources) -> JobOutcome:

@@ -10,7 +10,7 @@ from agentsf.combine.precedent import Precedent
 from agentsf.combine.sharing import Pool
 from agentsf.core.calendar import DAY, Grid
 from agentsf.core.events import Event
-from agentsf.core.method import Demand, Findings, History
+from agentsf.core.method import Findings, History, UsageEstimate
 from agentsf.core.series import Window
 from agentsf.data.events import first_slot, place_notes
 from agentsf.data.notes import ALWAYS, Note, day_tick
@@ -77,7 +77,7 @@ class EventStep:
         verdict = self._reader.verdict if self._reader else ""
         return summary({id: outcomes for id, (_, outcomes) in self._outcomes.items()}, bool(self._llm), verdict)
 
-    def demand(self, history: History) -> Demand:
+    def estimate_usage(self, history: History) -> UsageEstimate:
         """At most: the check of the model, and a call for each different note."""
         texts = {
             event.text
@@ -85,7 +85,7 @@ class EventStep:
             for event in one.events
             if event.source != "holiday" and not event.effect
         }
-        return self._read().demand(texts) if self._llm and texts else Demand()
+        return self._read().estimate_usage(texts) if self._llm and texts else UsageEstimate()
 
     def _read(self) -> "NoteReader":
         from agentsf.agents.note_reader import NoteReader

@@ -8,7 +8,7 @@ from typing import Any
 from agentsf.agents.prompting import Prompter
 from agentsf.agents.task import Task
 from agentsf.core.arrays import Array
-from agentsf.core.method import Demand, Forecast, History
+from agentsf.core.method import Forecast, History, UsageEstimate
 from agentsf.core.options.baselines import BaselineOptions
 from agentsf.core.series import Window
 from agentsf.llm.client import Answer, Request
@@ -67,8 +67,8 @@ class Frame:
         answers = iter(self.prompter.llm.ask([request for question in questions for request in question.requests]))
         return [[next(answers) for _ in question.requests] for question in questions]
 
-    def demand(self, question: Question) -> Demand:
-        return sum(map(self.prompter.demand, question.requests), Demand())
+    def estimate_usage(self, question: Question) -> UsageEstimate:
+        return sum(map(self.prompter.estimate_usage, question.requests), UsageEstimate())
 
     def target_of(self, window: Window) -> str:
         """The column's name. Where several columns are forecast, each is a series named after it."""

@@ -70,7 +70,7 @@ class Findings:
 
 
 @dataclass(frozen=True)
-class Demand:
+class UsageEstimate:
     """About how much of an LLM some work needs, if nothing is cached and no reply is asked for twice."""
 
     calls: int = 0
@@ -78,11 +78,11 @@ class Demand:
     tokens_out: int = 0
     premium_usd: float = 0.0  # the extra cost of those calls that go to another model; NaN if unknown
 
-    def __add__(self, other: "Demand") -> "Demand":
-        return Demand(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
+    def __add__(self, other: "UsageEstimate") -> "UsageEstimate":
+        return UsageEstimate(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
 
-    def __mul__(self, times: int) -> "Demand":
-        return Demand(*(amount * times for amount in astuple(self))) if times else Demand()
+    def __mul__(self, times: int) -> "UsageEstimate":
+        return UsageEstimate(*(amount * times for amount in astuple(self))) if times else UsageEstimate()
 
 
 class Method(ABC):
@@ -118,9 +118,9 @@ class Method(ABC):
     def findings(self) -> Findings:
         return Findings()
 
-    def demand(self, history: History, windows: Sequence[Window]) -> Demand:
+    def estimate_usage(self, history: History, windows: Sequence[Window]) -> UsageEstimate:
         """What `fit` and `predict` would ask of an LLM. It makes no call and trains nothing."""
-        return Demand()
+        return UsageEstimate()
 
 
 def ask(method: Method, windows: Sequence[Window]) -> list[Forecast]:

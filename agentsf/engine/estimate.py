@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from agentsf.core.method import Demand
+from agentsf.core.method import UsageEstimate
 from agentsf.engine.entries import Entry
 from agentsf.graphs.resources import Resources
 
@@ -31,14 +31,14 @@ class Estimate:
     cost_usd: float
 
 
-def estimate_of(dataset: str, entry: Entry, demand: Demand, resources: Resources) -> Estimate:
-    cost = cost_of(demand, resources.llm.with_model(entry.llm)) if demand.calls else 0.0
-    return Estimate(dataset, entry.label, entry.llm, demand.calls, demand.tokens_in, demand.tokens_out, cost)
+def estimate_of(dataset: str, entry: Entry, expected: UsageEstimate, resources: Resources) -> Estimate:
+    cost = cost_of(expected, resources.llm.with_model(entry.llm)) if expected.calls else 0.0
+    return Estimate(dataset, entry.label, entry.llm, expected.calls, expected.tokens_in, expected.tokens_out, cost)
 
 
-def cost_of(demand: Demand, llm: "LLMClient") -> float:
-    cost = llm.cost_of(demand.tokens_in, demand.tokens_out)
-    return math.nan if cost is None else cost + demand.premium_usd
+def cost_of(expected: UsageEstimate, llm: "LLMClient") -> float:
+    cost = llm.cost_of(expected.tokens_in, expected.tokens_out)
+    return math.nan if cost is None else cost + expected.premium_usd
 
 
 def estimate_table(estimates: Sequence[Estimate]) -> pd.DataFrame:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from agentsf.combine.verdict import totals_verdict
 from agentsf.core.attention import Attention
-from agentsf.core.method import Demand, Findings, Forecast, History
+from agentsf.core.method import Findings, Forecast, History, UsageEstimate
 from agentsf.core.quantiles import at_levels, interval_levels
 from agentsf.core.series import Panel, Window
 from agentsf.core.wording import listing
@@ -96,7 +96,7 @@ def forecast_panel(panel: Panel, horizon: int, entry: Entry, workers: Workers) -
     attention = announce(panel, history.series)
     size = math.ceil(len(history.series) / workers.count)
     batches = [_Batch(entry, history, history.series[at : at + size]) for at in range(0, len(history.series), size)]
-    estimates = [estimate_of(panel.name, entry, _demand(batch, resources), resources) for batch in batches]
+    estimates = [estimate_of(panel.name, entry, _estimate_usage(batch, resources), resources) for batch in batches]
     announce_estimate(estimates, resources)
     results = workers.map(_forecast, batches, estimates)
     return PanelForecast(
@@ -118,8 +118,12 @@ def _joined(batches: Sequence[Findings]) -> Findings:
     return Findings(lines, {**batches[0].details, **({"events": events} if events else {})})
 
 
-def _demand(batch: _Batch, shared: Resources) -> Demand:
-    return method_of(batch.entry, shared).demand(batch.history, batch.windows) if batch.entry.llm else Demand()
+def _estimate_usage(batch: _Batch, shared: Resources) -> UsageEstimate:
+    return (
+        method_of(batch.entry, shared).estimate_usage(batch.history, batch.windows)
+        if batch.entry.llm
+        else UsageEstimate()
+    )
 
 
 def _forecast(batch: _Batch, shared: Resources) -> tuple[list[Forecast], Findings]:

@@ -12,7 +12,7 @@ from agentsf.agents.lessons.prompt_file import HeldOut, SavedLesson, SavedPrompt
 from agentsf.agents.task import Attempt, Case, Lessons
 from agentsf.core.arrays import Array
 from agentsf.core.errors import BudgetError, InputError
-from agentsf.core.method import Demand, Findings, History
+from agentsf.core.method import Findings, History, UsageEstimate
 from agentsf.core.paired import change_interval
 from agentsf.core.past import PastWindow, split_past
 from agentsf.engine.estimate import cost_of
@@ -46,13 +46,12 @@ class Optimization:
         self._history, self._method, self._resources = history, method, resources
         self._learner = Learner(resources, history, multivariate=method == "ragpot-mv")
         self._sample = self._learner.task(max(history.series, key=len))
-        forecast, advice = self._learner.call_demands(self._sample)
+        forecast, advice = self._learner.call_estimates(self._sample)
         self._five_calls = forecast * 4 + advice  # the mix in which a race spends them
         self._budget = self._affordable_calls()
         self._parts = self._split()
 
-    @property
-    def demand(self) -> Demand:
+    def estimate_usage(self) -> UsageEstimate:
         return self._five_calls * (self._budget // 5)
 
     def run(self) -> Optimized:
@@ -83,7 +82,7 @@ class Optimization:
         """As many windows as the budget can use, with room left after their memories are described."""
         history = self._history
         for count in range(int(np.clip(self._budget // 16, FEWEST_CASES, _MOST_CASES)), FEWEST_CASES - 1, -1):
-            describing = self._learner.bank.demand(self._sample, 3 * count, len(history.series)).calls
+            describing = self._learner.bank.estimate_usage(self._sample, 3 * count, len(history.series)).calls
             if describing <= self._budget / 3:
                 break
         if self._budget < _FEWEST_CALLS + describing:

@@ -12,7 +12,7 @@ import pandas as pd
 from agentsf.classical.naive import Naive
 from agentsf.core.arrays import Array, Integers, Mask, centre_and_scale
 from agentsf.core.errors import InputError
-from agentsf.core.method import CONTEXT, Demand, History, Method
+from agentsf.core.method import CONTEXT, History, Method, UsageEstimate
 from agentsf.core.metrics import Scales, seasonal_errors, window_losses
 from agentsf.core.options.prediction import PredictionOptions
 from agentsf.core.options.settings import Settings
@@ -96,10 +96,12 @@ class LongPlan(Plan):
     def history(cls, panel: Panel, horizon: int, settings: Settings, *, dataset: str | None, joint: bool) -> History:
         return Splits.of(panel, horizon).history(joint, settings.prediction.context)
 
-    def demand(self, job: Job, method: Method) -> Demand:
+    def estimate_usage(self, job: Job, method: Method) -> UsageEstimate:
         splits, origins = self._windows_of(job)
         windows = [channel.window(origin, splits.horizon) for channel in splits.channels for origin in origins.tolist()]
-        return method.demand(splits.history(isinstance(method, Joint), job.entry.settings.prediction.context), windows)
+        return method.estimate_usage(
+            splits.history(isinstance(method, Joint), job.entry.settings.prediction.context), windows
+        )
 
     def score(self, job: Job, method: Method, outcome: JobOutcome) -> None:
         """The losses are those of each window and channel. Predictions are kept only if they were asked for."""

@@ -10,7 +10,7 @@ from typing import ClassVar
 
 import pandas as pd
 
-from agentsf.core.method import CONTEXT, Demand, Findings, Forecast, History, Method
+from agentsf.core.method import CONTEXT, Findings, Forecast, History, Method, UsageEstimate
 from agentsf.core.options.settings import Settings
 from agentsf.core.series import Panel, Window
 from agentsf.engine.entries import Entry
@@ -49,7 +49,7 @@ class Plan(ABC):
         """What a command that scores nothing may learn from. `joint` is for a method that reads every channel."""
 
     @abstractmethod
-    def demand(self, job: Job, method: Method) -> Demand:
+    def estimate_usage(self, job: Job, method: Method) -> UsageEstimate:
         """What `score` would ask of an LLM."""
 
     @abstractmethod

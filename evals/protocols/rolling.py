@@ -13,7 +13,7 @@ import pandas as pd
 
 from agentsf.core.arrays import Array
 from agentsf.core.errors import BudgetError, InputError
-from agentsf.core.method import Demand, Forecast, History, Method
+from agentsf.core.method import Forecast, History, Method, UsageEstimate
 from agentsf.core.metrics import Scales, seasonal_errors, window_losses
 from agentsf.core.options.settings import Settings
 from agentsf.core.series import Panel, Series, Window
@@ -62,8 +62,8 @@ class RollingPlan(Plan):
     def history(cls, panel: Panel, horizon: int, settings: Settings, *, dataset: str | None, joint: bool) -> History:
         return cls.of(panel, (horizon,), settings).rounds(horizon)[0][0]
 
-    def demand(self, job: Job, method: Method) -> Demand:
-        return sum((method.demand(*work) for work in self.rounds(max(job.horizons))), Demand())
+    def estimate_usage(self, job: Job, method: Method) -> UsageEstimate:
+        return sum((method.estimate_usage(*work) for work in self.rounds(max(job.horizons))), UsageEstimate())
 
     def score(self, job: Job, method: Method, outcome: JobOutcome) -> None:
         options = job.entry.settings.prediction

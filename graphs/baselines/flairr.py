@@ -7,7 +7,7 @@ from agentsf.agents.baselines.frame import Frame
 from agentsf.agents.lessons.search import Search
 from agentsf.agents.parts import Agents
 from agentsf.agents.task import Attempt, Briefing, Case, Task
-from agentsf.core.method import Demand, Findings, Forecast, History, Method
+from agentsf.core.method import Findings, Forecast, History, Method, UsageEstimate
 from agentsf.core.past import PastWindow, split_past
 from agentsf.core.series import Window
 from agentsf.graphs.ragpot.graph import forecast_with, run_search, track_record
@@ -48,16 +48,16 @@ class Flairr(Method):
             return Findings([f"{tried}, and kept the one with no instructions."], details)
         return Findings([f"{tried}, and kept these instructions:", *(f"- {line}" for line in kept)], details)
 
-    def demand(self, history: History, windows: Sequence[Window]) -> Demand:
+    def estimate_usage(self, history: History, windows: Sequence[Window]) -> UsageEstimate:
         frame, cases = self._frame_for(history), self._cases(history)
         agents, task = FlairrAgents(frame), Task(max(windows, key=len), history.context)
         instructions = ("word " * 20,) * INSTRUCTIONS if cases else ()
-        forecast = frame.demand(agents.question(Briefing(task, agents.recall([task])[0], instructions)))
+        forecast = frame.estimate_usage(agents.question(Briefing(task, agents.recall([task])[0], instructions)))
         if not cases:
             return forecast * len(windows)
         attempts = [Attempt(case, Forecast(case.task.default)) for case in cases]
         critique = agents.critique(Review(instructions, attempts, tried=[(instructions, 1.0)] * (ROUNDS - 1)))
-        advice = frame.prompter.demand(critique) + frame.prompter.demand(agents.synthesis(instructions))
+        advice = frame.prompter.estimate_usage(critique) + frame.prompter.estimate_usage(agents.synthesis(instructions))
         return forecast * (len(windows) + ROUNDS * _WINDOWS) + advice * (ROUNDS - 1)
 
     def _cases(self, history: History) -> list[Case]:

@@ -10,7 +10,7 @@ from agentsf.agents.baselines import llmtime, patchinstruct, promptcast, time_ll
 from agentsf.agents.baselines.frame import Frame, Question
 from agentsf.agents.prompting import Prompter
 from agentsf.agents.task import Task
-from agentsf.core.method import Demand, Forecast, History, Method
+from agentsf.core.method import Forecast, History, Method, UsageEstimate
 from agentsf.core.series import Window
 from agentsf.graphs.baselines.flairr import Flairr
 from agentsf.graphs.builder import GraphBuilder, TracedGraph
@@ -80,9 +80,9 @@ class PromptBaseline(Method):
         state = _graph(self._name).run({}, context, windows=describe_windows(windows))
         return [forecast_from(data) for data in state["forecasts"]]
 
-    def demand(self, history: History, windows: Sequence[Window]) -> Demand:
+    def estimate_usage(self, history: History, windows: Sequence[Window]) -> UsageEstimate:
         frame, longest = self._frame_for(history), max(windows, key=len)
-        return frame.demand(self._asker(frame, Task(longest, history.context))) * len(windows)
+        return frame.estimate_usage(self._asker(frame, Task(longest, history.context))) * len(windows)
 
 
 @cache

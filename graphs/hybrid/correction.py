@@ -10,7 +10,7 @@ from agentsf.agents.task import Case, Task
 from agentsf.combine.backtest import by_origin, error_unit, last_seen
 from agentsf.combine.gate import FEWEST_ORIGINS, Outcome, Ruling, judge
 from agentsf.core.arrays import Array
-from agentsf.core.method import Demand, Findings, Forecast, History
+from agentsf.core.method import Findings, Forecast, History, UsageEstimate
 from agentsf.core.past import PastWindow
 from agentsf.core.series import Window
 from agentsf.core.wording import spent
@@ -78,13 +78,15 @@ class Corrector:
 
         return judge([[errors(place) for place in group] for group in self._test])
 
-    def demand(self, windows: Sequence[Window]) -> Demand:
+    def estimate_usage(self, windows: Sequence[Window]) -> UsageEstimate:
         """As if the LLM passes."""
         if not self._test:
-            return Demand()
+            return UsageEstimate()
         asked = [*(self._past[place].window for place in self.tested), *windows]
         sample = self.learner.task(asked[0], np.resize(asked[0].filled[::-1], asked[0].horizon))
-        return self.learner.demand(sample, sum(1 + int(window.noted_steps.any()) for window in asked), self._series)
+        return self.learner.estimate_usage(
+            sample, sum(1 + int(window.noted_steps.any()) for window in asked), self._series
+        )
 
     def findings(self, record: LLMRecord | None, searches: Sequence[SearchState]) -> Findings:
         if not record:

@@ -10,7 +10,7 @@ from agentsf.combine import verdict
 from agentsf.combine.backtest import backtest_windows
 from agentsf.combine.shares import ALONE, MAIN
 from agentsf.core.errors import InputError
-from agentsf.core.method import Demand, Findings, Forecast, History, Method
+from agentsf.core.method import Findings, Forecast, History, Method, UsageEstimate
 from agentsf.core.options.hybrid import AUTO
 from agentsf.core.past import PastWindow
 from agentsf.core.series import Window
@@ -70,12 +70,16 @@ class Hybrid(GraphMethod):
         details = {key: value for part in parts for key, value in part.details.items()}
         return Findings([line for part in parts for line in part.lines], details)
 
-    def demand(self, history: History, windows: Sequence[Window]) -> Demand:
+    def estimate_usage(self, history: History, windows: Sequence[Window]) -> UsageEstimate:
         if not self._llm:
-            return Demand()
+            return UsageEstimate()
         past = backtest_windows(history)
-        choosing = self._chooser().demand(history) if self._auto and past else Demand()
-        return self._events.demand(history) + choosing + Corrector(self._resources, history, past).demand(windows)
+        choosing = self._chooser().estimate_usage(history) if self._auto and past else UsageEstimate()
+        return (
+            self._events.estimate_usage(history)
+            + choosing
+            + Corrector(self._resources, history, past).estimate_usage(windows)
+        )
 
     def anchored_cases(
         self, history: History, parts: Sequence[Sequence[PastWindow]], learner: Learner

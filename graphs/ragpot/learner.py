@@ -18,7 +18,7 @@ from agentsf.agents.prompting import Prompter
 from agentsf.agents.refiner import Refiner
 from agentsf.agents.task import Attempt, Briefing, Case, Lessons, Memory, Task
 from agentsf.core.arrays import Array
-from agentsf.core.method import Demand, Findings, Forecast, History
+from agentsf.core.method import Findings, Forecast, History, UsageEstimate
 from agentsf.core.past import PastWindow
 from agentsf.core.series import Window
 from agentsf.core.wording import counted
@@ -103,24 +103,26 @@ class Learner:
             return None
         return PastWindow.cut(window, origin, window.horizon)
 
-    def demand(self, sample: Task, tasks: int, series: int) -> Demand:
+    def estimate_usage(self, sample: Task, tasks: int, series: int) -> UsageEstimate:
         """The most that learning and then forecasting `tasks` windows like `sample` would take."""
-        forecast, advice = self.call_demands(sample)
+        forecast, advice = self.call_estimates(sample)
         searches, cases = {"once": (1, sum(self.counts)), "rolling": (tasks, 1), "off": (0, 0)}[self.refine]
         search = forecast * (cases * self._options.rounds) + advice * (self._options.rounds - 1)
-        return self.bank.demand(sample, tasks + searches * cases, series) + search * searches + forecast * tasks
+        return self.bank.estimate_usage(sample, tasks + searches * cases, series) + search * searches + forecast * tasks
 
-    def call_demands(self, sample: Task) -> tuple[Demand, Demand]:
+    def call_estimates(self, sample: Task) -> tuple[UsageEstimate, UsageEstimate]:
         """One call to the forecaster, and one to the refiner, with prompts of a typical size."""
         window, future = sample.window, np.resize(sample.context, sample.window.horizon)
         memories = (Memory(0, 1.0, sample.context, future, "word " * 30),) * self._options.top_k
         lessons = self.start or ("word " * 20,) * 4
         finished = replace(window, values=np.concatenate([window.values, sample.in_units(future)]), past={}, known={})
         attempt = Attempt(Case(sample, PastWindow(window, finished)), Forecast(sample.default))
-        advice = self._refiner.demand(Evidence(lessons, [attempt]))
+        advice = self._refiner.estimate_usage(Evidence(lessons, [attempt]))
         own, teachers = (llm.cost_of(advice.tokens_in, advice.tokens_out) for llm in (self._llm, self._teacher))
         premium = 0.0 if own is None else float("nan") if teachers is None else teachers - own
-        return self._forecaster.demand(Briefing(sample, memories, lessons)), replace(advice, premium_usd=premium)
+        return self._forecaster.estimate_usage(Briefing(sample, memories, lessons)), replace(
+            advice, premium_usd=premium
+        )
 
     def findings(self, searches: Sequence[SearchState]) -> Findings:
         details: dict[str, Any] = {"refine": self.refine, "lessons": list(self.start)}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from agentsf.agents.lessons.search import Search
 from agentsf.agents.task import Case
-from agentsf.core.method import Demand, Findings, Forecast, History
+from agentsf.core.method import Findings, Forecast, History, UsageEstimate
 from agentsf.core.past import PastWindow, split_past
 from agentsf.core.series import Window
 from agentsf.graphs.builder import GraphMethod
@@ -49,9 +49,9 @@ class Ragpot(GraphMethod):
     def findings(self) -> Findings:
         return self._learner.findings(self._searches)
 
-    def demand(self, history: History, windows: Sequence[Window]) -> Demand:
+    def estimate_usage(self, history: History, windows: Sequence[Window]) -> UsageEstimate:
         learner = self._learner_for(history)
-        return learner.demand(learner.task(windows[0]), len(windows), len(history.series))
+        return learner.estimate_usage(learner.task(windows[0]), len(windows), len(history.series))
 
     def _learner_for(self, history: History) -> Learner:
         return Learner(self._resources, history, multivariate=self._multivariate)

@@ -16,11 +16,11 @@ from tests.support.series import frame, seasonal
 
 FILE = """
 from agentsf.classical.naive import Naive
-from agentsf.core.method import Demand
+from agentsf.core.method import UsageEstimate
 
 class Oracle(Naive):
-    def demand(self, history, windows):
-        return Demand(calls=7, tokens_in=1000) * len(windows)
+    def estimate_usage(self, history, windows):
+        return UsageEstimate(calls=7, tokens_in=1000) * len(windows)
 """
 LINES = """
     "oracle": MethodSpec("agentsf.classical.oracle:Oracle", "asks the oracle", llm="always", options=("unit",)),

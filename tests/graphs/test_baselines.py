@@ -70,7 +70,7 @@ def test_calls_match_the_estimate_and_the_table(name, variant):
     windows = [series.window(origin, 4) for origin in (100, 110)]
     with scripted_llm(flat_reply(0)) as server:
         method = baseline(name, server, variant=variant)
-        demand = method.demand(history, windows)
+        expected = method.estimate_usage(history, windows)
         assert not server.requests
         method.fit(history)
         fitting = len(server.requests)
@@ -78,7 +78,7 @@ def test_calls_match_the_estimate_and_the_table(name, variant):
     each, most_for_fit = {("llmtime", "full"): (10, 0), ("flairr-ts", "full"): (1, 23)}.get((name, variant), (1, 0))
     assert len(server.requests) - fitting == 2 * each
     assert fitting <= most_for_fit
-    assert demand.calls == 2 * each + most_for_fit
+    assert expected.calls == 2 * each + most_for_fit
 
 
 @every_variant

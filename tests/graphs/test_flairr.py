@@ -38,7 +38,7 @@ def learn(reply, rows=200):
         history, windows = history_of(series, horizon=2, context=20), [series.window(rows, 2)]
         method.fit(history)
         method.predict(windows)
-    return method.findings(), server.prompts, method.demand(history, windows)
+    return method.findings(), server.prompts, method.estimate_usage(history, windows)
 
 
 def test_a_rescaled_copy_in_training_is_retrieved_first_with_its_true_continuation():
@@ -95,10 +95,10 @@ def test_a_worse_third_round_stops_the_search_and_the_second_instructions_are_ke
     ids=["limit", "small gain", "harm", "done", "unreadable review"],
 )
 def test_each_way_to_stop_keeps_the_best_instructions_within_the_estimate(reply, stop, kept, calls):
-    findings, prompts, demand = learn(reply)
+    findings, prompts, expected = learn(reply)
     assert (findings.details["stop"], findings.details["lessons"]) == (stop, kept)
     assert len(prompts) == calls + 1
-    assert demand.calls == 23 + 1
+    assert expected.calls == 23 + 1
 
 
 def test_it_validates_on_the_last_three_windows_of_the_training_part():
@@ -111,9 +111,9 @@ def test_it_validates_on_the_last_three_windows_of_the_training_part():
 
 
 def test_too_little_history_is_said_and_costs_no_calls():
-    findings, prompts, demand = learn(coached([1.0]), rows=24)
+    findings, prompts, expected = learn(coached([1.0]), rows=24)
     assert "Too little history" in findings.lines[0]
-    assert len(prompts) == demand.calls == 1
+    assert len(prompts) == expected.calls == 1
 
 
 def test_a_real_model_can_be_held_to_reasoning_then_values():

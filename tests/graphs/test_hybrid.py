@@ -55,7 +55,7 @@ def test_a_helpful_llm_changes_the_forecast():
     assert hybrid.findings().details["gate"]["weight"] >= 0.5
     assert "The LLM lowered the error by" in verdict(hybrid)
     history = history_of(WEEKLY, horizon=HORIZON, context=28)
-    assert len(server.prompts) <= hybrid.demand(history, history.series).calls
+    assert len(server.prompts) <= hybrid.estimate_usage(history, history.series).calls
 
 
 def test_a_harmful_llm_leaves_it_identical_and_is_asked_no_more():

@@ -131,7 +131,7 @@ def test_a_base_model_gets_only_the_newest_digits_that_fit():
 def test_a_horizon_that_leaves_no_room_for_the_series_is_refused_before_any_call():
     history = history_of(daily(seasonal(100)), horizon=300)
     with pytest.raises(InputError, match="takes 1,024 with its prompt"):
-        build("llmtime", Resources(Settings.of({"llm": GPT2}))).demand(history, history.series)
+        build("llmtime", Resources(Settings.of({"llm": GPT2}))).estimate_usage(history, history.series)
 
 
 def test_samples_that_agree_claim_no_interval_of_their_own():
