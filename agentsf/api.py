@@ -44,6 +44,8 @@ def _takes(arguments: Callable[P, object]) -> Callable[[Callable[..., R]], Calla
 
 @_arguments
 class _ForecastArguments(ForecastOptions):
+    """The arguments of `forecast`."""
+
     df: Source
     horizon: int
     _: KW_ONLY
@@ -96,6 +98,8 @@ class _Datasets:
 
 @_arguments
 class _EvaluateArguments(EvaluateOptions, _Datasets):
+    """The arguments of `evaluate`."""
+
     horizons: Many[int] = cast(Any, None)
     _: KW_ONLY
     methods: Competitor | Sequence[Competitor] = DEFAULT_METHODS
@@ -134,6 +138,8 @@ def evaluate(dataset: Source | Sequence[Source], horizons: Any = None, **options
 
 @_arguments
 class _AblateArguments(EvaluateOptions):
+    """The arguments of `ablate`."""
+
     study: str
     dataset: Source | Sequence[Source]
     _: KW_ONLY
@@ -151,6 +157,8 @@ def ablate(study: str, dataset: Source | Sequence[Source], **options: Any) -> pd
 
 @_arguments
 class _OptimizeArguments(OptimizeOptions):
+    """The arguments of `optimize`."""
+
     dataset: Source
     horizon: int
     _: KW_ONLY
@@ -180,6 +188,8 @@ def optimize(dataset: Source, horizon: int, **options: Any) -> "SavedPrompt":
 
 @_arguments
 class _TrainArguments(TrainOptions):
+    """The arguments of `train`."""
+
     tool: str
     dataset: Source
     horizon: int

@@ -14,6 +14,7 @@ from agentsf.core.options.settings import Settings
 from agentsf.data.files import Source
 from agentsf.engine.entries import Variant
 from agentsf.evals.datasets import DATASETS
+from agentsf.evals.protocols import PROTOCOLS
 from agentsf.evals.sources import named, split_sources
 from agentsf.graphs.resources import Resources
 
@@ -59,7 +60,7 @@ class Study:
         """The papers' datasets take the study's protocol. Other data keeps its own."""
         names = [named(source) for source in split_sources(dataset)]
         given = {name: value for name, value in options.items() if value is not None}
-        if not all(name and DATASETS[name].protocol != "latest" for name in names):
+        if not all(name and PROTOCOLS[DATASETS[name].protocol].follows_a_paper for name in names):
             return given
         return {"protocol": self.protocol, "horizons": tuple(self.horizons)} | given
 

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 
 class Resources:
+    """What a method is built from: the run's settings and parts, and its LLM client and templates once asked for."""
+
     def __init__(self, settings: Settings | None = None, parts: "Parts | None" = None, worker: str = "") -> None:
         self.settings = settings or Settings()
         self.parts, self.worker = parts, worker

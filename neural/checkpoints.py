@@ -29,6 +29,8 @@ _ROW_FIELDS = ("id", "rows", "last_time", "last_tick", "training_rows", "trainin
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Checkpoint:
+    """A trained model: its weights, its settings, and the rows that it learned from."""
+
     tool: str
     horizon: int
     settings: NetworkSettings

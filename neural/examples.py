@@ -34,7 +34,10 @@ def columns_of(series: Series, all_channels: bool) -> list[Array]:
 
 @dataclass(frozen=True)
 class Scaler:
-    """Each (..., channel, 1). NaN marks a channel that was flat or unknown in the rows measured."""
+    """A series' centres and spreads.
+
+    Each (..., channel, 1). NaN marks a channel that was flat or unknown in the rows measured.
+    """
 
     centre: Array
     spread: Array
@@ -117,7 +120,7 @@ def off_season(stride: int) -> int:
 
 
 class TrainingData:
-    """Copies out the permitted rows, so that nothing after it can read any others."""
+    """What a model may train on. Copies out the permitted rows, so that nothing after it can read any others."""
 
     def __init__(self, history: History, fraction: float = 1.0) -> None:
         self.history, self.horizon, self.fraction = history, history.horizon, fraction

@@ -50,6 +50,8 @@ class Network(nn.Module):
 
 
 class Dropout(nn.Module):
+    """Dropout that draws on the network's own `Noise`."""
+
     def __init__(self, rate: float, noise: Noise) -> None:
         super().__init__()
         self.rate, self._noise = rate, noise
@@ -76,6 +78,8 @@ class Sizes:
 
 
 class Attention(nn.Module):
+    """Multi-head attention."""
+
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
         self.heads, self.dropout = sizes.heads, sizes.dropout
@@ -106,6 +110,8 @@ def feed_forward(sizes: Sizes) -> nn.Module:
 
 
 class EncoderLayer(nn.Module):
+    """A transformer layer: self-attention and a feed-forward block."""
+
     def __init__(self, sizes: Sizes, norm_first: bool) -> None:
         super().__init__()
         self.norm_first, self.dropout = norm_first, sizes.dropout
@@ -124,6 +130,8 @@ class EncoderLayer(nn.Module):
 
 
 class Encoder(nn.Module):
+    """A stack of transformer layers."""
+
     def __init__(self, layers: int, sizes: Sizes, *, norm_first: bool) -> None:
         super().__init__()
         self.layers = nn.ModuleList(EncoderLayer(sizes, norm_first) for _ in range(layers))

@@ -78,6 +78,8 @@ class Learned:
 
 
 class LearnedRows:
+    """An index of the marks of every series that a model learned from."""
+
     def __init__(self, learned: Sequence[Learned]) -> None:
         self._owners = [series for series in learned for _ in range(len(series.scaler.centre))]
         firsts = np.cumsum([0, *(len(series.scaler.centre) for series in learned)])

@@ -43,6 +43,8 @@ _WINDOWS_AT_ONCE = 512
 
 
 class TrainedTool(Method, Generic[S]):
+    """A method that trains a network on the history, or loads a checkpoint of one."""
+
     rows_needed = 4
     name: ClassVar[str]
     long_steps: ClassVar[int]  # the default step limit when every channel is scored

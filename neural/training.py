@@ -30,7 +30,7 @@ _SAVE_AFTER_S = 5.0
 
 @dataclass(frozen=True)
 class Phase:
-    """Each phase has a fresh optimiser. Only the last one stops early."""
+    """A stage of training. Each phase has a fresh optimiser. Only the last one stops early."""
 
     name: str
     steps: int
@@ -79,6 +79,8 @@ def masked_squares(forecasts: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
 
 
 class Trainer:
+    """Trains one network, and can resume after a kill."""
+
     def __init__(self, setup: TrainingSetup, *, device: torch.device, bf16: bool, seed: int, state_file: Path) -> None:
         self.setup, self.network = setup, setup.network.to(device)
         self.record = Record()

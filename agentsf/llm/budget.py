@@ -20,7 +20,7 @@ class Hold:
 
 
 class Budget:
-    """Used only on the client's event loop, so it needs no lock."""
+    """A run's caps on calls and cost. Used only on the client's event loop, so it needs no lock."""
 
     def __init__(self, max_cost: float | None, max_calls: int | None) -> None:
         self.max_cost = DEFAULT_MAX_COST if max_cost is None else max_cost

@@ -18,6 +18,8 @@ FORMAT = 1
 
 
 class ReplyCache:
+    """The store of replies that have been paid for."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._database: sqlite3.Connection | None = None

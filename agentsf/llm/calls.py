@@ -10,6 +10,8 @@ Messages = list[dict[str, str]]
 
 @dataclass(frozen=True, kw_only=True)
 class Call:
+    """One request, as a transport sends it."""
+
     messages: Messages
     shape: Shape[Any]
     max_tokens: int
@@ -25,6 +27,8 @@ class Call:
 
 @dataclass(frozen=True, kw_only=True)
 class Completion:
+    """A model's reply, with the tokens that it used."""
+
     text: str
     version: str = ""  # the model, as the server reports it
     tokens_in: int | None = None  # None where the server does not say
@@ -35,6 +39,8 @@ class Completion:
 
 @dataclass(frozen=True, kw_only=True)
 class Traits:
+    """What a model can take, which shapes its prompts."""
+
     chat: bool  # False for a base model, which only continues text
     splits_digits: bool  # whether each digit is a token of its own even without spaces
     context: int | None  # the most tokens in a prompt and its reply, if known
@@ -53,5 +59,7 @@ class Transient(Exception):
 
 
 class Transport(Protocol):
+    """A way to reach a model."""
+
     async def send(self, call: Call) -> Completion:
         """Make exactly one request. Raises `Transient`, or an error that is written for the user."""

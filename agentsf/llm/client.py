@@ -33,6 +33,8 @@ _ECHOED_CHARACTERS = 2000
 
 @dataclass(frozen=True)
 class Request(Generic[T]):
+    """A prompt, and the shape that its reply must have."""
+
     name: str  # labels the span and the progress bar
     system: str  # the fixed text, which `local` and providers reuse between calls
     user: str
@@ -45,6 +47,8 @@ class Request(Generic[T]):
 
 @dataclass(frozen=True, eq=False)
 class Answer(Generic[T]):
+    """A reply as it was read, or why it could not be."""
+
     value: T | None
     text: str
     fault: str = ""  # why there is no value, after one retry
@@ -52,7 +56,10 @@ class Answer(Generic[T]):
 
 
 class LLMClient:
-    """Synchronous and thread-safe. Make one for each run: the caps and totals are the client's."""
+    """The client of an LLM.
+
+    Synchronous and thread-safe. Make one for each run: the caps and totals are the client's.
+    """
 
     def __init__(
         self,

@@ -15,6 +15,8 @@ _OLLAMA_LEAST_CONTEXT = 8192
 
 
 class RemoteTransport(ABC):
+    """A transport to a model on a server."""
+
     def __init__(self, model: RemoteModel, timeout: float | None) -> None:
         self.model = model
         self.timeout = timeout

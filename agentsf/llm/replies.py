@@ -28,6 +28,8 @@ class Unreadable(Exception):
 
 
 class Shape(ABC, Generic[T]):
+    """The form that a reply must have, and how it is read."""
+
     continues: ClassVar[bool] = False  # whether the reply carries on the prompt's text, and may be cut off
 
     @abstractmethod

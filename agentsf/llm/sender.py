@@ -44,6 +44,8 @@ class Account:
 
 
 class Sender:
+    """Sends one model's calls, through the cache and within the caps."""
+
     def __init__(
         self, model: LocalModel | RemoteModel, account: Account, options: LLMOptions, compute: ComputeOptions
     ) -> None:

@@ -19,7 +19,10 @@ Weights = Callable[[str], Tensor]
 
 
 class Network:
-    """Large products run in `dtype`. The residual stream, the embedding and the head stay in float32."""
+    """Chronos-2's network.
+
+    Large products run in `dtype`. The residual stream, the embedding and the head stay in float32.
+    """
 
     def __init__(self, folder: Path, device: torch.device, dtype: torch.dtype) -> None:
         config = json.loads((folder / "config.json").read_text())
@@ -80,6 +83,8 @@ class Network:
 
 
 class _Residual:
+    """A feed-forward block with a projected skip connection."""
+
     def __init__(self, weights: Weights) -> None:
         def layer(name: str, relu: bool = False) -> Linear:
             return Linear(weights(f"{name}.weight"), torch.float32, bias=weights(f"{name}.bias"), relu=relu)

@@ -38,7 +38,7 @@ _loading = threading.Lock()
 
 
 class Chronos2(Method):
-    """Reads the columns known in advance, and with `past_covariates` the other columns too.
+    """Chronos-2 as a method. Reads the columns known in advance, and with `past_covariates` the other columns too.
 
     With `remember`, an input that it has met lately is answered from disk.
     """

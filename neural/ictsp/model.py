@@ -15,6 +15,8 @@ _FEW_TOKENS = 128  # no more than this many go to the encoder without retrieval
 
 
 class _Layout(Network):
+    """What the token layouts share."""
+
     def __init__(self, settings: IctspSettings, horizon: int, seed: int) -> None:
         super().__init__(seed)
         assert settings.lookback and settings.layers
@@ -47,7 +49,7 @@ class _Layout(Network):
 
 
 class Ictsp(_Layout):
-    """With `layout=series` it has no examples, which leaves one token for each channel."""
+    """The ICTSP network. With `layout=series` it has no examples, which leaves one token for each channel."""
 
     def __init__(self, settings: IctspSettings, horizon: int, seed: int = 0) -> None:
         super().__init__(settings, horizon, seed)

@@ -48,7 +48,7 @@ def merge(tokens: Tensor, scores: Tensor, plan: list[Tier]) -> Tensor:
 
 
 class Scorer(nn.Module):
-    """Reads only the lookback half of a token, since a target's future half is blank."""
+    """Ranks examples for retrieval. Reads only the lookback half of a token, since a target's future half is blank."""
 
     def __init__(self, half: int) -> None:
         super().__init__()

@@ -19,6 +19,8 @@ _MOST_WARMUP = 5000
 
 
 class IctspTool(TrainedTool[IctspSettings]):
+    """ICTSP as a method."""
+
     name = "ictsp"
     long_steps = 6000
 

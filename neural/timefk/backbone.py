@@ -19,6 +19,8 @@ _TOKENS_IN_A_BATCH = {"cpu": 2600, "cuda": 32_000}
 
 
 class Backbone:
+    """The frozen language model that turns prompts into vectors."""
+
     def __init__(self, name: str, depth: int, device: torch.device, *, bf16: bool) -> None:
         self.name, self.depth, self.device = str(Path(name).expanduser()), depth, device
         self.dtype = torch.bfloat16 if bf16 else torch.float32

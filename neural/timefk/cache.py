@@ -25,7 +25,10 @@ CHUNK = 252  # prompts in a file: the most that a kill can lose
 
 
 class EmbeddingCache:
-    """A chunk holds float16 vectors with the hashes of their prompts, and is named by its own hash."""
+    """Prompts' vectors on disk.
+
+    A chunk holds float16 vectors with the hashes of their prompts, and is named by its own hash.
+    """
 
     def __init__(self, backbone: Backbone) -> None:
         self.backbone = backbone

@@ -21,7 +21,9 @@ def supports(config: Any) -> bool:
 
 
 class TokenTree:
-    """Prompts that start alike have the same states up to where they part, so each such token is one node.
+    """A prefix tree of prompts.
+
+    Prompts that start alike have the same states up to where they part, so each such token is one node.
 
     In sorted prompts that shares the constant opening, and each window's dates between its variables.
     """
@@ -46,7 +48,7 @@ class TokenTree:
 
 
 class FastGpt2:
-    """Matrix products run in `dtype`. The residual stream and the norms stay in float32."""
+    """GPT-2 over a `TokenTree`. Matrix products run in `dtype`. The residual stream and the norms stay in float32."""
 
     def __init__(self, model: Any, dtype: torch.dtype) -> None:
         self._model, self._dtype, self._heads = model, dtype, model.config.n_head

@@ -20,6 +20,8 @@ def patch_shape(lookback: int) -> tuple[int, int]:
 
 
 class FuzzyMapping(nn.Module):
+    """Maps features to fuzzy memberships."""
+
     def __init__(self, width: int, fuzzy: bool) -> None:
         super().__init__()
         self.fuzzy, self.out = fuzzy, nn.Linear(width, width)
@@ -38,6 +40,8 @@ class FuzzyMapping(nn.Module):
 
 
 class TextBranch(nn.Module):
+    """What the branches that read text share."""
+
     def __init__(self, text_width: int, settings: TimefkSettings, sizes: Sizes) -> None:
         super().__init__()
         self.project = nn.Linear(text_width, sizes.width)
@@ -50,7 +54,10 @@ class TextBranch(nn.Module):
 
 
 class StatisticalBranch(TextBranch):
-    """All prompts end alike, so each feature is standardised, or the common part would drown the rest."""
+    """The branch that reads each window's statistics.
+
+    All prompts end alike, so each feature is standardised, or the common part would drown the rest.
+    """
 
     centre: Tensor
     spread: Tensor
@@ -69,6 +76,8 @@ class StatisticalBranch(TextBranch):
 
 
 class BackgroundBranch(TextBranch):
+    """The branch that reads the data's description."""
+
     states: Tensor
 
     def __init__(self, states: Tensor, settings: TimefkSettings, sizes: Sizes) -> None:
@@ -81,6 +90,8 @@ class BackgroundBranch(TextBranch):
 
 
 class DecoderLayer(nn.Module):
+    """Attention over patches, then over variables with the text as keys."""
+
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
         self.dropout = sizes.dropout
@@ -109,6 +120,8 @@ class DecoderLayer(nn.Module):
 
 
 class Timefk(Network):
+    """The TimeFK network."""
+
     def __init__(
         self,
         settings: TimefkSettings,

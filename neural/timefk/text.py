@@ -18,11 +18,15 @@ _NAMED_COLUMNS = 24
 
 
 class Render(Protocol):
+    """Fills in a template by its name."""
+
     def __call__(self, template: str, /, **fields: Any) -> str: ...
 
 
 @dataclass(frozen=True)
 class Prompt:
+    """A text for the backbone, which can be shortened by dropping its oldest values."""
+
     text: str
     values: str = ""  # the part of the text whose start may be dropped to fit a backbone
 

@@ -31,6 +31,8 @@ _LONG_STRIDE = 5
 
 
 class TimefkTool(TrainedTool[TimefkSettings]):
+    """TimeFK as a method."""
+
     name = "timefk"
     long_steps = 4000
 

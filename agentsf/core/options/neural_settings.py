@@ -37,6 +37,8 @@ class NetworkSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class IctspSettings(NetworkSettings):
+    """ICTSP's sizes and switches."""
+
     layout: Literal["ictsp", "series", "temporal"] = "ictsp"
     input_rows: int | None = _number(None, 8)
     example_step: int | None = _number(None, 1)
@@ -51,6 +53,8 @@ class IctspSettings(NetworkSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class TimefkSettings(NetworkSettings):
+    """TimeFK's sizes and switches."""
+
     learning_rate: float = _number(1e-4, 0)
     patience: int = _number(3, 1)
     decoder_layers: int = _number(1, 1)

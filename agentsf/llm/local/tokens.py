@@ -14,6 +14,8 @@ from agentsf.llm.models import LOCAL_REMEDY, LocalModel
 
 
 class Tokens:
+    """A local model's tokenizer and vocabulary."""
+
     def __init__(self, model: LocalModel) -> None:
         self.source = model.source
         # A model's own code is never run, and transformers must not stop to ask about it.
