@@ -6,7 +6,7 @@ import pytest
 
 import agentsf
 from agentsf.core.errors import InputError
-from agentsf.core.options.neural_settings import changes_for
+from agentsf.core.options.neural import changes_for
 from agentsf.core.options.settings import Settings
 from agentsf.engine.entries import make_entries
 from agentsf.evals.ablations import find_study, studies
