@@ -77,20 +77,17 @@ class Mentions(BaseModel):
 class NoteReader:
     def __init__(self, prompter: Prompter, quantity: str) -> None:
         self._prompter, self._quantity = prompter, quantity
-        self.verdict = ""
+        self.score: tuple[int, int, int] | None = None  # the checks that it got right, was given and needed
         self.readings: dict[str, Reading | None] = {}
         self._mentions: dict[tuple[str, date], Sequence[Mention]] = {}
 
     @cached_property
     def trusted(self) -> bool:
-        """Whether the model read the checks rightly. `verdict` then says how it did."""
+        """Whether the model read the checks rightly. `score` then says how it did."""
         answers = self._prompter.llm.ask([self.request(note, "a shop's sales") for note in CHECKS])
         read = [answer.value and answer.value.direction for answer in answers]
         score = sum(one == right for one, right in zip(read, CHECKS.values(), strict=True))
-        result = (
-            "so its readings count" if score >= PASS_MARK else f"under the {PASS_MARK} needed, so it read none of yours"
-        )
-        self.verdict = f"The LLM read {score} of {len(CHECKS)} test notes rightly, {result}."
+        self.score = score, len(CHECKS), PASS_MARK
         return score >= PASS_MARK
 
     def estimate_usage(self, notes: Iterable[str]) -> UsageEstimate:

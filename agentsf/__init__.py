@@ -7,12 +7,14 @@ if TYPE_CHECKING:
     from agentsf.agents.parts import Parts
     from agentsf.api import ablate, evaluate, forecast, optimize, train
     from agentsf.core.errors import AgentsfError, IncompleteRun, InputError, SetupError
+    from agentsf.core.findings import Remark
     from agentsf.core.method import Forecast, History, Method
     from agentsf.core.series import Window
 
 _EXPORTS = {
     "api": ("ablate", "evaluate", "forecast", "optimize", "train"),
     "core.errors": ("AgentsfError", "IncompleteRun", "InputError", "SetupError"),
+    "core.findings": ("Remark",),
     "core.method": ("Forecast", "History", "Method"),
     "core.series": ("Window",),
     "agents.parts": ("Parts",),
@@ -25,6 +27,7 @@ __all__ = [
     "InputError",
     "Method",
     "Parts",
+    "Remark",
     "SetupError",
     "Window",
     "ablate",

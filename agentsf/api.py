@@ -76,17 +76,13 @@ def forecast(df: Source, horizon: int, **options: Any) -> pd.DataFrame:
     Returns
     -------
     `unique_id`, `ds`, `forecast`, and `forecast-lo-80` and `forecast-hi-80` for each level.
-    `attrs["messages"]` lists the repairs made to the input, and the method's verdict.
+    Its `attrs` hold `run`, `findings`, `attention` and `llm` as plain data, and `messages`, which says it in words.
 
     Raises
     ------
     AgentsfError : The input or the set-up is wrong. The message says how to put it right.
     """
-    result = run_forecast(df, horizon, **options)
-    attention = [{"series": item.series, "kind": item.kind, "message": item.message} for item in result.attention]
-    messages = [*result.panel.repairs, *result.remarks, *result.findings.lines]
-    result.frame.attrs = {"attention": attention, "messages": [*(item["message"] for item in attention), *messages]}
-    return result.frame
+    return run_forecast(df, horizon, **options).frame
 
 
 @_arguments
@@ -125,6 +121,7 @@ def evaluate(dataset: Source | Sequence[Source], horizons: Any = None, **options
     Returns
     -------
     A row of scores for each dataset, method and horizon. With `dry_run=True`, the LLM calls, tokens and cost.
+    Its `attrs` hold `run`, `findings` and `messages`.
 
     Raises
     ------
@@ -183,7 +180,8 @@ def optimize(dataset: Source, horizon: int, **options: Any) -> "SavedPrompt":
     -------
     The lessons with their measured effects, and the error on held-out windows.
     """
-    return run_optimization(dataset, horizon, **options).prompt
+    optimized, _ = run_optimization(dataset, horizon, **options)
+    return optimized.prompt
 
 
 @_arguments
@@ -211,8 +209,7 @@ def train(tool: str, dataset: Source, horizon: int, *, out: str | Path, **option
     Returns
     -------
     A row for each training phase: its best step, its validation MSE, and whether forecasts use it.
-    `attrs["messages"]` says how training went.
+    Its `attrs` hold `run`, `findings` and `messages`, which say how training went.
     """
     trained, _ = run_training(tool, dataset, horizon, out=out, **options)
-    trained.phases.attrs["messages"] = list(trained.findings.lines)
     return trained.phases

@@ -27,14 +27,16 @@ from agentsf.engine.training import Trained, train_tool
 from agentsf.engine.workers import Workers, open_workers
 from agentsf.evals.evaluation import Evaluation, job_estimates, make_jobs, plan_datasets, run_jobs
 from agentsf.evals.protocols import learning_history
-from agentsf.evals.record import evaluation_facts, findings_facts, opening_facts, panel_facts, usage_facts
+from agentsf.evals.record import evaluation_facts, influence_facts, opening_facts, panel_facts, usage_facts
 from agentsf.evals.sources import open_source, sole_source, split_sources
 from agentsf.graphs.resources import Resources
 from agentsf.report.files import prepare_folder, write_evaluation
 from agentsf.report.publish import publish_evaluation, publish_forecast, publish_tables
+from agentsf.report.results import Result, as_attrs, evaluation_result, forecast_result, method_result
 from agentsf.report.score_tables import evaluation_tables
 from agentsf.report.table import Table
 from agentsf.report.tables import estimate_tables, prompt_tables, training_table
+from agentsf.report.verdict import prompt_verdict, verdict_of
 from agentsf.runs.store import Run, start_run
 from agentsf.screening.attention import announce
 
@@ -83,8 +85,7 @@ def run_forecast(
         result = forecast_panel(panel, horizon, entry, workers)
         if out:
             write_table(result.frame, out)
-        facts = findings_facts(panel, entry, [result.findings])
-        run.update(findings=facts, remarks=result.remarks, attention=result.attention, **usage_facts(workers.usage))
+        result.frame.attrs = _recorded(forecast_result(result, workers.usage.cost_usd), run, workers)
         publish_forecast(result, run, Path(report) if report else None)
     return result
 
@@ -107,14 +108,16 @@ def run_evaluation(
     estimates = job_estimates(jobs, resources)
     if settings.evaluation.dry_run:
         estimate = estimate_table(estimates)
-        return Results(estimate, estimate_tables(estimate))
+        tables = estimate_tables(estimate)
+        estimate.attrs = {"run": None, "findings": [], "messages": []}
+        return Results(estimate, tables)
     folder = prepare_folder(out, [*sources, *settings.chosen().values()]) if out else None
     announce_estimate(estimates, resources)
 
     asked = {"dataset": sources, "methods": methods if command[0] == "evaluate" else None, **settings.chosen()}
     with _running(opening_facts(command, asked, entries), [plan.panel for plan in plans], resources) as (run, workers):
         evaluation = run_jobs(jobs, estimates, workers)
-        run.update(**evaluation_facts(evaluation), **usage_facts(workers.usage))
+        attrs = _recorded(evaluation_result(evaluation), run, workers, **evaluation_facts(evaluation))
         tables = present(evaluation)
         if settings.evaluation.quote:
             from agentsf.report.quoted import quoted_tables
@@ -123,6 +126,7 @@ def run_evaluation(
         publish_evaluation(evaluation, tables, run, folder and folder / "report.html")
     if folder:
         write_evaluation(evaluation, tables, run, folder)
+    evaluation.metrics.attrs = attrs
     return Results(evaluation.metrics, tables, evaluation)
 
 
@@ -142,7 +146,7 @@ def run_ablation(study: str, dataset: Source | Sequence[Source], *, out: File = 
 @during_call()
 def run_optimization(
     dataset: Source, horizon: int, *, method: str = "ragpot", out: File = None, **options: Any
-) -> "Optimized":
+) -> tuple["Optimized", Result]:
     resources = _resources(options, "optimize", policy=options.get("policy") or "race", refine="once")
     from agentsf.engine.optimizing import Optimization
 
@@ -163,13 +167,14 @@ def run_optimization(
     announce_estimate([estimate_of(panel.name, entry, optimization.estimate_usage(), resources)], resources)
 
     asked = {"dataset": source, "horizon": horizon, "method": method, "out": out, **chosen}
-    with _running(opening_facts(["optimize"], asked | {"refine": None}, [entry]), [panel], resources) as (run, _):
+    with _running(opening_facts(["optimize"], asked | {"refine": None}, [entry]), [panel], resources) as (run, workers):
         optimized = optimization.run()
         if out:
             optimized.prompt.save(Path(out))
-        run.update(findings=findings_facts(panel, entry, [optimized.findings]), prompt=optimized.prompt.model_dump())
-        publish_tables(prompt_tables(optimized), optimized.findings.lines[-1], optimized.findings.lines[:-1], run)
-    return optimized
+        found = method_result(panel.name, entry, optimized.findings, panel.repairs)
+        result = _recorded(found, run, workers, prompt=optimized.prompt.model_dump())
+        publish_tables(prompt_tables(optimized), prompt_verdict(optimized.findings), run)
+    return optimized, result
 
 
 @during_call()
@@ -185,11 +190,13 @@ def run_training(tool: str, dataset: Source, horizon: int, *, out: str | Path, *
     panel, history = learning_history(source, horizon, settings, joint=True)
     announce(panel, history.series)
     asked = {"dataset": source, "horizon": horizon, "out": out, **settings.chosen()}
-    with _running(opening_facts(["train", tool], asked, [entry]), [panel], resources) as (run, _):
+    with _running(opening_facts(["train", tool], asked, [entry]), [panel], resources) as (run, workers):
         trained = train_tool(entry, history, Path(out).expanduser(), resources)
         table = training_table(f"{panel.name}: {tool}, horizon {horizon}", trained.phases)
-        run.update(findings=findings_facts(panel, entry, [trained.findings]))
-        publish_tables([table], trained.findings.lines[0], trained.findings.lines[1:], run)
+        trained.phases.attrs = _recorded(
+            method_result(panel.name, entry, trained.findings, panel.repairs), run, workers
+        )
+        publish_tables([table], verdict_of(f"Trained {tool} for horizon {horizon}.", trained.findings), run)
     return trained, table
 
 
@@ -201,8 +208,16 @@ def _resources(options: dict[str, Any], command: str, **fixed: Any) -> Resources
     return resources
 
 
+def _recorded(result: Result, run: Run, workers: Workers, **facts: Any) -> dict[Any, Any]:
+    """Store a result in its run, and give it as a frame's `attrs`."""
+    stored = {key: value for key, value in result.items() if key != "messages"}
+    run.update(**stored, **facts, **usage_facts(workers.usage))
+    return as_attrs({"run": run.folder.name, **result})
+
+
 @contextmanager
 def _running(facts: dict[str, Any], panels: Sequence[Panel], resources: Resources) -> Iterator[tuple[Run, Workers]]:
+    facts |= influence_facts(facts["llms"], resources)
     with (
         start_run(datasets=[panel_facts(panel) for panel in panels], **facts) as run,
         open_workers(resources, run) as workers,

@@ -4,10 +4,9 @@ import threading
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
-import orjson
 import pandas as pd
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Checkpointer
@@ -21,9 +20,8 @@ from agentsf.core.method_table import methods_where
 from agentsf.core.options.hybrid import AUTO
 from agentsf.core.options.settings import Settings
 from agentsf.core.series import Panel
-from agentsf.core.storage import digest, to_json
+from agentsf.core.storage import digest
 from agentsf.data.files import Source
-from agentsf.data.iso import iso_times
 from agentsf.data.limits import check_horizon
 from agentsf.data.read import require_future
 from agentsf.engine.entries import Entry, method_of, sole_entry
@@ -37,6 +35,7 @@ from agentsf.graphs.methods import tools_by_name
 from agentsf.graphs.ragpot import graph as ragpot
 from agentsf.graphs.resources import Resources
 from agentsf.graphs.state import Reply, Request, Run, forecast_from
+from agentsf.report.results import forecast_result, plain, rows_of
 from agentsf.screening.attention import attention_list
 
 _RUNS_KEPT = 16  # unfinished ones, in memory; an older one is loaded again when it goes on
@@ -53,7 +52,7 @@ def ragpot_graph(
     """RAGPOT as a compiled LangGraph graph.
 
     It takes `{"file": "sales.csv", "horizon": 7}` or `{"values": [...], "horizon": 7}`, and gives `forecast` (the
-    table's rows), `findings` and `lessons`.
+    table's rows), `findings`, `attention`, `llm`, `messages` and `lessons`.
 
     Parameters
     ----------
@@ -88,9 +87,11 @@ class _Loaded:
     panel: Panel
     history: History
     entry: Entry
+    resources: Resources
     method: GraphMethod
     context: Any
     first_state: State
+    resumed: bool = False  # so what its earlier calls cost is not known here
 
     @property
     def data_hash(self) -> str:
@@ -135,23 +136,15 @@ class _Endpoints:
             attention=attention_list(loaded.panel, history.series),
             learned=method.findings(),
         )
-        rows = result.frame.assign(ds=iso_times(result.frame["ds"])).to_dict("records")
         with self._lock:
             self._runs.pop(state["run"]["id"], None)
-        return {
-            "forecast": orjson.loads(to_json(rows)),
-            "findings": [
-                *(line.message for line in result.attention),
-                *loaded.panel.repairs,
-                *result.remarks,
-                *result.findings.lines,
-            ],
-        }
+        cost = None if loaded.resumed else loaded.resources.usage.cost_usd
+        return cast(Reply, {"forecast": plain(rows_of(result.frame)), **forecast_result(result, cost)})
 
     def _loaded(self, run: Run) -> _Loaded:
         if loaded := self._runs.get(run["id"]):
             return loaded
-        loaded = self._load(run["request"])
+        loaded = replace(self._load(run["request"]), resumed=True)
         if loaded.data_hash != run["data_hash"]:
             raise InputError(
                 f"{loaded.panel.name} is not as it was when this run began, so the run cannot be resumed. "
@@ -176,7 +169,7 @@ class _Endpoints:
         require_future(panel, horizon)
         history, method = whole_history(panel, horizon, entry.settings), cast(GraphMethod, method_of(entry, resources))
         windows = [window for window in history.series if long_enough(method, window)]
-        return _Loaded(panel, history, entry, method, *method.begin(history, windows))
+        return _Loaded(panel, history, entry, resources, method, *method.begin(history, windows))
 
 
 def _source(request: Request) -> Source:

@@ -10,17 +10,20 @@ from functools import cached_property
 import pandas as pd
 
 from agentsf.core.errors import AgentsfError, BudgetError, InputError, SetupError
+from agentsf.core.findings import Finding, traced
 from agentsf.core.method import UsageEstimate
 from agentsf.core.options.settings import Settings
 from agentsf.data.files import Source
 from agentsf.data.limits import check_horizon
-from agentsf.engine.entries import Entry, method_of, method_span
+from agentsf.engine.entries import Entry, llm_findings, method_of, method_span, method_without_llm
 from agentsf.engine.estimate import Estimate, estimate_of
 from agentsf.engine.workers import Workers
 from agentsf.evals import scoring
+from agentsf.evals.findings import BestMethod, LLMValue, comparison, llm_value
 from agentsf.evals.protocols import protocol_for
 from agentsf.evals.protocols.plan import Job, JobOutcome, Plan
 from agentsf.evals.sources import named, open_source
+from agentsf.graphs.methods import spec_of
 from agentsf.graphs.resources import Resources
 from agentsf.screening.attention import announce
 
@@ -44,6 +47,15 @@ class Evaluation:
     @cached_property
     def summary(self) -> pd.DataFrame:
         return scoring.summary_table(self.results, self.metrics)
+
+    @cached_property
+    def comparisons(self) -> dict[str, tuple[BestMethod, list[Finding]]]:
+        """By dataset: the best method, and what a reader should know beside it."""
+        found = {}
+        for plan in self.plans:
+            name, own = plan.panel.name, [result for result in self.results if result[0].plan is plan]
+            found[name] = comparison(name, self.summary[self.summary["dataset"] == name], own)
+        return found
 
     @cached_property
     def series_metrics(self) -> pd.DataFrame:
@@ -119,7 +131,8 @@ def _run_job(job: Job, shared: Resources) -> JobOutcome:
     try:
         with method_span(entry, job.plan.panel.name, job.horizons) as current:
             job.plan.score(job, method_of(entry, shared), outcome)
-            current.outputs = outcome.findings
+            outcome.findings += llm_findings(entry, shared)
+            current.outputs = traced(outcome.findings)
     except SetupError:
         raise
     except Exception as error:
@@ -127,7 +140,27 @@ def _run_job(job: Job, shared: Resources) -> JobOutcome:
         outcome.capped = isinstance(error, BudgetError)
         outcome.error = str(error) if isinstance(error, AgentsfError) else f"{type(error).__name__}: {error}"
     outcome.usage, outcome.seconds = shared.usage - before, time.perf_counter() - started
+    if entry.llm and spec_of(entry.method).llm == "if named" and len(outcome.losses):
+        outcome.llm_value = _llm_value(job, outcome, shared)
     return outcome
+
+
+def _llm_value(job: Job, outcome: JobOutcome, shared: Resources) -> LLMValue:
+    """Score the same method again without its LLM. That is no competitor, and has no row in the tables."""
+    entry, plain = job.entry, JobOutcome()
+    name = entry.label + (f" (seed {entry.seed})" if len(entry.settings.evaluation.seeds) > 1 else "")
+    name += f" at horizon {job.horizons[0]}" if job.horizons != job.plan.horizons else ""
+    if not (outcome.usage.calls or outcome.usage.cached_calls):
+        return LLMValue(name, 0.0)
+    twin = replace(job, entry=replace(entry, llm="", label=f"{entry.label} without the LLM"))
+    try:
+        with method_span(twin.entry, job.plan.panel.name, job.horizons):
+            job.plan.score(twin, method_without_llm(entry, shared), plain)
+    except Exception:  # the scores that were paid for matter more
+        log.debug("%s failed", twin.entry.label, exc_info=True)
+        return LLMValue(name)
+    scoring.keep_common_windows([(job, outcome), (twin, plain)])
+    return llm_value(name, (job, outcome), (twin, plain))
 
 
 def _column_names(jobs: Sequence[Job]) -> dict[Job, str]:

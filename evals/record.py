@@ -1,23 +1,33 @@
 """What `run.json` says of a run: enough to repeat it, and no secret."""
 
+import os
 import platform
 import shlex
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
-from itertools import chain
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from agentsf.core.method import Findings, Method
+import numpy as np
+import pandas as pd
+import pyarrow
+
+from agentsf.core.method import Method
 from agentsf.core.options.base import flag
 from agentsf.core.options.reading import ArrowTable
 from agentsf.core.series import Panel
+from agentsf.core.storage import digest
 from agentsf.engine.entries import Entry
 from agentsf.evals.evaluation import Evaluation
 from agentsf.evals.sources import data_hash
+from agentsf.graphs.resources import Resources
 from agentsf.llm.usage import Usage
 
 _LIBRARIES = ("agentsf", "numpy", "pandas", "torch", "transformers", "langgraph", "chromadb", "statsforecast")
+# By name, so that no key can be among them. The data's folder is left out, as the data's hash says more.
+_ENVIRONMENT = ("AGENTSF_BF16", "AGENTSF_CHRONOS")
+_INPUTS = ("notes", "prompt", "templates", "checkpoint")
 
 
 def opening_facts(command: Sequence[str], options: Mapping[str, Any], entries: Sequence[Entry]) -> dict[str, Any]:
@@ -29,25 +39,28 @@ def opening_facts(command: Sequence[str], options: Mapping[str, Any], entries: S
             continue
         text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
         words += [text] if name == "file" else [flag(name)] if value is True else [flag(name), text]
+    environment = _environment(llm_from_it="llm" not in shown and any(entry.llm for entry in entries))
     return {
         "command": command[0],
         "methods": list(dict.fromkeys(entry.label for entry in entries)),
         "llms": list(dict.fromkeys(entry.llm for entry in entries if entry.llm)),
         "options": shown,
-        "repeat": shlex.join(words),
+        "environment": environment,
+        "repeat": "".join(f"{name}={shlex.quote(value)} " for name, value in environment.items()) + shlex.join(words),
         "versions": {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
     }
 
 
 def evaluation_facts(evaluation: Evaluation) -> dict[str, Any]:
-    found = [findings_facts(job.plan.panel, job.entry, outcome.findings) for job, outcome in evaluation.results]
-    facts = {"summary": evaluation.summary.to_dict("records"), "findings": list(chain(*found))}
+    facts = {"summary": evaluation.summary.to_dict("records")}
     return facts | ({"status": "incomplete", "error": "\n".join(evaluation.failures)} if evaluation.failures else {})
 
 
-def findings_facts(panel: Panel, entry: Entry, findings: Sequence[Findings]) -> list[dict[str, Any]]:
-    about = {"dataset": panel.name, "method": entry.label, "seed": entry.seed}
-    return [about | vars(found) for found in findings if found.lines or found.details]
+def influence_facts(llms: Sequence[str], resources: Resources) -> dict[str, Any]:
+    """What shapes the numbers and is not plain from the options: the LLMs' servers, and what the input files held."""
+    servers = {name: _address(server) for name in llms if (server := resources.llm.with_model(name).server)}
+    chosen = resources.settings.chosen()
+    return {"llm_servers": servers, "input_hashes": {name: _hash(chosen[name]) for name in _INPUTS if name in chosen}}
 
 
 def panel_facts(panel: Panel) -> dict[str, Any]:
@@ -65,10 +78,31 @@ def usage_facts(usage: Usage) -> dict[str, Any]:
     return {"llm_calls": facts.pop("calls"), "llm_version": facts.pop("model_version"), **facts}
 
 
+def _environment(*, llm_from_it: bool) -> dict[str, str]:
+    names = (*_ENVIRONMENT, "AGENTSF_LLM") if llm_from_it else _ENVIRONMENT
+    return {name: os.environ[name] for name in names if os.environ.get(name)}
+
+
+def _address(url: str) -> str:
+    """Without the parts that can carry a password or a key."""
+    address = urlsplit(url)
+    return address._replace(netloc=address.netloc.rpartition("@")[2], query="", fragment="").geturl()
+
+
+def _hash(source: Any) -> str:
+    """Of a table, a file, the files of a folder, or several of these."""
+    if isinstance(source, tuple):
+        return digest(*map(_hash, source))
+    if isinstance(source, ArrowTable):
+        return digest((source if isinstance(source, pd.DataFrame) else pyarrow.table(source).to_pandas()).to_csv())
+    path = Path(source).expanduser()
+    files = [path, *path.glob("*.json"), *path.glob("*.safetensors"), *path.rglob("*.jinja")]
+    return digest(*(np.fromfile(file, np.uint8) for file in sorted(files) if file.is_file()))
+
+
 def _shown(name: str, value: Any) -> Any:
-    if name == "llm_url":  # an address can carry a password or a key
-        address = urlsplit(value)
-        return address._replace(netloc=address.netloc.rpartition("@")[2], query="", fragment="").geturl()
+    if name == "llm_url":
+        return _address(value)
     if isinstance(value, list | tuple):
         return [_shown(name, item) for item in value]
     if isinstance(value, Method):

@@ -1,23 +1,21 @@
-"""Says what each note did to the forecast and why, or how to make it count."""
+"""What each note did to the forecast, and on what basis."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from agentsf.combine.events import Change
 from agentsf.combine.kinds import Kind
 from agentsf.combine.precedent import Learned
 from agentsf.core.events import Effect
-from agentsf.core.method import Findings
+from agentsf.core.findings import Finding
 from agentsf.core.series import Window
-from agentsf.core.wording import counted, listing
 from agentsf.data.iso import iso_times
-
-_MOST_LINES = 40
-_STATE_IT = "To make it count, state its effect (+40%, -120, =0) or give past dates with the same text"
 
 
 @dataclass(frozen=True)
@@ -30,7 +28,97 @@ class Outcome:
     past_dates: int = 0
     shared_by: int = 0
     like: tuple[str, ...] = ()
-    window: Window | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class SeriesOutcomes:
+    """What the events did to one window."""
+
+    origin: int
+    times: pd.Index  # of the forecast's steps
+    outcomes: Sequence[Outcome]
+    changed_by_llm: bool
+
+
+@dataclass(frozen=True)
+class EventEffect:
+    """One kind of event on one basis, over all the series that have it."""
+
+    note: str
+    source: str
+    basis: str
+    dates: Sequence[str]  # in the forecast
+    series: Sequence[str]
+    by_series: Mapping[str, Effect]  # of those that it changed
+    past_dates: int
+    shared_by: int
+    like: Sequence[str]
+
+
+@dataclass(frozen=True)
+class EventEffects(Finding):
+    """Every note and holiday, as of each series' latest window."""
+
+    kind = "events"
+    outcomes: Mapping[str, SeriesOutcomes]
+    has_llm: bool
+
+    @cached_property
+    def events(self) -> list[EventEffect]:
+        """Those in the forecast come first."""
+        groups: dict[tuple[str, str, Effect | None], list[tuple[str, Outcome]]] = defaultdict(list)
+        for id in sorted(self.outcomes):
+            for outcome in self.outcomes[id].outcomes:
+                stated = outcome.effect if outcome.basis == "stated" else None
+                groups[outcome.text, outcome.basis, stated].append((id, outcome))
+        events = [self._over_series(group) for group in groups.values()]
+        if any(event.source == "free text" and event.basis != "undated" for event in events):
+            events = [event for event in events if event.basis != "undated"]  # it named other series
+        return sorted(events, key=lambda event: (not event.dates and event.basis != "undated", not event.by_series))
+
+    def merged(self, other: Self) -> Self:
+        both = sorted([*self.outcomes.items(), *other.outcomes.items()], key=lambda item: item[1].origin)
+        return replace(self, outcomes=dict(both))
+
+    def data(self) -> dict[str, Any]:
+        return {"events": self.events}
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.outcomes
+
+    @property
+    def llm_changed_numbers(self) -> bool:
+        return any(series.changed_by_llm for series in self.outcomes.values())
+
+    def _over_series(self, group: Sequence[tuple[str, Outcome]]) -> EventEffect:
+        widest_id, widest = max(group, key=lambda pair: len(pair[1].steps))
+        steps = sorted({step for id, outcome in group if id == widest_id for step in outcome.steps})
+        return EventEffect(
+            note=widest.text,
+            source=widest.source,
+            basis=widest.basis,
+            dates=iso_times(self.outcomes[widest_id].times[steps]) if steps else [],
+            series=list(dict.fromkeys(id for id, _ in group)),
+            by_series={id: outcome.effect for id, outcome in group if outcome.effect},
+            past_dates=max(outcome.past_dates for _, outcome in group),
+            shared_by=widest.shared_by,
+            like=widest.like,
+        )
+
+
+@dataclass(frozen=True)
+class ReadingCheck(Finding):
+    """How many test notes the LLM read rightly. `right` is None if it was not asked."""
+
+    kind = "reading_check"
+    right: int | None = None
+    notes: int = 0
+    needed: int = 0
+
+    @property
+    def is_empty(self) -> bool:
+        return self.right is None
 
 
 def outcomes_of(
@@ -39,7 +127,7 @@ def outcomes_of(
     learned: Mapping[str, Learned],
     changes: Mapping[str, Sequence[Change]],
     likened: Mapping[str, Sequence[str]],
-) -> list[Outcome]:
+) -> SeriesOutcomes:
     def steps(rows: np.ndarray) -> tuple[int, ...]:
         return tuple((rows[rows >= window.origin] - window.origin).tolist())
 
@@ -55,91 +143,24 @@ def outcomes_of(
                 past.effect if past and change.basis == "precedent" else Effect(change.form, float(change.sizes[0]))
             )
             basis: str = "likeness" if like else change.basis
-            found.append(
-                Outcome(kind.text, kind.source, basis, effect, steps(change.rows), dates, shared_by, like, window)
-            )
+            found.append(Outcome(kind.text, kind.source, basis, effect, steps(change.rows), dates, shared_by, like))
             left -= set(found[-1].steps)
         if left or not changes[kind.key]:
             basis = "unclear" if past else "unexplained"
-            found.append(Outcome(kind.text, kind.source, basis, None, tuple(sorted(left)), dates, window=window))
+            found.append(Outcome(kind.text, kind.source, basis, None, tuple(sorted(left)), dates))
     free = [event for event in window.events if event.source == "free text"]
     if not any(kind.source == "free text" for kind in kinds):
         found += [Outcome(event.text, "free text", "undated") for event in free]
-    return found
+    every_change = [change for some in changes.values() for change in some]
+    return SeriesOutcomes(window.origin, window.future_times, found, _changed_by_llm(window, every_change))
 
 
-def summary(outcomes: Mapping[str, Sequence[Outcome]], has_llm: bool, verdict: str) -> Findings:
-    """A line for each kind of event and basis, those in the forecast first. `verdict` is on the LLM's check."""
-    groups: dict[tuple[str, str, str], list[tuple[str, Outcome]]] = defaultdict(list)
-    for id, some in outcomes.items():
-        for one in some:
-            groups[one.text, one.basis, str(one.effect) if one.basis == "stated" else ""].append((id, one))
-    if any(one.source == "free text" and one.basis != "undated" for some in outcomes.values() for one in some):
-        groups = {key: group for key, group in groups.items() if key[1] != "undated"}  # it named other series
-    entries = [_entry(group, len(outcomes), has_llm) for group in groups.values()]
-    if not entries:
-        return Findings()
-    entries.sort(key=lambda entry: (not entry["dates"] and entry["basis"] != "undated", entry["effect"] is None))
-    quiet = [one for one in entries if one["source"] != "note" and not one["dates"] and one["basis"] != "undated"]
-    shown = [entry for entry in entries if entry not in quiet or entry["effect"]]
-    lines = [entry["line"] for entry in shown[:_MOST_LINES]]
-    if rest := [repr(entry["note"]) for entry in shown[_MOST_LINES:]]:
-        lines.append(f"Further events: {listing(rest, len(rest))}.")
-    if idle := [entry["note"] for entry in quiet if not entry["effect"]]:
-        lines.append(f"No clear effect, and not in the forecast: {listing(dict.fromkeys(idle), 20)}.")
-    return Findings([*([verdict] if verdict else []), *lines], {"events": entries})
-
-
-def _entry(group: Sequence[tuple[str, Outcome]], series_count: int, has_llm: bool) -> dict[str, Any]:
-    ids, one = (
-        list(dict.fromkeys(id for id, _ in group)),
-        max((one for _, one in group), key=lambda one: len(one.steps)),
-    )
-    effects = sorted(
-        {other.effect for _, other in group if other.effect}, key=lambda effect: (effect.form, effect.size)
-    )
-    effect = None
-    for form in dict.fromkeys(each.form for each in effects):
-        sizes = [_rounded(each, one.basis) for each in effects if each.form == form]
-        span = " to ".join(dict.fromkeys((sizes[0], sizes[-1])))
-        effect = f"{effect} or {span}" if effect else span
-    steps = sorted({step for _, other in group if other.window is one.window for step in other.steps})
-    dates = iso_times(one.window.future_times[steps]) if one.window and steps else []
-    past = counted(max(other.past_dates for _, other in group), "past date")
-    shared = f", shared across {one.shared_by} series" if one.shared_by else ""
-    how_to = _STATE_IT + ("" if has_llm else ", or name an --llm to read it")
-    why = {
-        "stated": "as stated",
-        "precedent": f"learned from {past}{shared}",
-        "likeness": f"measured on {listing(map(repr, one.like))}, which the LLM took to mean the same",
-        "reading": "the LLM's reading, with no track record; the intervals include the forecast without it",
-        "unclear": f"as its {past} showed no clear effect",
-        "unexplained": "as it has no precedent" + (f". {how_to}" if one.source != "holiday" and dates else ""),
-        "undated": "as no dates in the forecast were read from it. Put it in a --notes file with its dates and effect"
-        + ("" if has_llm else ", or name an --llm to read it"),
-    }[one.basis]
-    when = (
-        f"on {dates[0]}"
-        if len(dates) == 1
-        else f"on {len(dates)} rows from {dates[0]} to {dates[-1]}"
-        if dates
-        else "in the past"
-    )
-    where = "" if len(ids) == series_count else f" for {listing(ids, 3)}"
-    line = f"{one.text!r}{'' if one.basis == 'undated' else ' ' + when}{where}: {effect or 'no change'}, {why}."
-    effects_by_id = {id: asdict(other.effect) for id, other in group if other.effect}
-    return {
-        "note": one.text,
-        "source": one.source,
-        "basis": one.basis,
-        "effect": effect,
-        "dates": dates,
-        "by_series": effects_by_id,
-        "line": line,
-    }
-
-
-def _rounded(effect: Effect, basis: str) -> str:
-    if basis == "stated":
-        return str(effect)
-    return str(Effect(effect.form, round(effect.size, 2) if effect.form == "share" else float(f"{effect.size:.3g}")))
+def _changed_by_llm(window: Window, changes: Sequence[Change]) -> bool:
+    """Whether the LLM gave the size or the dates of a change to the forecast."""
+    dated = [row for event in window.events if event.source == "free text" for row in event.rows]
+    for change in changes:
+        if change.basis == "reading" or dated:
+            own = change.rows >= window.origin if change.basis == "reading" else np.isin(change.rows, dated)
+            if (own & ((change.sizes != 0) | (change.form == "value"))).any():
+                return True
+    return False

@@ -10,11 +10,12 @@ from agentsf.combine.precedent import Precedent
 from agentsf.combine.sharing import Pool
 from agentsf.core.calendar import DAY, Grid
 from agentsf.core.events import Event
-from agentsf.core.method import Findings, History, UsageEstimate
+from agentsf.core.findings import Finding
+from agentsf.core.method import History, UsageEstimate
 from agentsf.core.series import Window
 from agentsf.data.events import first_slot, place_notes
 from agentsf.data.notes import ALWAYS, Note, day_tick
-from agentsf.graphs.event_findings import Outcome, outcomes_of, summary
+from agentsf.graphs.event_findings import EventEffects, ReadingCheck, SeriesOutcomes, outcomes_of
 
 if TYPE_CHECKING:
     from agentsf.agents.note_reader import NoteReader, Reading
@@ -58,7 +59,7 @@ class EventStep:
         self._pool = Pool()
         self._quantity = "the series"
         self._reader: NoteReader | None = None
-        self._outcomes: dict[str, tuple[int, list[Outcome]]] = {}
+        self._outcomes: dict[str, SeriesOutcomes] = {}
 
     def fit(self, history: History) -> None:
         self._pool = Pool([one for one in history.series if len(one) and may_have_events(one)])
@@ -72,10 +73,9 @@ class EventStep:
             self._read().read(kind.text for case in puzzled for kind in (*case.unexplained, *case.explained))
         return [self._adjusted(cases[place]) if place in cases else Adjusted(one) for place, one in enumerate(windows)]
 
-    def findings(self) -> Findings:
-        """Every note, its effect and where that came from, as of each series' latest window."""
-        verdict = self._reader.verdict if self._reader else ""
-        return summary({id: outcomes for id, (_, outcomes) in self._outcomes.items()}, bool(self._llm), verdict)
+    def findings(self) -> list[Finding]:
+        check = ReadingCheck(*self._reader.score) if self._reader and self._reader.score else ReadingCheck()
+        return [check, EventEffects(dict(self._outcomes), bool(self._llm))]
 
     def estimate_usage(self, history: History) -> UsageEstimate:
         """At most: the check of the model, and a call for each different note."""
@@ -129,8 +129,8 @@ class EventStep:
             if reading := self._read().readings.get(kind.text):
                 read, likened[kind.key] = self._from_reading(case, kind, reading)
                 changes[kind.key] += read
-        if self._outcomes.get(window.id, (-1,))[0] <= window.origin:
-            self._outcomes[window.id] = window.origin, outcomes_of(window, case.kinds, learned, changes, likened)
+        if window.id not in self._outcomes or self._outcomes[window.id].origin <= window.origin:
+            self._outcomes[window.id] = outcomes_of(window, case.kinds, learned, changes, likened)
         columns = [kind.text for kind in case.kinds if kind.source == "column" and changes[kind.key]]
         return adjusted(window, case.precedent, [one for some in changes.values() for one in some], columns)
 

@@ -23,7 +23,10 @@ class Reply(TypedDict, total=False):
     """What an exported graph gives back."""
 
     forecast: list[dict[str, Any]]  # the rows of the forecast table
-    findings: list[str]
+    findings: list[dict[str, Any]]
+    attention: list[dict[str, str]]
+    llm: dict[str, Any] | None  # whether it changed a number, and its cost
+    messages: list[str]
     lessons: list[str]  # those in force
 
 

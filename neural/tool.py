@@ -14,9 +14,10 @@ from torch import Tensor
 
 from agentsf.core.arrays import Array
 from agentsf.core.calendar import to_ticks
-from agentsf.core.devices import bf16_is_native, pick_device
+from agentsf.core.devices import bf16_is_native, model_used, pick_device
 from agentsf.core.errors import InputError, SetupError
-from agentsf.core.method import Findings, Forecast, History, Method
+from agentsf.core.findings import Finding, Training
+from agentsf.core.method import Forecast, History, Method
 from agentsf.core.method_table import trained_settings
 from agentsf.core.options.compute import ComputeOptions
 from agentsf.core.options.neural import NeuralOptions, changes_for
@@ -149,19 +150,22 @@ class TrainedTool(Method, Generic[S]):
         answers = self._channels([past.window for past in unseen])
         return zip(unseen, (Forecast(channels[0]) for channels in answers), strict=True)
 
-    def findings(self) -> Findings:
+    def findings(self) -> list[Finding]:
         record, conditions = self.checkpoint.record, self.checkpoint.conditions
-        named = {phase: f"{phase} " if len(record.best_step) > 1 else "" for phase in record.best_step}
-        scores = ", ".join(f"{named[phase]}{score:.4f}" for phase, score in record.validation_mse.items())
-        lines = [
-            f"Trained on {conditions['data'] or 'the data'} for {record.steps:,} of {conditions['step_limit']:,} "
-            f"steps in {record.seconds:.0f} s ({conditions['device']}, {conditions['precision']}); "
-            f"stopped by {record.stopped_by}.",
-            f"Uses the {named[self._phase()]}weights of step {record.best_step[self._phase()]:,}. "
-            + (f"Validation MSE: {scores}." if scores else "Too few rows to hold any out for validation."),
-        ]
-        details = {"phase": self._phase(), "settings": asdict(self.settings), **conditions, **asdict(record)}
-        return Findings(lines, details)
+        training = Training(
+            trained_on=conditions["data"],
+            steps=record.steps,
+            step_limit=conditions["step_limit"],
+            seconds=record.seconds,
+            device=conditions["device"],
+            precision=conditions["precision"],
+            stopped_by=record.stopped_by,
+            phase=self._phase(),
+            best_step=record.best_step,
+            validation_mse=record.validation_mse,
+            settings=asdict(self.settings),
+        )
+        return [training, model_used(self.name, self.device, bf16=False)]
 
     def _uses_bf16(self, settings: S) -> bool:
         return settings.precision == "auto" and bf16_is_native(self.device)

@@ -26,7 +26,12 @@ class SeasonalNaive(Method):
     rows_needed = 1
 
     def predict(self, windows: Sequence[Window]) -> list[Forecast]:
-        return [_repeat(w, lag=w.calendar.season if len(w) >= w.calendar.season else 1) for w in windows]
+        return [_repeat(window, _seasonal_lag(window)) for window in windows]
+
+
+def last_season(window: Window) -> Array:
+    """Seasonal naive's point forecast."""
+    return _repeated(window, _seasonal_lag(window))
 
 
 def average(window: Window, reason: str) -> Forecast:
@@ -45,6 +50,10 @@ def plain_quantiles(window: Window, mean: Array) -> Array:
     lags = (1, season) if len(window) >= 2 * season else (1,)
     spreads = [np.hypot(_spread(window, lag), mean - _repeated(window, lag)) for lag in lags]
     return normal_quantiles(mean, np.min(spreads, axis=0))
+
+
+def _seasonal_lag(window: Window) -> int:
+    return window.calendar.season if len(window) >= window.calendar.season else 1
 
 
 def _repeat(window: Window, lag: int) -> Forecast:

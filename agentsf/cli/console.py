@@ -4,10 +4,14 @@ import logging
 import re
 import sys
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, redirect_stdout
+from contextvars import ContextVar
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
+import typer
 from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
@@ -24,6 +28,11 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _SECONDS_BETWEEN_LINES = 10
 
 messages = Console(stderr=True, highlight=False, soft_wrap=True)
+_quiet = ContextVar("quiet", default=False)
+
+Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+Quiet = Annotated[bool, typer.Option("--quiet", help="Say nothing but errors and attention lines.")]
+ShowJson = Callable[..., None]
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -32,21 +41,36 @@ def plain(text: str, style: str = "") -> Text:
 
 
 def say(text: str, style: str = "") -> None:
-    messages.print(plain(text, style))
+    """A message that --quiet leaves out."""
+    if not _quiet.get():
+        messages.print(plain(text, style))
+
+
+def is_watched() -> bool:
+    """Whether messages go to a person who wants them."""
+    return messages.is_terminal and not _quiet.get()
 
 
 @contextmanager
-def terminal() -> Iterator[None]:
-    """Wrap a command's work: shows messages and progress, and turns an error into one message and code 2."""
-    logger, handler = logging.getLogger("agentsf"), _Messages()
+def terminal(*, as_json: bool = False, quiet: bool = False) -> Iterator[ShowJson]:
+    """Wrap a command's work: shows messages and progress, and turns an error into one message and code 2.
+
+    With `as_json`, only what is given to the yielded function reaches standard output.
+    """
+    token = _quiet.set(quiet)
+    logger, handler, stdout = logging.getLogger("agentsf"), _Messages(), sys.stdout
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     logger.propagate = False
     try:
-        with showing_progress(_Bars() if messages.is_terminal else _progress_lines):
-            yield
+        with (
+            showing_progress(None if quiet else _Bars() if messages.is_terminal else _progress_lines),
+            redirect_stdout(sys.stderr) if as_json else nullcontext(),  # a user's own method may print
+            warnings.catch_warnings(action="ignore") if quiet else nullcontext(),
+        ):
+            yield partial(_show_json, stdout)
     except AgentsfError as error:
-        say(f"Error: {error}", "red")
+        messages.print(plain(f"Error: {error}", "red"))
         sys.exit(2)
     except KeyboardInterrupt:
         say("Stopped. LLM replies and training are saved as they go, so the same command carries on from here.")
@@ -54,6 +78,17 @@ def terminal() -> Iterator[None]:
     finally:
         logger.removeHandler(handler)
         logger.propagate = True
+        _quiet.reset(token)
+
+
+def _show_json(stdout: TextIO, result: Mapping[str, Any], **more: Any) -> None:
+    """`messages` is left out, as each finding has its own."""
+    from agentsf.core.storage import to_json
+
+    shown = {"run": None, "findings": [], **result, **more}
+    shown.pop("messages", None)
+    stdout.buffer.write(to_json(shown) + b"\n")
+    stdout.flush()
 
 
 def show_tables(tables: Sequence["Table"]) -> None:
@@ -74,8 +109,13 @@ def show_tables(tables: Sequence["Table"]) -> None:
 
 
 class _Messages(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._quiet = _quiet.get()  # other threads log too
+
     def emit(self, record: logging.LogRecord) -> None:
-        say(record.getMessage(), "yellow" if record.levelno >= logging.WARNING else "")
+        if not self._quiet or record.levelno >= logging.ERROR or getattr(record, "attention", False):
+            messages.print(plain(record.getMessage(), "yellow" if record.levelno >= logging.WARNING else ""))
 
 
 class _Bars:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from agentsf.cli.console import say, show_tables, terminal
+from agentsf.cli.console import Json, Quiet, ShowJson, say, show_tables, terminal
 from agentsf.cli.options import with_options
 from agentsf.core.method_table import DEFAULT_METHODS
 
@@ -32,22 +32,27 @@ def evaluate(
         typer.Option(metavar="A,B", help="Methods to score, from those listed below, or module:Class for your own."),
     ] = ",".join(DEFAULT_METHODS),
     out: ResultsFolder = None,
+    as_json: Json = False,
+    quiet: Quiet = False,
     **options: Any,
 ) -> None:
     """Score methods on rolling origins."""
-    with terminal():
+    with terminal(as_json=as_json, quiet=quiet) as show_json:
         from agentsf.commands import run_evaluation
 
-        show_results(run_evaluation(dataset, methods=methods, out=out, **options), out)
+        show_results(run_evaluation(dataset, methods=methods, out=out, **options), out, show_json if as_json else None)
 
 
-def show_results(results: "Results", out: Path | None) -> None:
-    show_tables(results.tables)
+def show_results(results: "Results", out: Path | None, show_json: ShowJson | None) -> None:
+    from agentsf.report.results import evaluation_lines, rows_of
+
+    if show_json:
+        show_json(results.frame.attrs, **{"scores" if results.evaluation else "estimates": rows_of(results.frame)})
+    else:
+        show_tables(results.tables)
     if results.evaluation:
-        for job, outcome in results.evaluation.results:
-            lines = [line for findings in outcome.findings for line in findings.lines]
-            if lines:
-                say("\n  ".join([f"{job.entry.label} on {job.plan.panel.name}:", *lines]))
+        for line in evaluation_lines(results.evaluation):
+            say(line)
         if out:
             say(f"Wrote the results to {out}.")
     results.raise_if_incomplete()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from agentsf.cli.console import messages, say, show_tables, terminal
+from agentsf.cli.console import Json, Quiet, is_watched, messages, say, show_tables, terminal
 from agentsf.cli.options import with_options
 
 if TYPE_CHECKING:
@@ -24,22 +24,28 @@ def forecast(
     ] = "hybrid",
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="A .csv, .parquet or .xlsx file to write.")] = None,
     report: Annotated[Path | None, typer.Option(metavar="FILE", help="An .html report to write.")] = None,
+    as_json: Json = False,
+    quiet: Quiet = False,
     **options: Any,
 ) -> None:
     """Forecast every series in your own file."""
-    with terminal():
+    with terminal(as_json=as_json, quiet=quiet) as show_json:
         from agentsf.commands import run_forecast
         from agentsf.data.write import table_as_csv
+        from agentsf.report.findings import lines_of
+        from agentsf.report.results import rows_of
         from agentsf.report.tables import forecast_table
 
         result = run_forecast(file, horizon, method=method, out=out, report=report, **options)
-        if sys.stdout.isatty():
+        if as_json:
+            show_json(result.frame.attrs, forecast=rows_of(result.frame))
+        elif sys.stdout.isatty():
             show_tables([forecast_table(result)])
         elif not out:
             sys.stdout.buffer.write(table_as_csv(result.frame).encode())
-        if messages.is_terminal:
+        if is_watched():
             _draw(result)
-        for line in (*result.remarks, *result.findings.lines):
+        for line in lines_of(result.findings):
             say(line)
         if out:
             say(f"Wrote {len(result.frame):,} rows to {out}.")

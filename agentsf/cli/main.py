@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+from typing import Annotated
 
 import typer
 
@@ -25,6 +26,21 @@ _METHODS = "\n".join(["Methods:", *(f"{name:16}{spec.summary}" for name, spec in
 for command in (forecast, evaluate, optimize, train, ablate, view):
     app.command(epilog=_METHODS if command in (forecast, evaluate) else None)(command)
 app.add_typer(runs.app, name="runs")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"agentsf {version('agentsf')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

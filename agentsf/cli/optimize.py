@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from agentsf.cli.console import say, show_tables, terminal
+from agentsf.cli.console import Json, Quiet, say, show_tables, terminal
 from agentsf.cli.options import Cutoff, LearningProtocol, OneDataset, with_options
 from agentsf.core.method_table import methods_where
 
@@ -20,17 +20,23 @@ def optimize(
     method: Annotated[str, typer.Option(metavar=_LEARNERS, help="Whose prompt to learn.")] = "ragpot",
     protocol: LearningProtocol = None,
     cutoff: Cutoff = None,
+    as_json: Json = False,
+    quiet: Quiet = False,
     **options: Any,
 ) -> None:
     """Learn a prompt and save it. --max-calls (default 300) or --max-cost is the budget."""
-    with terminal():
+    with terminal(as_json=as_json, quiet=quiet) as show_json:
         from agentsf.commands import run_optimization
+        from agentsf.report.findings import lines_of
         from agentsf.report.tables import prompt_tables
 
-        optimized = run_optimization(
+        optimized, result = run_optimization(
             dataset, horizon, method=method, out=out, protocol=protocol, cutoff=cutoff, **options
         )
-        show_tables(prompt_tables(optimized))
-        for line in optimized.findings.lines:
+        if as_json:
+            show_json(result, prompt=optimized.prompt.model_dump())
+        else:
+            show_tables(prompt_tables(optimized))
+        for line in lines_of(optimized.findings):
             say(line)
         say(f"Wrote the prompt to {out}.")

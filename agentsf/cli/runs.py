@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agentsf.cli.console import say, show_tables, terminal
+from agentsf.cli.console import Json, Quiet, say, show_tables, terminal
 from agentsf.core.errors import InputError
 from agentsf.core.wording import counted, listing
 
@@ -19,16 +19,18 @@ app = typer.Typer(help="List or delete stored runs.")
 
 
 @app.callback(invoke_without_command=True)
-def runs(context: typer.Context) -> None:
+def runs(context: typer.Context, as_json: Json = False, quiet: Quiet = False) -> None:
     """List stored runs with their size, or delete some."""
     if context.invoked_subcommand is None:
-        list_runs()
+        list_runs(as_json, quiet)
+    elif as_json or quiet:  # given before the subcommand
+        context.default_map = {context.invoked_subcommand: {"as_json": as_json, "quiet": quiet}}
 
 
 @app.command("list")
-def list_runs() -> None:
+def list_runs(as_json: Json = False, quiet: Quiet = False) -> None:
     """List stored runs with their size, newest first."""
-    with terminal():
+    with terminal(as_json=as_json, quiet=quiet) as show_json:
         from rich.filesize import decimal
 
         from agentsf.report.table import Table
@@ -36,6 +38,11 @@ def list_runs() -> None:
 
         catalog = Catalog()
         sizes = {run.id: run.size() for run in catalog.runs()}
+        if as_json:
+            show_json(
+                {"runs": [vars(summary) | {"bytes": sizes.get(summary.id, 0)} for summary in catalog.summaries()]}
+            )
+            return
         rows = [[*_cells(one), decimal(sizes.get(one.id, 0))] for one in catalog.summaries()]
         if not rows:
             say(f"No runs in {catalog.folder}. Every other command but view stores one.")
@@ -56,9 +63,11 @@ def delete(
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Every run.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before --all or --older-than.")] = False,
+    as_json: Json = False,
+    quiet: Quiet = False,
 ) -> None:
     """Delete runs and their traces. Caches, memories and --out files stay, and so does a running job."""
-    with terminal():
+    with terminal(as_json=as_json, quiet=quiet) as show_json:
         from rich.filesize import decimal
 
         from agentsf.runs.catalog import Catalog
@@ -81,6 +90,8 @@ def delete(
             typer.confirm(f"Delete {what}?", abort=True, err=True)
         for run in chosen:
             run.delete()
+        if as_json:
+            show_json({"deleted": [run.id for run in chosen]})
         say(f"Deleted {what}.")
 
 

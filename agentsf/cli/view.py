@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from agentsf.cli.console import messages, say, terminal
+from agentsf.cli.console import Json, Quiet, messages, say, terminal
 
 
 def view(
@@ -15,9 +15,11 @@ def view(
         int | None, typer.Option(min=0, max=65_535, help="Default: 7431, or any free port if that is taken.")
     ] = None,
     browser: Annotated[bool, typer.Option(help="Open the page, if this is a terminal.")] = True,
+    as_json: Json = False,
+    quiet: Quiet = False,
 ) -> None:
     """Browse stored runs and their traces, on this machine only."""
-    with terminal():
+    with terminal(as_json=as_json, quiet=quiet) as show_json:
         import threading
         import webbrowser
         from urllib.parse import quote
@@ -26,10 +28,14 @@ def view(
         from agentsf.viewer.server import address, listen, serve
 
         catalog = Catalog()
-        page = f"runs/{quote(catalog.find(run).id)}" if run else ""
+        id = catalog.find(run).id if run else None
+        page = f"runs/{quote(id)}" if id else ""
         with listen(port) as listener:
             url = address(listener) + page
-            print(url, flush=True)
+            if as_json:
+                show_json({"run": id, "url": url})
+            else:
+                print(url, flush=True)
             say(f"Showing the runs in {catalog.folder}. Ctrl-C stops the viewer.")
             if browser and messages.is_terminal:
                 threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()

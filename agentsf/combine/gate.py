@@ -1,11 +1,13 @@
 """Whether the LLM beat the blend, on past windows that neither taught nor chose its prompt."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
 from agentsf.core.arrays import Array
+from agentsf.core.findings import Finding
 
 FEWEST_ORIGINS = 10
 _ONE_SIDED = 0.025
@@ -28,6 +30,41 @@ class Ruling:
     interval: tuple[float, float]  # 95%
     blend_errors: list[float]  # at each origin, oldest first
     llm_errors: list[float]
+
+
+@dataclass(frozen=True)
+class GateRecord(Finding):
+    """How the LLM's test went, and what it has done since. With no `ruling`, it was not tested."""
+
+    kind = "gate"
+    ruling: Ruling | None = None
+    stopped: str = ""  # why the test was cut short; if it was not, there was too little history
+    cost_usd: float | None = 0.0
+    unreadable_in_test: int = 0
+    unreadable_later: int = 0
+    too_early: int = 0  # forecasts that start before the test ended
+    corrected: int = 0  # forecasts that it changed
+
+    def merged(self, other: Self) -> Self | None:
+        """Workers reach one ruling from the same windows, and each pays for its own calls."""
+        if (self.ruling, self.stopped) != (other.ruling, other.stopped):
+            return None
+        return replace(
+            self,
+            cost_usd=None if self.cost_usd is None or other.cost_usd is None else self.cost_usd + other.cost_usd,
+            unreadable_later=self.unreadable_later + other.unreadable_later,
+            too_early=self.too_early + other.too_early,
+            corrected=self.corrected + other.corrected,
+        )
+
+    def data(self) -> dict[str, Any]:
+        data = asdict(self)
+        data["unreadable"] = data.pop("unreadable_in_test") + data.pop("unreadable_later")
+        return data
+
+    @property
+    def llm_changed_numbers(self) -> bool:
+        return self.corrected > 0
 
 
 def judge(origins: Sequence[Sequence[Outcome]]) -> Ruling:

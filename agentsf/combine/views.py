@@ -8,7 +8,8 @@ import numpy as np
 
 from agentsf.core.arrays import Array, carry_forward, unit_vectors
 from agentsf.core.calendar import Steps
-from agentsf.core.method import Findings, Forecast, History, Method
+from agentsf.core.findings import Finding
+from agentsf.core.method import Forecast, History, Method
 from agentsf.core.series import Window, numeric
 
 _SHORT_CONTEXT = 1024
@@ -65,7 +66,7 @@ class Related(View):
         known = {name: columns[name][recent] for name in closest}
         return replace(window, values=window.values[recent], times=window.times[recent], past={}, known=known)
 
-    def findings(self) -> Findings:
+    def findings(self) -> Sequence[Finding]:
         return self._tool.findings()
 
 

@@ -6,6 +6,7 @@ import os
 from typing import TYPE_CHECKING
 
 from agentsf.core.errors import SetupError
+from agentsf.core.findings import ModelUsed
 
 if TYPE_CHECKING:
     import torch
@@ -33,3 +34,7 @@ def bf16_is_native(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()
+
+
+def model_used(name: str, device: torch.device, *, bf16: bool) -> ModelUsed:
+    return ModelUsed(name, device.type, "bfloat16" if bf16 else "float32")

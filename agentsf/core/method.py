@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
 from agentsf.core.arrays import Array
 from agentsf.core.errors import InputError
+from agentsf.core.findings import Finding
 from agentsf.core.past import PastWindow
 from agentsf.core.series import Series, Window
 
@@ -62,14 +62,6 @@ class History:
 
 
 @dataclass(frozen=True)
-class Findings:
-    """What a method learned, for people (`lines`) and for `run.json` and the report (`details`)."""
-
-    lines: Sequence[str] = ()
-    details: Mapping[str, Any] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
 class UsageEstimate:
     """About how much of an LLM some work needs, if nothing is cached and no reply is asked for twice."""
 
@@ -115,8 +107,9 @@ class Method(ABC):
         """Forecasts of past windows that `fit` did not learn. If it gives no quantiles, they size its intervals."""
         return ()
 
-    def findings(self) -> Findings:
-        return Findings()
+    def findings(self) -> Sequence[Finding]:
+        """What it has found out since `fit` began. A `Remark` says something in its own words."""
+        return ()
 
     def estimate_usage(self, history: History, windows: Sequence[Window]) -> UsageEstimate:
         """What `fit` and `predict` would ask of an LLM. It makes no call and trains nothing."""

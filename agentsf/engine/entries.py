@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agentsf.core.errors import InputError
+from agentsf.core.findings import Finding
 from agentsf.core.method import Method
 from agentsf.core.method_table import METHODS
 from agentsf.core.options.base import flag
@@ -54,6 +55,18 @@ class Entry:
 
 def method_of(entry: Entry, shared: Resources) -> Method:
     return build_method(entry.method, shared.varied(entry.settings, entry.llm))
+
+
+def method_without_llm(entry: Entry, shared: Resources) -> Method:
+    """The same method as it runs when no LLM is named."""
+    settings = entry.settings.changed({"tools": None}) if AUTO in entry.settings.hybrid.tools else entry.settings
+    resources = shared.varied(settings)
+    resources.llm = shared.llm.unnamed()
+    return build_method(entry.method, resources)
+
+
+def llm_findings(entry: Entry, shared: Resources) -> Sequence[Finding]:
+    return shared.llm.with_model(entry.llm).findings() if entry.llm else ()
 
 
 def method_span(entry: Entry, dataset: str, horizons: Sequence[int]) -> AbstractContextManager[Span]:

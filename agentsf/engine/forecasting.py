@@ -9,17 +9,18 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from agentsf.combine.verdict import totals_verdict
+from agentsf.combine.findings import totals_finding
 from agentsf.core.attention import Attention
-from agentsf.core.method import Findings, Forecast, History, UsageEstimate
+from agentsf.core.findings import Fallback, Finding, LimitApplied, merge, traced
+from agentsf.core.method import Forecast, History, UsageEstimate
 from agentsf.core.quantiles import at_levels, interval_levels
 from agentsf.core.series import Panel, Window
-from agentsf.core.wording import listing
-from agentsf.engine.entries import Entry, method_of, method_span
+from agentsf.engine.entries import Entry, llm_findings, method_of, method_span
 from agentsf.engine.estimate import announce_estimate, estimate_of
 from agentsf.engine.history import whole_history
 from agentsf.engine.predicting import calibrated, fit, predict
 from agentsf.engine.workers import Workers
+from agentsf.graphs.methods import spec_of
 from agentsf.graphs.resources import Resources
 from agentsf.screening.attention import announce
 from agentsf.screening.limits import Limits, limits_of
@@ -34,16 +35,22 @@ class PanelForecast:
     windows: Sequence[Window]
     forecasts: Sequence[Forecast]
     attention: Sequence[Attention]
-    learned: Findings  # by the method
+    learned: Sequence[Finding]  # by the method
 
     @cached_property
     def limits(self) -> list[Limits]:
         return [limits_of(window, self.entry.settings.prediction) for window in self.windows]
 
     @cached_property
-    def findings(self) -> Findings:
-        totals = totals_verdict(self.windows, self.forecasts, self.limits)
-        return Findings([*self.learned.lines, *totals.lines], {**self.learned.details, **totals.details})
+    def findings(self) -> list[Finding]:
+        totals = totals_finding(self.windows, self.forecasts, self.limits)
+        return [*self._fallbacks(), *self._limits_applied(), *self.learned, totals]
+
+    @property
+    def llm_changed_numbers(self) -> bool:
+        if spec_of(self.entry.method).llm == "always":
+            return not all(forecast.fallback for forecast in self.forecasts)
+        return any(finding.llm_changed_numbers for finding in self.learned)
 
     @cached_property
     def frame(self) -> pd.DataFrame:
@@ -64,22 +71,23 @@ class PanelForecast:
             frame["fallback"] = np.repeat([forecast.fallback for forecast in self.forecasts], horizon)
         return frame
 
-    @cached_property
-    def remarks(self) -> list[str]:
-        """The limits that were applied, and the series that got a simpler forecast."""
+    def _fallbacks(self) -> list[Fallback]:
         by_reason = defaultdict(list)
         for window, forecast in zip(self.windows, self.forecasts, strict=True):
             by_reason[forecast.fallback].append(window.id)
-        lines = [f"Simpler forecast for {listing(ids)}: {why}." for why, ids in by_reason.items() if why]
-        for limited, what, option in (
-            (lambda limits: limits.low == 0, "Never negative, so kept at 0 or above", "--floor"),
-            (lambda limits: limits.running, "It has never fallen, so taken as a running total", "--floor"),
-            (lambda limits: limits.high == 100, "A percentage, so kept at 100 or below", "--ceiling"),
-        ):
-            ids = [window.id for window, limits in zip(self.windows, self.limits, strict=True) if limited(limits)]
-            if ids and getattr(self.entry.settings.prediction, option[2:]) == "auto":
-                lines.append(f"{what}: {listing(ids)}. {option} none lifts that.")
-        return lines
+        return [Fallback(why, ids) for why, ids in by_reason.items() if why]
+
+    def _limits_applied(self) -> list[LimitApplied]:
+        """Those that were guessed, and not those that the user set."""
+        options = self.entry.settings.prediction
+        pairs = [(window.id, limits) for window, limits in zip(self.windows, self.limits, strict=True)]
+        floored, capped = (pairs if option == "auto" else [] for option in (options.floor, options.ceiling))
+        found = [
+            LimitApplied("never negative", [id for id, limits in floored if limits.low == 0]),
+            LimitApplied("running total", [id for id, limits in floored if limits.running]),
+            LimitApplied("percentage", [id for id, limits in capped if limits.high == 100]),
+        ]
+        return [limit for limit in found if limit.series]
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,17 +113,8 @@ def forecast_panel(panel: Panel, horizon: int, entry: Entry, workers: Workers) -
         windows=history.series,
         forecasts=[forecast for forecasts, _ in results for forecast in forecasts],
         attention=attention,
-        learned=_joined([findings for _, findings in results]),
+        learned=merge(finding for _, findings in results for finding in findings),
     )
-
-
-def _joined(batches: Sequence[Findings]) -> Findings:
-    """The batches share one fit, so they differ only in what they say of their own series."""
-    if len(batches) == 1:
-        return batches[0]
-    lines = list(dict.fromkeys(line for batch in batches for line in batch.lines))
-    events = [row for batch in batches for row in batch.details.get("events", ())]
-    return Findings(lines, {**batches[0].details, **({"events": events} if events else {})})
 
 
 def _estimate_usage(batch: _Batch, shared: Resources) -> UsageEstimate:
@@ -126,13 +125,14 @@ def _estimate_usage(batch: _Batch, shared: Resources) -> UsageEstimate:
     )
 
 
-def _forecast(batch: _Batch, shared: Resources) -> tuple[list[Forecast], Findings]:
+def _forecast(batch: _Batch, shared: Resources) -> tuple[list[Forecast], list[Finding]]:
     entry, history = batch.entry, batch.history
     with method_span(entry, history.name, [history.horizon]) as current:
         method = method_of(entry, shared)
         fit(method, history)
         forecasts = predict(method, batch.windows, entry.settings.prediction, calibrated(method, history))
-        current.outputs = [findings := method.findings()]
+        findings = [*method.findings(), *llm_findings(entry, shared)]
+        current.outputs = traced(findings)
     return forecasts, findings
 
 

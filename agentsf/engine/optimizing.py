@@ -12,7 +12,8 @@ from agentsf.agents.lessons.prompt_file import HeldOut, SavedLesson, SavedPrompt
 from agentsf.agents.task import Attempt, Case, Lessons
 from agentsf.core.arrays import Array
 from agentsf.core.errors import BudgetError, InputError
-from agentsf.core.method import Findings, History, UsageEstimate
+from agentsf.core.findings import Finding, HeldOutTest, traced
+from agentsf.core.method import History, UsageEstimate
 from agentsf.core.paired import change_interval
 from agentsf.core.past import PastWindow, split_past
 from agentsf.engine.estimate import cost_of
@@ -36,7 +37,7 @@ class Optimized:
 
     prompt: SavedPrompt
     search: SearchState
-    findings: Findings
+    findings: Sequence[Finding]
 
 
 class Optimization:
@@ -67,9 +68,11 @@ class Optimization:
                 self._measure(prompt, search, held_out, calls - search["calls"])
             except BudgetError as error:
                 log.warning("The prompt is saved without all of its held-out figures. %s", error)
-            found = self._learner.findings([search])
-            current.outputs = [Findings([*found.lines, *_verdict(prompt, search)], found.details)]
-        return Optimized(prompt, search, current.outputs[0])
+            changed, measured = search["kept"] != search["start"], prompt.held_out
+            test = HeldOutTest(changed, **measured.model_dump()) if measured else HeldOutTest(changed)
+            findings = [*self._resources.llm.findings(), self._learner.finding([search]), test]
+            current.outputs = traced(findings)
+        return Optimized(prompt, search, findings)
 
     def _affordable_calls(self) -> int:
         llm, options = self._resources.llm, self._resources.settings.llm
@@ -152,17 +155,3 @@ class Optimization:
         )
         errors = [Attempt(case, forecast).error for (_, case), forecast in zip(trials, forecasts, strict=True)]
         return np.reshape(errors, (len(prompts), len(cases)))
-
-
-def _verdict(prompt: SavedPrompt, search: SearchState) -> list[str]:
-    result = prompt.held_out
-    if result is None:
-        return ["The prompt was not measured on held-out windows."]
-    if search["kept"] == search["start"]:
-        return [f"Its error on {result.windows} held-out windows is {result.error:.3f}."]
-    line = f"On {result.windows} held-out windows the error went from {result.starting_error:.3f} to {result.error:.3f}"
-    if result.change_interval is None:
-        return [f"{line}."]
-    low, high = result.change_interval
-    reading = "" if high < 0 else ", so the lessons did harm there" if low > 0 else ", which may be chance"
-    return [f"{line} (95% interval {low:+.0%} to {high:+.0%}){reading}."]

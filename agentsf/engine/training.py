@@ -1,6 +1,7 @@
 """Trains one neural tool and saves it."""
 
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,8 @@ from typing import Any
 import pandas as pd
 
 from agentsf.core.errors import InputError
-from agentsf.core.method import Findings, History
+from agentsf.core.findings import Finding, traced
+from agentsf.core.method import History
 from agentsf.engine.entries import Entry, method_of, method_span
 from agentsf.engine.predicting import fit
 from agentsf.graphs.resources import Resources
@@ -19,7 +21,7 @@ class Trained:
     """The result of `train`: a row for each training phase, and how it went."""
 
     phases: pd.DataFrame
-    findings: Findings
+    findings: Sequence[Finding]
 
 
 def train_tool(entry: Entry, history: History, folder: Path, resources: Resources) -> Trained:
@@ -32,7 +34,7 @@ def train_tool(entry: Entry, history: History, folder: Path, resources: Resource
             tool.checkpoint.save(folder)
         except OSError as error:
             raise InputError(f"Cannot save a checkpoint in {folder}: {error.strerror}. Give --out a folder.") from None
-        current.outputs = [findings := tool.findings()]
+        current.outputs = traced(findings := tool.findings())
     record = tool.checkpoint.record
     phases = pd.DataFrame(
         {"phase": phase, "step": step, "validation_mse": record.validation_mse.get(phase, float("nan"))}

@@ -4,10 +4,13 @@ import asyncio
 import os
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+from agentsf.core.devices import bf16_is_native, model_used, pick_device
 from agentsf.core.errors import SetupError
+from agentsf.core.findings import ModelUsed
 from agentsf.core.options.compute import ComputeOptions
 from agentsf.core.options.llm import LLMOptions
 from agentsf.core.progress import Advance, progress
@@ -91,6 +94,11 @@ class LLMClient:
         return self._model.identity
 
     @property
+    def server(self) -> str:
+        """The address that an option or the environment gave, if one did."""
+        return self._model.server if isinstance(self._model, RemoteModel) else ""
+
+    @property
     def stand_in(self) -> bool:
         return self._model.stand_in
 
@@ -119,6 +127,19 @@ class LLMClient:
         """A client for another model or seed, under this one's caps, concurrency and totals."""
         compute = self._compute if seed is None else replace(self._compute, seed=seed)
         return LLMClient(self._options, compute, _name=name.strip(), _account=self._account)
+
+    def unnamed(self) -> "LLMClient":
+        """As if the user had named no LLM, for a method that can do without one."""
+        other = copy(self)
+        other.named = False
+        return other
+
+    def findings(self) -> list[ModelUsed]:
+        """Where and in which precision a local model answers, once a reply has been asked for anew."""
+        if not (isinstance(self._model, LocalModel) and self.usage.calls):
+            return []
+        device = pick_device(self._compute.device)
+        return [model_used(self.model, device, bf16=bf16_is_native(device))]
 
     def watch_spending(self, watcher: Callable[[int, float], object]) -> None:
         """Before each request is sent, call `watcher(calls, dollars)` with the most that may be spent by then."""

@@ -10,8 +10,9 @@ from agentsf.engine.forecasting import PanelForecast
 from agentsf.evals.evaluation import Evaluation
 from agentsf.report.pages import store_sheets
 from agentsf.report.sheets import Sheet, evaluation_sheets, forecast_sheet
+from agentsf.report.stored_forecast import store_forecast
 from agentsf.report.table import Table
-from agentsf.report.verdict import Verdict, evaluation_verdicts, outlook_verdict
+from agentsf.report.verdict import Verdict, evaluation_verdicts, forecast_verdict
 from agentsf.runs.store import OVERVIEW, Run
 
 log = logging.getLogger(__name__)
@@ -24,12 +25,16 @@ def publish_evaluation(evaluation: Evaluation, tables: Sequence[Table], run: Run
 
 
 def publish_forecast(result: PanelForecast, run: Run, report: Path | None) -> None:
-    _publish({"verdicts": [outlook_verdict(result)]}, [forecast_sheet(result)], run, report)
+    try:
+        store_forecast(result, run.folder)
+    except OSError as error:  # the user still gets the forecast
+        log.warning("Cannot store this run's forecast in %s: %s.", run.folder, error.strerror or error)
+    _publish({"verdicts": [forecast_verdict(result)]}, [forecast_sheet(result)], run, report)
 
 
-def publish_tables(tables: Sequence[Table], headline: str, lines: Sequence[str], run: Run) -> None:
+def publish_tables(tables: Sequence[Table], verdict: Verdict, run: Run) -> None:
     """For a run with no windows to show."""
-    _publish({"verdicts": [Verdict(headline, list(lines))], "tables": list(tables)}, [], run, None)
+    _publish({"verdicts": [verdict], "tables": list(tables)}, [], run, None)
 
 
 def _publish(overview: dict[str, Any], sheets: Sequence[Sheet], run: Run, report: Path | None) -> None:

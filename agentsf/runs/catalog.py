@@ -13,6 +13,7 @@ import orjson
 from agentsf.core.errors import InputError
 from agentsf.core.storage import home
 from agentsf.core.wording import listing
+from agentsf.runs import format_1
 from agentsf.runs.store import FACTS, FORMAT, LOCK, SPANS
 
 _LIVE_FACTS = ("id", "status", "error", "seconds")
@@ -135,9 +136,9 @@ class _OtherFormat(ValueError):
 
 def _read_facts(path: Path) -> dict[str, Any]:
     facts = orjson.loads(path.read_bytes())
-    if facts["format"] != FORMAT:
-        raise _OtherFormat(f"It has format {facts['format']}, and this version of agentsf reads format {FORMAT}")
-    return facts
+    if facts["format"] not in (1, FORMAT):
+        raise _OtherFormat(f"It has format {facts['format']}, and this version of agentsf reads up to format {FORMAT}")
+    return format_1.upgraded(facts) if facts["format"] == 1 else facts
 
 
 @lru_cache(maxsize=10_000)

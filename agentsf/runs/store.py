@@ -16,8 +16,9 @@ from agentsf.runs.trace import Span, recording
 
 log = logging.getLogger(__name__)
 
-FORMAT = 1
+FORMAT = 2
 FACTS, OVERVIEW, SPANS, PAYLOADS, LOCK = "run.json", "overview.json", "spans.jsonl", "payloads.jsonl", "live"
+FORECAST = "forecast.parquet"
 
 _LEFT_OUT_IF_EMPTY = ("error", "tokens_in", "tokens_out", "cached", "retries", "window")
 

@@ -122,7 +122,7 @@ class LongPlan(Plan):
                 advance(len(rows))
         outcome.losses = pd.concat(losses, ignore_index=True).assign(horizon=splits.horizon)
         outcome.predictions = pd.concat(predictions, ignore_index=True) if predictions else None
-        outcome.findings, outcome.rows_seen = [method.findings()], method.rows_seen
+        outcome.findings, outcome.rows_seen = list(method.findings()), method.rows_seen
 
     def predictions(self, outcomes: Mapping[str, JobOutcome]) -> pd.DataFrame:
         keys = ["unique_id", "ds", "cutoff"]

@@ -10,7 +10,8 @@ from typing import ClassVar
 
 import pandas as pd
 
-from agentsf.core.method import CONTEXT, Findings, Forecast, History, Method, UsageEstimate
+from agentsf.core.findings import Finding
+from agentsf.core.method import CONTEXT, Forecast, History, Method, UsageEstimate
 from agentsf.core.options.settings import Settings
 from agentsf.core.series import Panel, Window
 from agentsf.engine.entries import Entry
@@ -90,7 +91,8 @@ class JobOutcome:
     losses: pd.DataFrame = field(default_factory=pd.DataFrame)  # `metrics.window_losses`, by horizon and window
     forecasts: list[Forecast] = field(default_factory=list)  # of the first windows of the plan
     predictions: pd.DataFrame | None = None  # the long protocol's, which keeps no Forecast
-    findings: list[Findings] = field(default_factory=list)  # one for each fit
+    findings: list[Finding] = field(default_factory=list)  # merged over the fits
+    llm_value: Finding | None = None  # of a method that can also run without its LLM
     rows_seen: int | None = None
     usage: Usage = field(default_factory=Usage)
     seconds: float = 0.0

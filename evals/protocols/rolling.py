@@ -13,6 +13,7 @@ import pandas as pd
 
 from agentsf.core.arrays import Array
 from agentsf.core.errors import BudgetError, InputError
+from agentsf.core.findings import merge
 from agentsf.core.method import Forecast, History, Method, UsageEstimate
 from agentsf.core.metrics import Scales, seasonal_errors, window_losses
 from agentsf.core.options.settings import Settings
@@ -75,7 +76,7 @@ class RollingPlan(Plan):
                 outcome.rows_seen = method.rows_seen
                 ask = partial(predict, method, options=options, calibration=calibrated(method, history))
                 _predict_until_capped(ask, windows, outcome.forecasts)
-                outcome.findings.append(method.findings())
+                outcome.findings = merge([*outcome.findings, *method.findings()])
         except BudgetError:
             if outcome.forecasts:
                 outcome.losses = self._losses(job, outcome.forecasts)

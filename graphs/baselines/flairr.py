@@ -7,7 +7,8 @@ from agentsf.agents.baselines.frame import Frame
 from agentsf.agents.lessons.search import Search
 from agentsf.agents.parts import Agents
 from agentsf.agents.task import Attempt, Briefing, Case, Task
-from agentsf.core.method import Findings, Forecast, History, Method, UsageEstimate
+from agentsf.core.findings import Finding, InstructionSearch
+from agentsf.core.method import Forecast, History, Method, UsageEstimate
 from agentsf.core.past import PastWindow, split_past
 from agentsf.core.series import Window
 from agentsf.graphs.ragpot.graph import forecast_with, run_search, track_record
@@ -36,17 +37,9 @@ class Flairr(Method):
     def track_record(self, history: History) -> list[tuple[PastWindow, Forecast]]:
         return track_record(self._plan, self._search)
 
-    def findings(self) -> Findings:
-        if not self._refines:
-            return Findings()
-        if not self._plan.practice:
-            return Findings(["Too little history to refine the prompt, so it has no instructions."])
-        kept, stop, rounds = self._search["kept"], self._search["stop"], self._search["rounds"]
-        details = {"lessons": kept, "stop": stop, "rounds": rounds}
-        tried = f"Tried {len(rounds)} of at most {ROUNDS} prompts on past windows (stopped: {stop})"
-        if not kept:
-            return Findings([f"{tried}, and kept the one with no instructions."], details)
-        return Findings([f"{tried}, and kept these instructions:", *(f"- {line}" for line in kept)], details)
+    def findings(self) -> list[Finding]:
+        search = self._search
+        return [InstructionSearch(search["kept"], search["stop"], search["rounds"], ROUNDS)] if self._refines else []
 
     def estimate_usage(self, history: History, windows: Sequence[Window]) -> UsageEstimate:
         frame, cases = self._frame_for(history), self._cases(history)

@@ -78,7 +78,14 @@ class HybridContext:
             "choice": None,
             "lessons": list(self.corrector.learner.start) if self.corrector else [],
             "searches": [],
-            "llm": {"ruling": None, "stopped": "", "unreadable": 0, "too_early": 0, "cost_usd": 0.0}
+            "llm_test": {
+                "ruling": None,
+                "stopped": "",
+                "unreadable_in_test": 0,
+                "unreadable_later": 0,
+                "too_early": 0,
+                "cost_usd": 0.0,
+            }
             if tested
             else None,
         }

@@ -2,18 +2,19 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from agentsf.agents.lessons.search import Search
 from agentsf.agents.task import Case, Task
 from agentsf.combine.backtest import by_origin, error_unit, last_seen
-from agentsf.combine.gate import FEWEST_ORIGINS, Outcome, Ruling, judge
+from agentsf.combine.gate import FEWEST_ORIGINS, GateRecord, Outcome, Ruling, judge
 from agentsf.core.arrays import Array
-from agentsf.core.method import Findings, Forecast, History, UsageEstimate
+from agentsf.core.findings import Finding
+from agentsf.core.method import Forecast, History, UsageEstimate
 from agentsf.core.past import PastWindow
 from agentsf.core.series import Window
-from agentsf.core.wording import spent
 from agentsf.graphs.hybrid.state import LLMRecord
 from agentsf.graphs.ragpot.learner import Learner
 from agentsf.graphs.ragpot.state import SearchState
@@ -88,23 +89,13 @@ class Corrector:
             sample, sum(1 + int(window.noted_steps.any()) for window in asked), self._series
         )
 
-    def findings(self, record: LLMRecord | None, searches: Sequence[SearchState]) -> Findings:
+    def findings(self, record: LLMRecord | None, searches: Sequence[SearchState], corrected: int) -> list[Finding]:
         if not record:
-            line = (
-                f"Too little history to test the LLM, so it was not used. The test needs {FEWEST_ORIGINS} past "
-                "windows that it has not learned from, each as long as the horizon."
-            )
-            return Findings([line], {"gate": None})
-        if not record["ruling"]:
-            return Findings([f"The LLM was not tested, and was not used. {record['stopped']}"], {"gate": None})
-        ruling, learned = Ruling(**record["ruling"]), self.learner.findings(searches)
-        details = {**record["ruling"], "cost_usd": record["cost_usd"], "fallbacks": record["unreadable"]}
-        lines = [*(learned.lines if ruling.weight else ()), _in_words(ruling, record["cost_usd"])]
-        if record["unreadable"]:
-            lines.append(f"{record['unreadable']:,} of its replies could not be read, and left the blend as it was.")
-        if record["too_early"]:
-            lines.append(f"It was not used for {record['too_early']:,} forecasts that start before its test ended.")
-        return Findings(lines, {**learned.details, "gate": details})
+            return [GateRecord()]
+        ruling = Ruling(**record["ruling"]) if record["ruling"] else None
+        fields: dict[str, Any] = {**record, "ruling": ruling, "corrected": corrected}
+        search = [replace(self.learner.finding(searches), in_use=bool(ruling.weight))] if ruling else []
+        return [*search, GateRecord(**fields)]
 
     def _split(self, context: int) -> tuple[list[int], list[int], list[list[int]]]:
         """Places to practise on, to check on and, by origin, to be tested on: in that order of time."""
@@ -132,17 +123,3 @@ def _one_from_each(groups: Sequence[Sequence[int]], count: int) -> list[int]:
     """`count` places, taking a second from any group only when each has given one."""
     in_turn = [group[turn] for turn in range(_SERIES_PER_ORIGIN) for group in groups if turn < len(group)]
     return sorted(in_turn[:count])
-
-
-def _in_words(ruling: Ruling, cost: float | None) -> str:
-    price = spent(cost)
-    low, high = ruling.interval
-    if ruling.weight:
-        return (
-            f"The LLM lowered the error by {-ruling.change:.0%} (95% interval {-high:.0%} to {-low:.0%}) at "
-            f"{ruling.origins} past origins, {price}. The forecast takes {ruling.weight:.0%} of its correction."
-        )
-    return (
-        f"The LLM did not help, and was not used: it changed the error by {ruling.change:+z.0%} (95% interval "
-        f"{low:+z.0%} to {high:+z.0%}) at {ruling.origins} past origins, {price}."
-    )

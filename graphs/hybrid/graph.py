@@ -59,7 +59,12 @@ def run_graph(context: HybridContext, state: HybridState) -> HybridState:
 
 def blends_of(state: HybridState, context: HybridContext, windows: Sequence[Window]) -> list[Forecast]:
     """What the LLM would be asked to correct in further windows. `state` has been through the backtest's blend."""
-    fitted: HybridState = {"phase": "forecast", "choice": state["choice"], "backtest": state["backtest"], "llm": None}
+    fitted: HybridState = {
+        "phase": "forecast",
+        "choice": state["choice"],
+        "backtest": state["backtest"],
+        "llm_test": None,
+    }
     return [forecast_from(blend) for blend in run_graph(context.forecasting(windows), fitted)["blends"]]
 
 
@@ -125,7 +130,7 @@ def _first_waiting(state: HybridState) -> str:
 
 
 def _after_blend(state: HybridState) -> str:
-    if state["llm"] and state["phase"] == "backtest":
+    if state["llm_test"] and state["phase"] == "backtest":
         return "test"
     return "ask" if llm.llm_weight(state) else "no LLM"
 
@@ -136,7 +141,7 @@ def _after_learning(state: HybridState) -> str:
 
 def _show_inputs(state: Any) -> dict[str, Any]:
     """The rest of a state is in the outputs of the nodes before."""
-    return {key: state[key] for key in ("phase", "choice", "waiting", "lessons", "llm") if state.get(key)}
+    return {key: state[key] for key in ("phase", "choice", "waiting", "lessons", "llm_test") if state.get(key)}
 
 
 def _show(update: Any) -> dict[str, Any]:

@@ -23,20 +23,20 @@ def billed(node: Node) -> Node:
     """The same node, with what it spends added to the LLM's record."""
 
     def run(state: HybridState, context: HybridContext) -> Any:
-        if not (context.corrector and state["llm"]):
+        if not (context.corrector and state["llm_test"]):
             return node(state, context)
         before = context.corrector.llm.usage
         update = node(state, context)
-        record, cost = update.get("llm", state["llm"]), (context.corrector.llm.usage - before).cost_usd
+        record, cost = update.get("llm_test", state["llm_test"]), (context.corrector.llm.usage - before).cost_usd
         total = None if cost is None or record["cost_usd"] is None else record["cost_usd"] + cost
-        return {**update, "llm": {**record, "cost_usd": total}}
+        return {**update, "llm_test": {**record, "cost_usd": total}}
 
     return run
 
 
 def llm_weight(state: HybridState) -> float:
     """The share of the LLM's correction that a forecast takes."""
-    record = state["llm"]
+    record = state["llm_test"]
     return record["ruling"]["weight"] if record and record["ruling"] else 0.0
 
 
@@ -52,7 +52,7 @@ def keep_best(state: HybridState, context: HybridContext) -> dict[str, Any]:
 
 
 def correct(blends_of: Blender, state: HybridState, context: HybridContext) -> HybridState:
-    corrector, record, windows = context.corrector, state["llm"], context.batch(state).windows
+    corrector, record, windows = context.corrector, state["llm_test"], context.batch(state).windows
     assert corrector and record
     testing, blends = state["phase"] == "backtest", _blends(state)
     places = corrector.tested if testing else corrector.after_test(windows)
@@ -65,18 +65,20 @@ def correct(blends_of: Blender, state: HybridState, context: HybridContext) -> H
     except BudgetError as error:
         if not testing:
             raise
-        return {"llm": {**record, "stopped": str(error)}}
-    too_early = record["too_early"] + (0 if testing else len(windows) - len(places))
+        return {"llm_test": {**record, "stopped": str(error)}}
+    record = record.copy()
+    record["unreadable_in_test" if testing else "unreadable_later"] += unreadable
+    record["too_early"] += 0 if testing else len(windows) - len(places)
     return {
         "corrections": [{"window": p, **forecast_data(reply)} for p, reply in zip(places, replies, strict=True)],
         "searches": state["searches"] + searches,
-        "llm": {**record, "unreadable": record["unreadable"] + unreadable, "too_early": too_early},
+        "llm_test": record,
     }
 
 
 def gate(state: HybridState, context: HybridContext) -> HybridState:
     """A stated effect is never corrected. In the backtest, the other corrections decide the LLM's weight."""
-    corrector, record, adjusted = context.corrector, state["llm"], context.batch(state).adjusted
+    corrector, record, adjusted = context.corrector, state["llm_test"], context.batch(state).adjusted
     assert corrector and record
     corrections: list[Answer] = []
     for reply in state["corrections"]:
@@ -86,7 +88,7 @@ def gate(state: HybridState, context: HybridContext) -> HybridState:
         return {"corrections": corrections}
     ruling = corrector.judge(_blends(state), {reply["window"]: reply["mean"] for reply in corrections})
     # A past window's forecast must not use the ruling that it helped to reach.
-    return {"corrections": [], "llm": {**record, "ruling": asdict(ruling) | {"interval": list(ruling.interval)}}}
+    return {"corrections": [], "llm_test": {**record, "ruling": asdict(ruling) | {"interval": list(ruling.interval)}}}
 
 
 def _blends(state: HybridState) -> list[Forecast]:

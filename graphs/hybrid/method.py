@@ -5,22 +5,20 @@ from collections.abc import Callable, Sequence
 from agentsf.agents.prompting import Prompter
 from agentsf.agents.task import Case
 from agentsf.agents.tool_chooser import ToolChooser
-from agentsf.classical.naive import SeasonalNaive
-from agentsf.combine import verdict
 from agentsf.combine.backtest import backtest_windows
-from agentsf.combine.shares import ALONE, MAIN
 from agentsf.core.errors import InputError
-from agentsf.core.method import Findings, Forecast, History, Method, UsageEstimate
+from agentsf.core.findings import Finding, merge
+from agentsf.core.method import Forecast, History, Method, UsageEstimate
 from agentsf.core.options.hybrid import AUTO
 from agentsf.core.past import PastWindow
 from agentsf.core.series import Window
-from agentsf.core.wording import listing
 from agentsf.graphs.builder import GraphMethod
 from agentsf.graphs.events import EventStep
 from agentsf.graphs.hybrid.context import HybridContext
 from agentsf.graphs.hybrid.correction import Corrector, anchored
+from agentsf.graphs.hybrid.findings import batch_findings, corrected_count, fit_findings
 from agentsf.graphs.hybrid.graph import blends_of, run_graph
-from agentsf.graphs.hybrid.state import Choice, HybridState
+from agentsf.graphs.hybrid.state import HybridState
 from agentsf.graphs.hybrid.toolbox import OFFERED, Toolbox
 from agentsf.graphs.methods import build_method, tools_by_name
 from agentsf.graphs.ragpot.learner import Learner
@@ -42,11 +40,16 @@ class Hybrid(GraphMethod):
         self._events = EventStep(self._llm, resources.templates if self._llm else None)
 
     def begin(self, history: History, windows: Sequence[Window]) -> tuple[HybridContext, HybridState]:
+        self._batches: list[Finding] = []
+        self._corrected = 0
         context = self._context_for(history, windows, corrects=bool(self._llm))
         return context, context.first_state()
 
     def adopt(self, context: HybridContext, state: HybridState) -> None:
         self._context, self._state = context, state
+        if context.targets.windows:
+            self._batches += batch_findings(context, state)
+            self._corrected += corrected_count(state)
 
     def fit(self, history: History) -> None:
         self._run(*self.begin(history, ()))
@@ -59,16 +62,17 @@ class Hybrid(GraphMethod):
         [adjusted] = self._events.take_out([window])
         return adjusted.put_back(simple(adjusted.window))
 
-    def findings(self) -> Findings:
+    def findings(self) -> list[Finding]:
         context, state = self._context, self._state
-        backtest, windows = context.backtest, context.targets.windows
-        tested = [forecast_from(data) for data in state["backtest_forecasts"]]
-        parts = [verdict.backtest_verdict(backtest.past, tested, SeasonalNaive().predict(backtest.windows))]
-        parts += [verdict.weights_verdict(state["weights"] if windows else []), _choice_findings(state["choice"])]
-        parts += [self._tool_findings(), self._columns(), self._events.findings()]
-        parts += [context.corrector.findings(state["llm"], state["searches"])] if context.corrector else []
-        details = {key: value for part in parts for key, value in part.details.items()}
-        return Findings([line for part in parts for line in part.lines], details)
+        found = [
+            *fit_findings(context, state),
+            *self._batches,
+            *context.toolbox.models_used(),
+            *self._events.findings(),
+        ]
+        if context.corrector:
+            found += context.corrector.findings(state["llm_test"], state["searches"], self._corrected)
+        return merge(found)
 
     def estimate_usage(self, history: History, windows: Sequence[Window]) -> UsageEstimate:
         if not self._llm:
@@ -108,42 +112,3 @@ class Hybrid(GraphMethod):
 
     def _chooser(self) -> ToolChooser:
         return ToolChooser(Prompter(self._resources.llm, self._resources.templates), OFFERED)
-
-    def _tool_findings(self) -> Findings:
-        failures: dict[tuple[str, str], dict[str, None]] = {}
-        for name, answers in self._state["tools"]["answers"].items():
-            for answer in answers:
-                if answer["fallback"]:
-                    series = self._state["windows"][answer["window"]]["series"]
-                    failures.setdefault((name, answer["fallback"]), {})[series] = None
-        lines = [f"{name} was left out: {why}" for name, why in self._context.toolbox.unfit.items()]
-        lines += [f"{name} dropped out for {listing(ids)} ({why})." for (name, why), ids in failures.items()]
-        dropped = [{"tool": name, "why": why, "series": list(ids)} for (name, why), ids in failures.items()]
-        return Findings(lines, {"dropped": dropped})
-
-    def _columns(self) -> Findings:
-        targets, state = self._context.targets, self._state
-        columns = list(dict.fromkeys(name for window in targets.windows for name in (*window.known, *window.past)))
-        weighed = {tool for weights in state["weights"] if targets.windows for tool in weights if weights[tool]}
-        read = {name for tool in weighed for name in state["columns_read"].get(tool, ())}
-        for window, adjusted in zip(targets.windows, targets.adjusted, strict=True):
-            read |= window.known.keys() - adjusted.window.known.keys()  # now events
-        used, unused = [name for name in columns if name in read], [name for name in columns if name not in read]
-        lines = [
-            f"Columns {how}: {listing(names, 12)}." for how, names in (("used", used), ("not used", unused)) if names
-        ]
-        if ALONE in weighed and MAIN not in weighed:
-            lines.append("The columns known in advance raised the error on past windows, so they were left out.")
-        return Findings(lines, {"columns_used": {name: name in read for name in columns}})
-
-
-def _choice_findings(choice: Choice | None) -> Findings:
-    if not choice:
-        return Findings()
-    if choice["failure"] == "too little history":
-        return Findings(["Too little history for the LLM to choose tools, so the default ones were used."])
-    if choice["failure"] == "budget":
-        return Findings([f"The LLM did not choose tools, so the default ones were used. {choice['error']}"])
-    chosen = choice["tools"]
-    line = f"The LLM chose to add {listing(chosen)}, weighed on later windows." if chosen else "The LLM added no tool."
-    return Findings([line], {"chosen_tools": chosen})

@@ -36,7 +36,8 @@ class LLMRecord(TypedDict):
 
     ruling: dict[str, Any] | None  # a `Ruling`
     stopped: str  # why the test was cut short, if it was
-    unreadable: int
+    unreadable_in_test: int
+    unreadable_later: int
     too_early: int  # forecasts that start before the test ended
     cost_usd: float | None
 
@@ -51,7 +52,7 @@ class HybridState(GraphState, total=False):
     backtest: ToolAnswers
     backtest_forecasts: list[ForecastData]
     searches: list[SearchState]
-    llm: LLMRecord | None  # None if there is no LLM, or too little history to test it
+    llm_test: LLMRecord | None  # None if there is no LLM, or too little history to test it
 
     # The current pass.
     windows: list[dict[str, Any]]  # each one's series, origin and events

@@ -12,6 +12,7 @@ from agentsf.combine.backtest import last_seen, scaled_error
 from agentsf.combine.blend import Opinions
 from agentsf.combine.views import Alone, Coarse, Lagged, Mirrored, Related
 from agentsf.core.errors import InputError
+from agentsf.core.findings import Columns, ModelUsed, of_type
 from agentsf.core.method import CHRONOS_ROWS, Forecast, History, Method
 from agentsf.core.method_table import METHODS
 from agentsf.core.past import PastWindow
@@ -82,8 +83,12 @@ class Toolbox:
         return {name: share for name, share in wanted.items() if self._may_forecast(name, window)}
 
     def columns_read(self, name: str) -> list[str]:
-        read = self.methods[name].findings().details.get("columns_used", {})
-        return [column for column, used in read.items() if used]
+        found = of_type(self.methods[name].findings(), Columns)
+        return [column for columns in found for column, used in columns.used.items() if used]
+
+    def models_used(self) -> list[ModelUsed]:
+        fitted = (method for name, method in self.methods.items() if name not in self.unfit)
+        return [model for method in fitted for model in of_type(method.findings(), ModelUsed)]
 
     @property
     def _middle(self) -> Any:

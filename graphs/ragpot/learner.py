@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -18,10 +17,10 @@ from agentsf.agents.prompting import Prompter
 from agentsf.agents.refiner import Refiner
 from agentsf.agents.task import Attempt, Briefing, Case, Lessons, Memory, Task
 from agentsf.core.arrays import Array
-from agentsf.core.method import Findings, Forecast, History, UsageEstimate
+from agentsf.core.findings import LessonSearch
+from agentsf.core.method import Forecast, History, UsageEstimate
 from agentsf.core.past import PastWindow
 from agentsf.core.series import Window
-from agentsf.core.wording import counted
 from agentsf.graphs.ragpot.graph import RagpotContext, forecast_with, run_graph
 from agentsf.graphs.ragpot.state import SearchState
 from agentsf.graphs.resources import Resources
@@ -124,27 +123,20 @@ class Learner:
             advice, premium_usd=premium
         )
 
-    def findings(self, searches: Sequence[SearchState]) -> Findings:
-        details: dict[str, Any] = {"refine": self.refine, "lessons": list(self.start)}
+    def finding(self, searches: Sequence[SearchState]) -> LessonSearch:
         if self.refine == "rolling":
             searches = [search for search in searches if search["calls"]]
-        if self.refine == "off":
-            return Findings(details=details)
-        if not searches:
-            return Findings(["Too little history to refine the prompt, so the starting one was used."], details)
+        if self.refine == "off" or not searches:
+            return LessonSearch(refine=self.refine, start=self.start, lessons=self.start)
         last = searches[-1]
-        start, kept = tuple(last["start"]), tuple(last["kept"])
-        details |= {"lessons": last["kept"], "stop": last["stop"], "rounds": last["rounds"]}
-        if self.refine == "rolling":
-            changed = sum(search["kept"] != search["start"] for search in searches)
-            return Findings([f"Refinement changed the prompt at {changed} of {len(searches)} origins."], details)
-        prompts = len({tuple(attempt["lessons"]) for attempt in last["attempts"]})
-        tried = f"Refinement tried {counted(prompts, 'prompt')} on past windows (stopped: {last['stop']})"
-        errors = {tuple(point["lessons"]): point["practice_error"] for point in last["rounds"]}
-        if last["edited"]:
-            tried += ". Its lessons were then changed in review"
-        elif kept == start:
-            return Findings([f"{tried}. Nothing beat the starting prompt, so it was kept."], details)
-        elif start in errors and kept in errors:
-            tried += f". Practice error, which is no test, went from {errors[start]:.3f} to {errors[kept]:.3f}"
-        return Findings([f"{tried}. Lessons kept:", *(f"- {lesson}" for lesson in kept or ["(none)"])], details)
+        return LessonSearch(
+            refine=self.refine,
+            start=last["start"],
+            lessons=last["kept"],
+            searches=len(searches),
+            changed=sum(search["kept"] != search["start"] for search in searches),
+            prompts=len({tuple(attempt["lessons"]) for attempt in last["attempts"]}),
+            edited=last["edited"],
+            stop=last["stop"],
+            rounds=last["rounds"],
+        )

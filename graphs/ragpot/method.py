@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from agentsf.agents.lessons.search import Search
 from agentsf.agents.task import Case
-from agentsf.core.method import Findings, Forecast, History, UsageEstimate
+from agentsf.core.findings import Finding
+from agentsf.core.method import Forecast, History, UsageEstimate
 from agentsf.core.past import PastWindow, split_past
 from agentsf.core.series import Window
 from agentsf.graphs.builder import GraphMethod
@@ -46,8 +47,8 @@ class Ragpot(GraphMethod):
     def track_record(self, history: History) -> list[tuple[PastWindow, Forecast]]:
         return track_record(self._plans[0], self._searches[0]) if self._plans else []
 
-    def findings(self) -> Findings:
-        return self._learner.findings(self._searches)
+    def findings(self) -> list[Finding]:
+        return [self._learner.finding(self._searches)]
 
     def estimate_usage(self, history: History, windows: Sequence[Window]) -> UsageEstimate:
         learner = self._learner_for(history)

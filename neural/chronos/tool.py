@@ -11,15 +11,15 @@ import numpy as np
 import torch
 
 from agentsf.core.arrays import Array
-from agentsf.core.devices import bf16_is_native, pick_device
-from agentsf.core.method import CHRONOS_ROWS, Findings, Forecast, History, Method
+from agentsf.core.devices import bf16_is_native, model_used, pick_device
+from agentsf.core.findings import Columns, Finding
+from agentsf.core.method import CHRONOS_ROWS, Forecast, History, Method
 from agentsf.core.options.compute import ComputeOptions
 from agentsf.core.pretrained import load_pretrained
 from agentsf.core.progress import Advance, progress
 from agentsf.core.quantiles import LEVELS, MEDIAN
 from agentsf.core.series import Window
 from agentsf.core.storage import digest
-from agentsf.core.wording import listing
 from agentsf.neural.chronos import answers
 from agentsf.neural.chronos.inputs import covariate_rows, standardised
 from agentsf.neural.chronos.network import Network
@@ -52,6 +52,7 @@ class Chronos2(Method):
         self._device = pick_device((compute or ComputeOptions()).device)
         self._past_covariates, self._remember = past_covariates, remember
         self._columns: dict[str, bool] = {}  # whether any window's forecast read it
+        self._has_run = False
 
     def fit(self, history: History) -> None:
         self._columns = {}
@@ -66,18 +67,14 @@ class Chronos2(Method):
                     forecasts.append(Forecast(_mean(done[place], window.filled[-CHRONOS_ROWS:]), done[place]))
         return forecasts
 
-    def findings(self) -> Findings:
-        used = [name for name, was_read in self._columns.items() if was_read]
-        unused = [name for name in self._columns if name not in used]
-        lines = [f"Columns used: {listing(used, 12)}."] if used else []
-        if unused:
-            why = "constant" if self._past_covariates else "constant or not known in advance"
-            lines.append(f"Columns not used, being {why}: {listing(unused, 12)}.")
-        return Findings(lines, {"columns_used": dict(self._columns)})
+    def findings(self) -> list[Finding]:
+        columns = Columns(dict(self._columns), "all" if self._past_covariates else "known")
+        ran = [model_used(_model_name(), self._device, bf16=bf16_is_native(self._device))] if self._has_run else []
+        return [columns, *ran]
 
     def _quantiles(self, windows: Sequence[Window], advance: Advance) -> Iterator[tuple[int, Array]]:
         """Each window's place and quantiles. Only windows of one shape share a batch: none is padded."""
-        network = _network(self._device)
+        network, self._has_run = _network(self._device), True
         alike = defaultdict(list)
         for place, window in enumerate(windows):
             context = window.values[-CHRONOS_ROWS:]
@@ -163,10 +160,14 @@ def _roll_forward(network: Network, rows: np.ndarray, horizon: int) -> Array:
     return np.concatenate(stretches, axis=-1)
 
 
+def _model_name() -> str:
+    return os.environ.get("AGENTSF_CHRONOS") or MODEL
+
+
 def _network(device: torch.device) -> Network:
     dtype = torch.bfloat16 if bf16_is_native(device) else torch.float32
     with _loading:
-        return _load(os.environ.get("AGENTSF_CHRONOS") or MODEL, device, dtype)
+        return _load(_model_name(), device, dtype)
 
 
 @cache

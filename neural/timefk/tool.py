@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
+from agentsf.core.devices import model_used
+from agentsf.core.findings import Finding
 from agentsf.core.method import History
 from agentsf.core.options.compute import ComputeOptions
 from agentsf.core.options.neural import NeuralOptions
@@ -47,6 +49,10 @@ class TimefkTool(TrainedTool[TimefkSettings]):
         if self.is_pretrained and self.options.describe:
             log.warning("--describe is not used: a timefk checkpoint keeps the text that it was trained with.")
         super().fit(history)
+
+    def findings(self) -> list[Finding]:
+        backbones = [model_used(name, self.device, bf16=bf16) for name, _, bf16 in self._caches]
+        return [*super().findings(), *backbones]
 
     def _settle(self, asked: TimefkSettings, data: TrainingData) -> TimefkSettings:
         least = 2 * _LEAST_LOOKBACK + data.horizon

@@ -2,17 +2,19 @@ import json
 import socket
 import threading
 
+import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 
 import agentsf
-from agentsf.commands import run_forecast
+from agentsf.classical.naive import SeasonalNaive
 from agentsf.core.options.cluster import ClusterOptions
 from agentsf.engine import cluster, workers
 from tests.support.llm_server import Fault, scripted_llm
 from tests.support.ragpot_llm import playing
 from tests.support.series import frame, seasonal
+from tests.support.stored_runs import sales
 
 DATA = frame(*(seasonal(150, seed) for seed in range(3)))
 OPTIONS = {"methods": "analog,ragpot,ragpot-mv", "max_windows": 3, "context": 16, "memory": 3, "concurrency": 2}
@@ -49,16 +51,36 @@ def test_a_cluster_gives_one_processs_numbers_though_a_worker_is_killed(dask, is
     assert json.loads((run / "run.json").read_text())["llm_calls"] >= sent
 
 
-def test_tasks_share_the_cap_and_a_split_forecast_is_the_same(dask):
+def test_tasks_share_the_cap(dask):
     with scripted_llm(playing()) as server, pytest.raises(agentsf.IncompleteRun, match="--max-calls"):
         agentsf.evaluate(DATA, 4, scheduler=dask.scheduler_address, max_calls=11, **OPTIONS, **server.options)
     assert 0 < len(server.prompts) <= 11
-    hybrid = {"method": "hybrid", "tools": "analog,seasonal-naive"}
-    split = run_forecast(DATA, 4, scheduler=dask.scheduler_address, **hybrid)
-    whole = run_forecast(DATA, 4, **hybrid)
-    pd.testing.assert_frame_equal(split.frame, whole.frame)
-    assert split.findings.details["totals"] == whole.findings.details["totals"]
-    assert split.findings.lines[-4:] == whole.findings.lines[-4:]
+
+
+class Picky(SeasonalNaive):
+    def predict(self, windows):
+        if any(window.id == "d" for window in windows):
+            raise RuntimeError("no luck")
+        return super().predict(windows)
+
+
+def test_a_split_forecast_has_the_numbers_and_findings_of_one_process(dask):
+    data = pd.concat([sales(["a", "b", "c", "d"], rows=200), sales(["new"], rows=5)])
+    data.loc[data["unique_id"] == "c", "y"] = np.random.default_rng(0).normal(size=200).cumsum()
+    notes = pd.DataFrame({"date": "2024-07-20", "note": ["Fair", "Fair", "Shut"], "effect": ["+50%", "+50%", "=0"]})
+    with scripted_llm(playing()) as server:
+        options = server.options | {"top_k": 0, "refine": "off", "context": 14, "tools": ["analog", "naive", Picky()]}
+        options["notes"] = notes.assign(unique_id=["a", "d", "c"])
+        split = agentsf.forecast(data, 4, scheduler=dask.scheduler_address, **options)
+        whole = agentsf.forecast(data, 4, **options)
+
+    pd.testing.assert_frame_equal(split, whole)
+    assert split.attrs | {"run": ""} == whole.attrs | {"run": ""}
+    found = {finding["kind"]: finding for finding in split.attrs["findings"]}
+    assert found["weights"]["forecasts"] == 4
+    assert [event["series"] for event in found["events"]["events"]] == [["a", "d"], ["c"]]
+    assert found["dropped_tools"]["dropped"][0]["series"] == ["d"]
+    assert {"backtest", "gate", "fallback", "limit", "totals"} <= found.keys()
 
 
 def test_workers_starts_a_cluster_of_its_own():

@@ -8,6 +8,7 @@ import agentsf
 from agentsf.agents.lessons.prompt_file import SavedPrompt
 from agentsf.commands import run_optimization
 from examples import own_parts
+from tests.support.findings import said
 from tests.support.llm_server import Fault, scripted_llm
 from tests.support.ragpot_llm import is_forecast, is_refinement, playing
 from tests.support.series import frame, seasonal
@@ -61,9 +62,9 @@ def test_a_starting_lesson_can_be_rewritten_or_dropped(tmp_path):
 
 def test_when_nothing_helps_it_says_so_and_keeps_the_starting_prompt(tmp_path):
     with scripted_llm(playing({"Harmful.": 1})) as server:
-        optimized = run_optimization(DATA, 4, out=tmp_path / "p.toml", **SMALL, **server.options)
+        optimized, _ = run_optimization(DATA, 4, out=tmp_path / "p.toml", **SMALL, **server.options)
     assert SavedPrompt.load(tmp_path / "p.toml").texts == ()
-    assert "Nothing beat the starting prompt" in optimized.findings.lines[0]
+    assert "Nothing beat the starting prompt" in said(optimized.findings)
 
 
 def test_a_budget_in_dollars_is_kept_to(server, isolated_home):

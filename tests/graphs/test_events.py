@@ -14,6 +14,7 @@ from agentsf.core.options.llm import LLMOptions
 from agentsf.core.quantiles import MEDIAN, normal_quantiles
 from agentsf.graphs.events import EventStep
 from agentsf.llm.client import LLMClient
+from tests.support.findings import one_of, said
 from tests.support.llm_server import scripted_llm
 from tests.support.tables import read
 
@@ -49,7 +50,7 @@ def forecast(frame, llm=None, **options):
     step, windows = fitted(frame, llm, **options)
     adjusted = step.take_out(windows)[-1]
     usual = Forecast(USUAL[ROWS:], normal_quantiles(USUAL[ROWS:], np.full(HORIZON, 4.0)))
-    return adjusted.window, adjusted.put_back(usual), "\n".join(step.findings().lines)
+    return adjusted.window, adjusted.put_back(usual), said(step.findings())
 
 
 @pytest.mark.parametrize(
@@ -153,7 +154,7 @@ def test_without_an_llm_a_new_note_changes_nothing_and_says_how_to_make_it_count
 def test_a_window_with_no_events_is_passed_through():
     step, windows = fitted(sales())
     assert step.take_out(windows)[0].window is windows[0]
-    assert not step.findings().lines
+    assert not said(step.findings())
 
 
 @settings(max_examples=15)
@@ -201,7 +202,7 @@ def test_any_series_with_any_notes_gives_a_finite_forecast_in_order(frequency, r
         result = adjusted.put_back(Forecast(usual, normal_quantiles(usual, np.ones(HORIZON))))
         assert np.isfinite(result.quantiles).all() and (np.diff(result.quantiles, axis=0) >= 0).all()
         assert np.isfinite(adjusted.window.values).any() and not np.isinf(adjusted.window.values).any()
-    assert step.findings().lines or not any(window.events for window in windows)
+    assert said(step.findings()) or not any(window.events for window in windows)
 
 
 def reader(readings, passes=True):
@@ -285,6 +286,6 @@ def test_the_shop_example_is_what_its_script_writes_and_its_notes_are_found(tmp_
         assert (tmp_path / name).read_text() == (examples / name).read_text()
     step, windows = fitted(examples / "shop.csv", notes=examples / "shop-notes.csv")
     step.take_out(windows)
-    found = {one["note"]: one["by_series"] for one in step.findings().details["events"]}
+    found = {one["note"]: one["by_series"] for one in one_of(step.findings(), "events")["events"]}
     assert found["Two cakes for one"]["cake"]["size"] == pytest.approx(1.0, abs=0.1)
     assert found["Flyer promotion"]["coffee"]["size"] == pytest.approx(0.3, abs=0.05)

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from agentsf.agents.baselines.flairr import ReasonedNumbers
 from agentsf.agents.baselines.segments import similar_segments
 from tests.support.baselines import arrays_in, baseline, flat_reply, run
+from tests.support.findings import one_of
 from tests.support.llm_server import scripted_llm
 from tests.support.series import daily, history_of, seasonal
 
@@ -38,7 +39,7 @@ def learn(reply, rows=200):
         history, windows = history_of(series, horizon=2, context=20), [series.window(rows, 2)]
         method.fit(history)
         method.predict(windows)
-    return method.findings(), server.prompts, method.estimate_usage(history, windows)
+    return one_of(method.findings(), "instruction_search"), server.prompts, method.estimate_usage(history, windows)
 
 
 def test_a_rescaled_copy_in_training_is_retrieved_first_with_its_true_continuation():
@@ -73,8 +74,8 @@ def test_a_constant_segment_scores_zero():
 
 def test_a_worse_third_round_stops_the_search_and_the_second_instructions_are_kept():
     findings, prompts, _ = learn(coached([1.0, 0.5, 0.6]))
-    assert [one["practice_error"] for one in findings.details["rounds"]] == pytest.approx([1.0, 0.5, 0.6], abs=0.01)
-    assert findings.details["lessons"] == ["instruction 1"]
+    assert [one["practice_error"] for one in findings["rounds"]] == pytest.approx([1.0, 0.5, 0.6], abs=0.01)
+    assert findings["lessons"] == ["instruction 1"]
     assert len(prompts) == 3 * 3 + 2 * 2 + 1
     assert re.findall(r"- instruction \d", prompts[-1]) == ["- instruction 1"]
     assert re.findall(r"- instruction \d", prompts[-2]) == ["- instruction 2"]  # they replace, and do not add
@@ -96,7 +97,7 @@ def test_a_worse_third_round_stops_the_search_and_the_second_instructions_are_ke
 )
 def test_each_way_to_stop_keeps_the_best_instructions_within_the_estimate(reply, stop, kept, calls):
     findings, prompts, expected = learn(reply)
-    assert (findings.details["stop"], findings.details["lessons"]) == (stop, kept)
+    assert (findings["stop"], findings["lessons"]) == (stop, kept)
     assert len(prompts) == calls + 1
     assert expected.calls == 23 + 1
 
@@ -112,7 +113,7 @@ def test_it_validates_on_the_last_three_windows_of_the_training_part():
 
 def test_too_little_history_is_said_and_costs_no_calls():
     findings, prompts, expected = learn(coached([1.0]), rows=24)
-    assert "Too little history" in findings.lines[0]
+    assert "Too little history" in findings["message"]
     assert len(prompts) == expected.calls == 1
 
 

@@ -17,6 +17,7 @@ from agentsf.core.options.settings import Settings
 from agentsf.graphs.hybrid import Hybrid, correction
 from agentsf.graphs.methods import build_method
 from agentsf.graphs.resources import Resources
+from tests.support.findings import one_of, said
 from tests.support.llm_server import scripted_llm
 from tests.support.ragpot_llm import array_after, is_forecast, playing
 from tests.support.series import daily, frame, history_of, seasonal
@@ -36,7 +37,7 @@ def run(*series, build=None, horizon=HORIZON, **options):
 
 
 def verdict(hybrid):
-    return "\n".join(hybrid.findings().lines)
+    return said(hybrid.findings())
 
 
 def knows_the_cycle(prompt):
@@ -52,7 +53,7 @@ def test_a_helpful_llm_changes_the_forecast():
     truth = seasonal(267)[260:]
     assert np.abs(forecast.mean - truth).mean() < np.abs(forecast.parts["blend"] - truth).mean() / 2
     assert set(forecast.parts) == {"naive", "blend", "llm"}
-    assert hybrid.findings().details["gate"]["weight"] >= 0.5
+    assert one_of(hybrid.findings(), "gate")["ruling"]["weight"] >= 0.5
     assert "The LLM lowered the error by" in verdict(hybrid)
     history = history_of(WEEKLY, horizon=HORIZON, context=28)
     assert len(server.prompts) <= hybrid.estimate_usage(history, history.series).calls
@@ -111,7 +112,7 @@ def test_no_window_draws_on_any_series_after_its_own_origin(refine, monkeypatch)
     assert np.array_equal(tested, same_tested)
     assert "llm" in late.parts
     assert not np.allclose(late.mean, other_late.mean)
-    assert hybrid.findings().details["weights"]["naive"] != 0.5
+    assert one_of(hybrid.findings(), "weights")["weights"]["naive"] != 0.5
 
 
 def test_the_gate_is_tested_only_after_the_windows_that_taught_or_chose_the_prompt(monkeypatch):
@@ -168,7 +169,7 @@ def test_a_trained_tool_is_judged_only_after_its_training_rows():
     memoriser = Memoriser()  # it declares nothing, and has a `fit`
     hybrid, _ = run(WEEKLY, tools=["seasonal-naive", memoriser])
     assert 130 <= len(memoriser.rows) < 200
-    assert hybrid.findings().details["weights"]["Memoriser"] < 0.1
+    assert one_of(hybrid.findings(), "weights")["weights"]["Memoriser"] < 0.1
 
 
 def test_a_tool_that_says_it_learns_nothing_is_fitted_on_all_rows_and_judged_on_all_windows():
@@ -178,7 +179,7 @@ def test_a_tool_that_says_it_learns_nothing_is_fitted_on_all_rows_and_judged_on_
     trusted = Trusted()
     hybrid, _ = run(WEEKLY, tools=["seasonal-naive", trusted])
     assert len(trusted.rows) == len(WEEKLY)
-    assert hybrid.findings().details["weights"]["Trusted"] > 0.5
+    assert one_of(hybrid.findings(), "weights")["weights"]["Trusted"] > 0.5
 
 
 class Level(Method):
@@ -230,7 +231,7 @@ def test_auto_adds_the_llms_choice_and_a_poor_choice_earns_no_weight():
         hybrid, [forecast] = run(daily(seasonal(130)), tools="auto", refine="off", **server.options)
     assert "- seasonal-naive: " in server.prompts[0]
     assert "naive" in forecast.parts
-    assert hybrid.findings().details["weights"]["naive"] < 0.04
+    assert one_of(hybrid.findings(), "weights")["weights"]["naive"] < 0.04
     with pytest.raises(InputError, match="--llm"):
         run(WEEKLY, tools="auto")
 
@@ -239,16 +240,6 @@ def test_auto_adds_the_llms_choice_and_a_poor_choice_earns_no_weight():
 def test_tools_that_cannot_be_blended_are_refused(tools):
     with pytest.raises(InputError, match="tool"):
         HybridOptions(tools=tools)
-
-
-def test_the_verdict_gives_totals_against_a_year_before_largest_change_first():
-    steady, doubled = np.full(500, 10.0), np.repeat([10.0, 20.0], 250)
-    hybrid, _ = run(
-        daily(steady, id="steady"), daily(doubled, id="doubled"), daily(steady[:90], id="new"), tools="naive"
-    )
-    totals = [(one["series"], one["total"], one["year_before"]) for one in hybrid.findings().details["totals"]]
-    assert totals == [("doubled", 140, 70), ("steady", 70, 70), ("new", 70, None)]
-    assert "doubled: 140, against 70 a year before (+100%)" in verdict(hybrid)
 
 
 def test_the_default_tools_on_series_of_every_kind():
@@ -269,7 +260,7 @@ def test_the_default_tools_on_series_of_every_kind():
     assert (by_name["huge"].mean - 1e9) * 100 == pytest.approx(seasonal(67)[60:], abs=1)
     assert by_name["rare"].mean.mean() == pytest.approx(0.3, abs=0.15)
     assert by_name["priced"].mean == pytest.approx(seasonal(130)[123:] - 3 * price[123:], abs=2)
-    assert hybrid.findings().details["columns_used"] == {"price": True, "visits": True, "sky": False}
+    assert one_of(hybrid.findings(), "columns")["used"] == {"price": True, "visits": True, "sky": False}
 
 
 @settings(max_examples=25)

@@ -5,6 +5,7 @@ import pytest
 
 import agentsf
 from agentsf.commands import run_evaluation
+from tests.support.findings import one_of
 from tests.support.llm_server import scripted_llm
 from tests.support.ragpot_llm import is_description, is_forecast, is_refinement, playing
 from tests.support.series import frame, seasonal
@@ -17,7 +18,7 @@ def run(reply, data=DATA, **options):
     with scripted_llm(reply) as server:
         given = {"horizons": 4, "methods": "ragpot", "max_windows": 5, "context": 24, **server.options, **options}
         results = run_evaluation(data, **given)
-    return results.frame.iloc[-1], results.evaluation.results[-1][1].findings[0], server.prompts
+    return results.frame.iloc[-1], one_of(results.evaluation.results[-1][1].findings, "lesson_search"), server.prompts
 
 
 @pytest.mark.parametrize("options", [{}, {"refine": "rolling"}, {"policy": "race"}])
@@ -25,23 +26,23 @@ def test_the_loop_finds_the_lesson_that_removes_a_bias(options):
     reply = playing({"Aim lower.": -2})
     untaught, _, _ = run(reply, refine="off")
     taught, found, _ = run(reply, **options)
-    assert found.details["lessons"] == ["Aim lower."]
+    assert found["lessons"] == ["Aim lower."]
     assert taught["mae"] < untaught["mae"] / 3
 
 
 @pytest.mark.parametrize("policy", ["append", "race"])
 def test_harmful_lessons_leave_the_empty_prompt(policy):
     _, found, prompts = run(playing({"Aim higher.": 1, "Higher still.": 1}), policy=policy)
-    assert found.details["lessons"] == []
-    assert "Nothing beat the starting prompt" in found.lines[0]
+    assert found["lessons"] == []
+    assert "Nothing beat the starting prompt" in found["message"]
     assert any("Aim higher." in prompt for prompt in prompts if is_forecast(prompt))
     assert not any("Aim higher." in prompt for prompt in prompts[-5:])
 
 
 def test_the_best_prompt_wins_when_it_is_not_the_last():
     _, found, _ = run(playing({"One.": -1, "Two.": -1, "Three.": 3}), rounds=4)
-    assert found.details["rounds"][-1]["lessons"] == ["One.", "Two.", "Three."]
-    assert found.details["lessons"] == ["One.", "Two."]
+    assert found["rounds"][-1]["lessons"] == ["One.", "Two.", "Three."]
+    assert found["lessons"] == ["One.", "Two."]
 
 
 @pytest.mark.parametrize(
@@ -54,7 +55,7 @@ def test_the_best_prompt_wins_when_it_is_not_the_last():
 )
 def test_each_stop_reason_is_reached_and_traced(reply, stop, rounds, isolated_home):
     _, found, _ = run(reply)
-    assert (found.details["stop"], len(found.details["rounds"])) == (stop, rounds)
+    assert (found["stop"], len(found["rounds"])) == (stop, rounds)
     [payloads] = isolated_home.glob("runs/*/payloads.jsonl")
     assert f'"stop":"{stop}"' in payloads.read_text()
 
@@ -70,7 +71,7 @@ def test_a_cap_ends_the_search_at_the_budget(isolated_home):
 
 def test_too_little_history_is_said_and_nothing_is_refined():
     _, found, prompts = run(playing({"Aim lower.": -2}), frame(seasonal(70)))
-    assert "Too little history" in found.lines[0]
+    assert "Too little history" in found["message"]
     assert not any(map(is_refinement, prompts))
 
 

@@ -4,6 +4,7 @@ import pytest
 from agentsf.core.errors import SetupError
 from agentsf.core.quantiles import MEDIAN
 from agentsf.neural.chronos import Chronos2, answers, tool
+from tests.support.findings import one_of
 from tests.support.series import daily, seasonal
 
 
@@ -86,7 +87,7 @@ def test_known_columns_are_used_and_the_others_are_reported():
     truth, method = seasonal(314) + 10 * promotion, Chronos2()
     columns = {"known": {"promotion": promotion, "open": np.ones(314)}, "past": {"visits": seasonal(300, seed=3)}}
     assert np.abs(forecast(truth[:300], method=method, **columns).mean - truth[300:]).mean() < 1
-    assert method.findings().details["columns_used"] == {"promotion": True, "open": False, "visits": False}
+    assert one_of(method.findings(), "columns")["used"] == {"promotion": True, "open": False, "visits": False}
 
 
 def test_a_folder_without_the_model_is_named(tmp_path, monkeypatch):

@@ -77,7 +77,7 @@ def test_a_series_among_many_is_found_and_a_full_report_says_what_it_left_out(pa
     frame = agentsf.forecast(data, 3, method="naive", report=tmp_path / "report.html").set_index("unique_id")
 
     page.open_report()
-    page.get_by_label("Find a series").fill("item 217")
+    page.get_by_label("Find a series", exact=True).fill("item 217")
 
     expect(page.locator(".window-detail figcaption").first).to_contain_text("item 217")
     assert chart_traces(page)["naive"]["y"][1:] == frame.loc["item 217", "forecast"].tolist()
@@ -98,11 +98,12 @@ def test_the_hybrid_shows_its_tools_events_totals_and_the_gates_evidence(page, t
     page.open_report()
 
     expect(page.locator("#verdict")).to_contain_text(
-        re.compile(r"a year before.*past windows the error was.*allows for: Fair \(\+50%\).*did not help", re.DOTALL)
+        re.compile(r"a year before.*Fair \+.*past windows the error was.*did not help", re.DOTALL)
     )
+    expect(page.locator(".prose")).to_contain_text("'Fair' on 2025-02-05: +50%, as stated.")
     assert {"hybrid", "seasonal-naive", "analog", "baseline", "event"} <= chart_traces(page).keys()
     expect(page.locator(".totals tbody td").first).to_have_text(f"{frame['forecast'].sum():.2f}")
-    expect(page.locator(".gate")).to_contain_text(re.compile(r"did not pass.*0 of (\d+) origins"))
+    expect(page.locator(".gate")).to_contain_text(re.compile(r"0 of (\d+) origins"))
     assert min(chart_traces(page, 1)["no better"]["y"]) > 0
 
 

@@ -1,23 +1,28 @@
-// What each method found out as it was fitted.
+// What each method found out. Python has worded every finding, and some kinds also have a chart of their data.
 
 import { h } from "report/dom.js";
 import { gateCard } from "report/gate.js";
 import { learning } from "report/learning.js";
 
-/** A line that starts with a dash is an item of the line before it. */
-export const prose = (lines) =>
-  lines.map((line) => (line.startsWith("- ") ? h("p", { class: "item" }, line.slice(2)) : h("p", {}, line)));
+const searchChart = ({ rounds, lessons, stop }) => rounds?.length > 0 && learning({ rounds, kept: lessons, stop });
+const CHARTS = new Map([
+  ["gate", (finding) => finding.ruling && gateCard(finding)],
+  ["lesson_search", searchChart],
+  ["instruction_search", searchChart],
+]);
 
-export function findingCards(findings, alreadySaid) {
-  const seeded = new Set(findings.map((one) => one.seed)).size > 1;
-  return findings.flatMap(({ method, dataset, seed, lines, details }) => {
-    const totals = lines.findIndex((line) => line.startsWith("Expected total")); // they have their own table
-    const unsaid = lines.slice(0, totals < 0 ? undefined : totals).filter((line) => !alreadySaid.includes(line));
+export const prose = (messages) => messages.map((message) => h("p", {}, message));
+
+/** The messages of the kinds in `shownElsewhere` are left out. */
+export function findingCards(findings, shownElsewhere) {
+  const seeded = new Set(findings.map(({ seed }) => seed).filter((seed) => seed != null)).size > 1;
+  const heading = ({ method, dataset, seed }) => (method ? `${method} on ${dataset}${seeded ? `, seed ${seed}` : ""}` : "");
+  return [...Map.groupBy(findings, heading)].flatMap(([title, own]) => {
+    const messages = own.filter(({ kind, message }) => message && !shownElsewhere.includes(kind));
     const parts = [
-      unsaid.length > 0 && h("div", { class: "card prose" }, prose(unsaid)),
-      details.gate && gateCard(details.gate),
-      details.rounds?.length > 0 && learning({ rounds: details.rounds, kept: details.lessons, stop: details.stop }),
+      messages.length > 0 && h("div", { class: "card prose" }, prose(messages.map(({ message }) => message))),
+      ...own.map((finding) => CHARTS.get(finding.kind)?.(finding)),
     ].filter(Boolean);
-    return parts.length ? [h("h3", {}, `${method} on ${dataset}${seeded ? `, seed ${seed}` : ""}`), ...parts] : [];
+    return parts.length && title ? [h("h3", {}, title), ...parts] : parts;
   });
 }

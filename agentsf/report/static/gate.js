@@ -6,23 +6,21 @@ import { dollars, percent, whole } from "report/format.js";
 
 const [BETTER, WORSE] = [colour(2), colour(4)];
 
-export function gateCard(gate) {
-  const passed = gate.weight > 0;
-  const ruling = h("span", { class: `badge ${passed ? "good" : "warn"}` }, passed ? "passed" : "did not pass");
-  const better = gate.llm_errors.filter((error, origin) => error < gate.blend_errors[origin]).length;
+export function gateCard({ ruling, unreadable, cost_usd: cost }) {
+  const better = ruling.llm_errors.filter((error, origin) => error < ruling.blend_errors[origin]).length;
   return h(
     "figure",
     { class: "card gate" },
-    h("figcaption", {}, "The gate: did the LLM beat the blend?", ruling),
+    h("figcaption", {}, "The gate: did the LLM beat the blend?"),
     figures([
-      ["Change in error", percent(gate.change)],
-      ["95% interval", gate.interval.map(percent).join(" to ")],
-      ["LLM better at", `${whole(better)} of ${whole(gate.origins)} origins`],
-      ["Weight given", `${Math.round(100 * gate.weight)}%`],
-      ["Unreadable replies", gate.fallbacks > 0 && whole(gate.fallbacks)],
-      ["Cost of the test", dollars(gate.cost_usd)],
+      ["Change in error", percent(ruling.change)],
+      ["95% interval", ruling.interval.map(percent).join(" to ")],
+      ["LLM better at", `${whole(better)} of ${whole(ruling.origins)} origins`],
+      ["Weight given", `${Math.round(100 * ruling.weight)}%`],
+      ["Unreadable replies", unreadable > 0 && whole(unreadable)],
+      ["Cost", dollars(cost)],
     ]),
-    changeBars(gate),
+    changeBars(ruling),
     h(
       "p",
       { class: "note" },

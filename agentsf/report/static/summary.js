@@ -30,12 +30,9 @@ export function scoreSection({ scores = [], tables = [] }) {
   return tables.length > 0 && section("Scores", h("div", { class: "stack" }, cards));
 }
 
-/** It leaves out what the verdict has said. */
+/** It leaves out what the verdict has said, and the repairs, which have their own section. */
 export function findingSection(facts, { verdicts = [] }) {
-  const cards = findingCards(
-    facts.findings ?? [],
-    verdicts.flatMap(({ headline, lines }) => [headline, ...lines]),
-  );
+  const cards = findingCards(facts.findings ?? [], ["repairs", ...verdicts.flatMap(({ kinds = [] }) => kinds)]);
   return cards.length > 0 && section("What was learned", h("div", { class: "stack" }, cards));
 }
 
@@ -46,10 +43,10 @@ export function attentionSection({ attention = [] }) {
   return lines.length > 0 && section("Needs a look", h("ul", { class: "card repairs" }, lines), more);
 }
 
-export function repairSection({ datasets = [], remarks = [] }) {
+export function repairSection({ datasets = [] }) {
   const named = ({ name, repairs = [] }) =>
     repairs.map((repair) => (datasets.length > 1 ? `${name}: ${repair}` : repair));
-  const lines = [...datasets.flatMap(named), ...remarks];
+  const lines = datasets.flatMap(named);
   const list = h(
     "ul",
     { class: "card repairs" },
@@ -65,13 +62,15 @@ export function repairSection({ datasets = [], remarks = [] }) {
 export function repeatSection(facts) {
   const versions = Object.entries({ ...facts.versions, LLM: facts.llm_version }).filter(([, version]) => version);
   const hashes = (facts.datasets ?? []).map(({ name, data_hash: hash }) => `${name} ${hash}`);
+  const models = (facts.findings ?? []).filter(({ kind }) => kind === "model");
+  const ran = new Set(models.map(({ model, device, precision }) => `${model} (${device}, ${precision})`));
   return (
     facts.repeat &&
     section(
       "Repeat this run",
       copyable(facts.repeat, "command"),
       h("p", { class: "note" }, `Run ${facts.id}, begun ${moment(facts.started)}. Data hash: ${hashes.join(", ")}.`),
-      h("p", { class: "note" }, versions.map((pair) => pair.join(" ")).join(" · ")),
+      h("p", { class: "note" }, [...versions.map((pair) => pair.join(" ")), ...ran].join(" · ")),
     )
   );
 }

@@ -8,7 +8,7 @@ const FIRST_ROWS = 12;
 const MORE_ROWS = 200;
 
 export function totalSection(facts) {
-  const totals = facts.command === "forecast" ? (facts.findings?.[0]?.details.totals ?? []) : [];
+  const totals = (facts.command === "forecast" && facts.findings?.find(({ kind }) => kind === "totals")?.totals) || [];
   const compared = totals.some((one) => one.year_before != null);
   const withEvents = totals.some((one) => Object.keys(one.events).length);
   const columns = Object.entries({

@@ -35,7 +35,7 @@ async function load(side, id) {
 }
 
 function runCard({ side, facts, overview }) {
-  const lessons = (facts.findings ?? []).flatMap(({ details }) => details.lessons ?? []);
+  const lessons = (facts.findings ?? []).flatMap((finding) => finding.lessons ?? []);
   const link = h("a", { href: runAddress(facts.id) }, `${side}: ${facts.command} ${facts.id}`);
   return h(
     "figure",
@@ -75,6 +75,7 @@ function differences(runs) {
     ...Object.fromEntries(
       Object.entries(facts.options ?? {}).map(([name, value]) => [`--${name.replaceAll("_", "-")}`, `${value}`]),
     ),
+    ...facts.environment,
     "data hash": facts.datasets?.map((dataset) => dataset.data_hash.slice(0, 12)).join(", "),
     "LLM version": facts.llm_version,
     "LLM calls (cached)": `${whole(facts.llm_calls)} (${whole(facts.cached_calls)})`,

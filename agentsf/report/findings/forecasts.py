@@ -1,0 +1,125 @@
+"""Words for what was found about a forecast and its tools."""
+
+from collections.abc import Iterator
+
+from agentsf.core.findings import (
+    Backtest,
+    Columns,
+    DroppedTools,
+    Fallback,
+    LimitApplied,
+    ModelUsed,
+    NoBacktest,
+    Remark,
+    Repairs,
+    ToolChoice,
+    Total,
+    Totals,
+    Weights,
+)
+from agentsf.core.wording import amount, listing
+from agentsf.report.findings.words import words
+
+_TOTALS_SHOWN = 5
+
+
+@words.register
+def _remark(remark: Remark) -> Iterator[str]:
+    yield remark.text
+
+
+@words.register
+def _repairs(found: Repairs) -> Iterator[str]:
+    yield from found.repairs
+
+
+@words.register
+def _model(_: ModelUsed) -> Iterator[str]:
+    yield from ()
+
+
+@words.register
+def _backtest(test: Backtest) -> Iterator[str]:
+    ratio = test.error / test.seasonal_naive_error
+    yield (
+        f"On {test.windows:,} past windows the error was {abs(1 - ratio):.0%} {'lower' if ratio < 1 else 'higher'} "
+        f"than seasonal naive's, and the 80% interval held {test.coverage:.0%} of the values."
+    )
+
+
+@words.register
+def _no_backtest(found: NoBacktest) -> Iterator[str]:
+    why = {"history": "Too little history for a backtest", "change": "Too little change to backtest"}[found.too_little]
+    yield f"{why}, so the tools' weights and the intervals are untested."
+
+
+@words.register
+def _weights(weights: Weights) -> Iterator[str]:
+    yield f"Weights: {', '.join(f'{tool} {weight:.0%}' for tool, weight in weights.average.items())}."
+
+
+@words.register
+def _tool_choice(choice: ToolChoice) -> Iterator[str]:
+    if choice.failure == "too little history":
+        yield "Too little history for the LLM to choose tools, so the default ones were used."
+    elif choice.failure:
+        yield f"The LLM did not choose tools, so the default ones were used. {choice.error}"
+    elif choice.tools:
+        yield f"The LLM chose to add {listing(choice.tools)}, weighed on later windows."
+    else:
+        yield "The LLM added no tool."
+
+
+@words.register
+def _dropped_tools(found: DroppedTools) -> Iterator[str]:
+    for tool, why in found.unfit.items():
+        yield f"{tool} was left out: {why}"
+    for (tool, why), series in found.series_by_fault.items():
+        yield f"{tool} dropped out for {listing(series)} ({why})."
+
+
+@words.register
+def _columns(columns: Columns) -> Iterator[str]:
+    if used := [name for name, was_read in columns.used.items() if was_read]:
+        yield f"Columns used: {listing(used, 12)}."
+    if unused := [name for name, was_read in columns.used.items() if not was_read]:
+        why = {"": "", "all": ", being constant", "known": ", being constant or not known in advance"}[columns.reads]
+        yield f"Columns not used{why}: {listing(unused, 12)}."
+    if columns.known_did_harm:
+        yield "The columns known in advance raised the error on past windows, so they were left out."
+
+
+@words.register
+def _fallback(fallback: Fallback) -> Iterator[str]:
+    yield f"Simpler forecast for {listing(fallback.series)}: {fallback.why}."
+
+
+@words.register
+def _limit(found: LimitApplied) -> Iterator[str]:
+    what, option = {
+        "never negative": ("Never negative, so kept at 0 or above", "--floor"),
+        "running total": ("It has never fallen, so taken as a running total", "--floor"),
+        "percentage": ("A percentage, so kept at 100 or below", "--ceiling"),
+    }[found.limit]
+    yield f"{what}: {listing(found.series)}. {option} none lifts that."
+
+
+@words.register
+def _totals(found: Totals) -> Iterator[str]:
+    totals = found.totals
+    order = ", largest change first" if len(totals) > 1 and totals[0].year_before is not None else ""
+    yield f"Expected total over the forecast{order}:"
+    yield from (f"- {_total(total)}" for total in totals[:_TOTALS_SHOWN])
+    if len(totals) > _TOTALS_SHOWN:
+        yield f"- and {len(totals) - _TOTALS_SHOWN:,} more, listed in the report."
+
+
+def _total(total: Total) -> str:
+    text = f"{total.series}: {'an increase of ' * total.is_increase}{amount(total.total)}"
+    if total.year_before is not None:
+        text += f", against {amount(total.year_before)} a year before"
+        text += f" ({total.total / total.year_before - 1:+z.0%})" if total.year_before > 0 else ""
+    if total.events:
+        effects = ", ".join(f"{note} {amount(size, '+')}" for note, size in total.events.items())
+        text += f"; baseline {amount(total.baseline)}, {effects}"
+    return text

@@ -1,0 +1,73 @@
+"""Words for what was learned: a prompt's lessons, or a network's weights."""
+
+from collections.abc import Iterator
+
+from agentsf.core.findings import HeldOutTest, InstructionSearch, LessonSearch, Training
+from agentsf.core.wording import counted
+from agentsf.report.findings.words import words
+
+
+@words.register
+def _lesson_search(search: LessonSearch) -> Iterator[str]:
+    if search.refine == "off" or not search.in_use:
+        return
+    if not search.searches:
+        yield "Too little history to refine the prompt, so the starting one was used."
+        return
+    if search.refine == "rolling":
+        yield f"Refinement changed the prompt at {search.changed} of {search.searches} origins."
+        return
+    start, kept = tuple(search.start), tuple(search.lessons)
+    tried = f"Refinement tried {counted(search.prompts, 'prompt')} on past windows (stopped: {search.stop})"
+    errors = {tuple(point["lessons"]): point["practice_error"] for point in search.rounds}
+    if search.edited:
+        tried += ". Its lessons were then changed in review"
+    elif kept == start:
+        yield f"{tried}. Nothing beat the starting prompt, so it was kept."
+        return
+    elif start in errors and kept in errors:
+        tried += f". Practice error, which is no test, went from {errors[start]:.3f} to {errors[kept]:.3f}"
+    yield f"{tried}. Lessons kept:"
+    yield from (f"- {lesson}" for lesson in kept or ["(none)"])
+
+
+@words.register
+def _instruction_search(search: InstructionSearch) -> Iterator[str]:
+    tried = (
+        f"Tried {len(search.rounds)} of at most {search.most_rounds} prompts on past windows (stopped: {search.stop})"
+    )
+    if not search.stop:
+        yield "Too little history to refine the prompt, so it has no instructions."
+    elif not search.lessons:
+        yield f"{tried}, and kept the one with no instructions."
+    else:
+        yield f"{tried}, and kept these instructions:"
+        yield from (f"- {instruction}" for instruction in search.lessons)
+
+
+@words.register
+def _held_out(test: HeldOutTest) -> Iterator[str]:
+    if not test.windows:
+        yield "The prompt was not measured on held-out windows."
+    elif not test.prompt_changed:
+        yield f"Its error on {test.windows} held-out windows is {test.error:.3f}."
+    else:
+        line = f"On {test.windows} held-out windows the error went from {test.starting_error:.3f} to {test.error:.3f}"
+        if test.change_interval:
+            low, high = test.change_interval
+            reading = "" if high < 0 else ", so the lessons did harm there" if low > 0 else ", which may be chance"
+            line += f" (95% interval {low:+.0%} to {high:+.0%}){reading}"
+        yield f"{line}."
+
+
+@words.register
+def _training(training: Training) -> Iterator[str]:
+    named = {phase: f"{phase} " if len(training.best_step) > 1 else "" for phase in training.best_step}
+    scores = ", ".join(f"{named[phase]}{score:.4f}" for phase, score in training.validation_mse.items())
+    yield (
+        f"Trained on {training.trained_on or 'the data'} for {training.steps:,} of {training.step_limit:,} steps in "
+        f"{training.seconds:.0f} s ({training.device}, {training.precision}); stopped by {training.stopped_by}."
+    )
+    yield f"Uses the {named[training.phase]}weights of step {training.best_step[training.phase]:,}. " + (
+        f"Validation MSE: {scores}." if scores else "Too few rows to hold any out for validation."
+    )

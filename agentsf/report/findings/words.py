@@ -1,0 +1,12 @@
+"""The function that each kind of finding registers its wording with."""
+
+from collections.abc import Iterator
+from functools import singledispatch
+
+from agentsf.core.findings import Finding
+
+
+@singledispatch
+def words(finding: Finding) -> Iterator[str]:
+    """The lines that tell a person of a finding. One that is only for the record has none."""
+    raise TypeError(f"{type(finding).__name__} has no wording. Register one with `words`, or give a Remark.")

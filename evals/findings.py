@@ -1,0 +1,134 @@
+"""What an evaluation found about its methods, and about their LLMs."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any
+
+import pandas as pd
+
+from agentsf.core.findings import Finding
+from agentsf.core.paired import change_interval
+from agentsf.evals.scoring import Result, fold_losses
+from agentsf.graphs.methods import spec_of
+
+
+@dataclass(frozen=True)
+class BestMethod(Finding):
+    """The method with the lowest error on a dataset. `method` is None if none could be scored."""
+
+    kind = "best_method"
+    dataset: str
+    method: str | None = None
+    skill: float = math.nan  # against naive
+    rivals: int = 0
+
+
+@dataclass(frozen=True)
+class Lead(Finding):
+    """Whether the best method's lead is more than chance would explain."""
+
+    kind = "lead"
+    method: str
+    windows: int
+    is_clear: bool
+    close: Sequence[str]  # the rivals that it may not be better than
+
+
+@dataclass(frozen=True)
+class LLMValue(Finding):
+    """The change in one method's error when it is given the LLM, on the same windows. None if it is not known."""
+
+    kind = "llm_value"
+    method: str
+    change: float | None = None  # -0.2 is a fifth lower
+    interval: tuple[float, float] | None = None  # 95%
+
+
+@dataclass(frozen=True)
+class LLMMethodGap(Finding):
+    """A method that cannot run without an LLM, beside the best that has none. It is no measure of the LLM."""
+
+    kind = "llm_method_gap"
+    method: str
+    rival: str
+    change: float
+
+
+@dataclass(frozen=True)
+class LLMBill(Finding):
+    """What a method's LLM calls took."""
+
+    kind = "llm_bill"
+    method: str
+    llm: str
+    stand_in: bool
+    calls: int
+    cached_calls: int
+    cost_usd: float | None
+
+
+@dataclass(frozen=True)
+class FellBack(Finding):
+    """How often a method's forecast was replaced by a simpler one."""
+
+    kind = "fell_back"
+    method: str
+    fallbacks: int
+    windows: int
+
+
+@dataclass(frozen=True)
+class MethodFailed(Finding):
+    """A method that failed or met a cap, after finishing `windows` windows."""
+
+    kind = "method_failed"
+    method: str
+    windows: int
+    error: str
+
+
+def llm_value(name: str, with_llm: Result, without: Result) -> LLMValue:
+    """The two jobs differ only in the LLM, and in their labels."""
+    job = with_llm[0]
+    by_fold = fold_losses(job.plan, [with_llm, without], job.horizons)
+    if by_fold.shape[1] < 2 or by_fold.empty:
+        return LLMValue(name)
+    own, plain = by_fold.to_numpy().T
+    if (own == plain).all():
+        return LLMValue(name, 0.0)
+    if not plain.any():
+        return LLMValue(name)
+    low, high = change_interval(own, plain, job.plan.overlap(job.horizons))
+    interval = (float(low), float(high)) if math.isfinite(low) and math.isfinite(high) else None
+    return LLMValue(name, float(own.mean() / plain.mean() - 1), interval)
+
+
+def comparison(dataset: str, summary: pd.DataFrame, results: Sequence[Result]) -> tuple[BestMethod, list[Finding]]:
+    """The best method, and what a reader should know beside it. `summary` and `results` are of one dataset."""
+    rows = [SimpleNamespace(**row) for row in summary.to_dict("records")]
+    # Where the best has no error at all, gaps are undefined, and MSE gives the order.
+    scored = (row for row in rows if row.windows and pd.notna(row.mse))
+    ranked = sorted(scored, key=lambda row: (0.0 if pd.isna(row.gap) else row.gap, row.mse))
+    failures = [MethodFailed(row.label, int(row.windows), row.error) for row in rows if row.error]
+    if not ranked:
+        return BestMethod(dataset), [*failures]
+    best, *rivals = ranked
+    close = [row.label for row in rivals if not row.gap_lo > 0]
+    lead = [Lead(best.label, int(best.windows), best.winner is True, close)] if rivals else []
+    fell_back = [FellBack(row.label, int(row.fallbacks), int(row.windows)) for row in ranked if row.fallbacks]
+    others = [*lead, *_about_llms(ranked, results), *fell_back, *failures]
+    return BestMethod(dataset, best.label, best.skill, len(rivals)), others
+
+
+def _about_llms(ranked: Sequence[Any], results: Sequence[Result]) -> Iterator[Finding]:
+    plain = next((row for row in ranked if not row.llm), None)
+    for row in filter(lambda row: row.llm, ranked):
+        own = [(job, outcome) for job, outcome in results if job.entry.label == row.label]
+        if spec_of(own[0][0].entry.method).llm != "always":
+            yield from (outcome.llm_value or LLMValue(row.label) for _, outcome in own)
+        elif plain and pd.notna(row.gap) and pd.notna(plain.gap):
+            yield LLMMethodGap(row.label, plain.label, (1 + row.gap) / (1 + plain.gap) - 1)
+        cost = None if pd.isna(row.cost_usd) else row.cost_usd
+        yield LLMBill(row.label, row.llm, row.stand_in, row.calls, row.cached_calls, cost)

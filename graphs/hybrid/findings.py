@@ -1,0 +1,55 @@
+"""What the hybrid's states show about its tools."""
+
+import numpy as np
+
+from agentsf.classical.naive import SeasonalNaive
+from agentsf.combine.findings import backtest_finding
+from agentsf.combine.shares import ALONE, MAIN
+from agentsf.core.findings import Columns, DroppedTools, Finding, ToolChoice, Weights
+from agentsf.graphs.hybrid.context import HybridContext
+from agentsf.graphs.hybrid.state import HybridState
+from agentsf.graphs.state import forecast_from
+
+
+def fit_findings(context: HybridContext, state: HybridState) -> list[Finding]:
+    """Those of `batch_findings` are merged into them."""
+    backtest, tested = context.backtest, [forecast_from(data) for data in state["backtest_forecasts"]]
+    return [
+        backtest_finding(backtest.past, tested, SeasonalNaive().predict(backtest.windows)),
+        Weights([]),
+        *([ToolChoice(**state["choice"], weighed=False)] if state["choice"] else []),
+        DroppedTools(context.toolbox.unfit, []),
+        Columns({}),
+    ]
+
+
+def batch_findings(context: HybridContext, state: HybridState) -> list[Finding]:
+    """Of the forecasts that a run has just made."""
+    weighed, choice = {tool for weights in state["weights"] for tool in weights if weights[tool]}, state["choice"]
+    failures = [
+        (tool, answer["fallback"], state["windows"][answer["window"]]["series"])
+        for tool, answers in state["tools"]["answers"].items()
+        for answer in answers
+        if answer["fallback"]
+    ]
+    return [
+        Weights(state["weights"]),
+        *([ToolChoice(**choice, weighed=not weighed.isdisjoint(choice["tools"]))] if choice else []),
+        DroppedTools({}, failures),
+        _columns(context, state, weighed),
+    ]
+
+
+def corrected_count(state: HybridState) -> int:
+    """How many of those forecasts the LLM's correction changed."""
+    parts = (forecast["parts"] for forecast in state["forecasts"])
+    return sum("llm" in own and not np.allclose(own["llm"], own["blend"], rtol=1e-12, atol=0) for own in parts)
+
+
+def _columns(context: HybridContext, state: HybridState, weighed: set[str]) -> Columns:
+    targets = context.targets
+    read = {name for tool in weighed for name in state["columns_read"].get(tool, ())}
+    for window, adjusted in zip(targets.windows, targets.adjusted, strict=True):
+        read |= window.known.keys() - adjusted.window.known.keys()  # now events
+    used = {name: name in read for window in targets.windows for name in (*window.known, *window.past)}
+    return Columns(used, known_did_harm=ALONE in weighed and MAIN not in weighed)
