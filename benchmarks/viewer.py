@@ -175,7 +175,7 @@ def report() -> None:
 
     with chromium() as browser, watched_page(browser, path.as_uri()) as page:
         opening = until_charted("item", lambda: page.goto(path.as_uri()))
-        finding = until_charted("item 7777", lambda: page.get_by_label("Find a series").fill("item 7777"))
+        finding = until_charted("item 7777", lambda: page.get_by_label("Find a series", exact=True).fill("item 7777"))
     size = f"{path.stat().st_size / 1e6:.1f} MB"
     print(f"report of 10,000 series: {size}, written in {sum(spent):.1f} s, first chart in {opening:.1f} s, ", end="")
     print(f"another series in {finding:.2f} s")

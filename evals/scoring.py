@@ -113,7 +113,7 @@ def fold_losses(plan: Plan, results: Sequence[Result], horizons: Sequence[int]) 
                 unfinished.add(job.entry.label)
                 continue
             loss = compared_loss(plan, job.entry.settings.prediction.point)
-            steps = "scaled_steps" if loss.startswith("scaled") else "steps"
+            steps = "scaled_steps" if plan.mixes_units else "steps"
             sums = outcome.losses[outcome.losses["horizon"] == horizon].groupby("fold")[[loss, steps]].sum()
             columns.setdefault(job.entry.label, []).append(sums[loss] / (sums[steps].mean() or math.nan))
     finished = {label: parts for label, parts in columns.items() if label not in unfinished}

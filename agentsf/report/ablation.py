@@ -72,7 +72,7 @@ def _table(study: Study, plan: Plan, rows: pd.DataFrame) -> Table:
         notes.append("The interval covers the choice of windows. The spread over --seeds shows the luck of training.")
         notes.append("Variants share cached models and embeddings, so a later one may take less time than alone.")
     cells["time"] = rows["seconds"].map("{:.1f} s".format)
-    return Table(f"{plan.panel.name}: {study.about}", list(cells), cells.to_numpy().tolist(), notes)
+    return Table(f"{plan.panel.name}: {study.about}", list(cells), cells.to_numpy().tolist(), notes, plan.panel.name)
 
 
 def _plot(rows: pd.DataFrame, width: int) -> str:

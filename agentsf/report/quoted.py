@@ -66,7 +66,7 @@ def _table(quote: Quote, dataset: str, plan: Plan, entries: Sequence[Entry]) -> 
     if departures:
         notes.append(f"This run departs from the paper's protocol by {' and '.join(departures)}.")
     mark = " (another protocol)" if quote.another_protocol or departures else ""
-    return Table(title + mark, ["method", *quote.columns], rows, [" ".join(filter(None, notes))])
+    return Table(title + mark, ["method", *quote.columns], rows, [" ".join(filter(None, notes))], dataset)
 
 
 def _departures(plan: Plan, entries: Sequence[Entry]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -27,8 +28,9 @@ def evaluation_tables(evaluation: Evaluation) -> list[Table]:
             table[table["dataset"] == plan.panel.name] for table in (evaluation.metrics, evaluation.summary)
         )
         prediction = evaluation.results[0][0].entry.settings.prediction
-        tables += [_by_horizon(plan, metric, metrics, summary) for metric in ("mse", "mae")]
-        tables += [_standing(plan, summary, prediction.point, prediction.level[0]), _effort(plan, summary)]
+        own = [_by_horizon(plan, metric, metrics, summary) for metric in ("mse", "mae")]
+        own += [_standing(plan, summary, prediction.point, prediction.level[0]), _effort(plan, summary)]
+        tables += [replace(table, dataset=plan.panel.name) for table in own]
     return tables
 
 

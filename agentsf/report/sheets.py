@@ -93,7 +93,7 @@ def _scored_sheet(plan: RollingPlan, horizon: int, results: Sequence[Result]) ->
         context=plan.context,
         places=[places[index] for index in order],
         answers=answers,
-        measure="MASE" if loss.startswith("scaled") else "MAE" if plan.scale == "none" else "MAE in deviations",
+        measure="MASE" if plan.mixes_units else "MAE" if plan.scale == "none" else "MAE in deviations",
         scores=scores,
     )
 

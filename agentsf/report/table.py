@@ -13,6 +13,7 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     notes: Sequence[str] = field(default_factory=list)
+    dataset: str | None = None  # a page shows it under that dataset's chart
 
 
 def figure(value: float) -> str:

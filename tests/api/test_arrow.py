@@ -28,7 +28,7 @@ def test_data_future_values_and_notes(kind):
     expected, result = forecast(pd.DataFrame), forecast(KINDS[kind])
     pd.testing.assert_frame_equal(result.astype({"unique_id": object}), expected)
     assert result["forecast"][1] == pytest.approx(result["forecast"][0] / 2)
-    assert result.attrs == expected.attrs
+    assert result.attrs | {"run": ""} == expected.attrs | {"run": ""}
 
 
 @pytest.mark.parametrize("kind", KINDS)

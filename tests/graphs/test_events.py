@@ -239,6 +239,14 @@ def test_notes_that_mean_the_same_share_their_precedent():
     assert "measured on 'Sale', which the LLM took to mean the same" in said
 
 
+@pytest.mark.parametrize(("passes", "effect", "changed"), [(True, "", True), (False, "", False), (True, "=0", False)])
+def test_the_llm_has_changed_a_number_only_if_its_reading_was_applied(passes, effect, changed):
+    with reader({"Refit": CLOSED}, passes) as server:
+        step, windows = fitted(sales(), client(server), notes=notes([403], "Refit").assign(effect=effect))
+        step.take_out(windows)
+    assert any(finding.llm_changed_numbers for finding in step.findings()) == changed
+
+
 def test_free_text_is_dated_and_read():
     events = [{"what": "closed", "start": "2024-02-09", "end": "2024-02-10", "series": series} for series in ("", "b")]
     events[1] |= {"start": "2024-02-15", "end": "2024-02-15"}

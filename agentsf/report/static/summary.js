@@ -24,7 +24,7 @@ export function runFigures(facts) {
 
 export function scoreSection({ scores = [], tables = [] }) {
   const datasets = [...new Set(scores.map((row) => row.dataset))];
-  const owner = (one) => datasets.find((dataset) => one.title.startsWith(`${dataset}:`));
+  const owner = (one) => datasets.find((dataset) => dataset === one.dataset);
   const tablesOf = (dataset) => tables.filter((one) => owner(one) === dataset).map((one) => table(one));
   const cards = [...datasets.map((dataset) => [scoreCard(dataset, scores), tablesOf(dataset)]), tablesOf(undefined)];
   return tables.length > 0 && section("Scores", h("div", { class: "stack" }, cards));
