@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from agentsf.core.errors import InputError, unknown_name
-from agentsf.core.method_table import METHODS
+from agentsf.core.method_table import trained_settings
 from agentsf.core.options.base import flag
 from agentsf.core.options.neural import changes_for
 from agentsf.core.options.settings import Settings
@@ -41,7 +41,7 @@ class Study:
 
     @property
     def trains(self) -> bool:
-        return METHODS[self.method].trains
+        return self.method in trained_settings()
 
     def competitors(self, options: Mapping[str, Any]) -> list[Variant]:
         """The variants, on top of the user's own options."""

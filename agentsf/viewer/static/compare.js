@@ -28,6 +28,8 @@ export default async function comparePage({ query }) {
   ];
 }
 
+const flag = (option) => `--${option.replaceAll("_", "-")}`;
+
 async function load(side, id) {
   const source = runSource(id);
   const [facts, overview] = await Promise.all([source.facts(), source.overview()]);
@@ -73,7 +75,7 @@ function scoreTable(dataset, runs) {
 function differences(runs) {
   const sides = runs.map(({ facts }) => ({
     ...Object.fromEntries(
-      Object.entries(facts.options ?? {}).map(([name, value]) => [`--${name.replaceAll("_", "-")}`, `${value}`]),
+      Object.entries(facts.options ?? {}).map(([name, value]) => [flag(name), `${value}`]),
     ),
     ...facts.environment,
     "data hash": facts.datasets?.map((dataset) => dataset.data_hash.slice(0, 12)).join(", "),
@@ -84,7 +86,8 @@ function differences(runs) {
     time: duration(facts.seconds),
     ...facts.versions,
   }));
-  const isOption = (name) => name.startsWith("--");
+  const flags = new Set(runs.flatMap(({ facts }) => Object.keys(facts.options ?? {}).map(flag)));
+  const isOption = (name) => flags.has(name);
   const names = [...new Set(sides.flatMap(Object.keys))].sort((a, b) => isOption(b) - isOption(a));
   const rows = names.flatMap((name) => {
     const [a, b] = sides.map((side) => side[name] ?? (isOption(name) ? "not given" : "–"));
