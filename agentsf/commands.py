@@ -73,10 +73,14 @@ def run_forecast(
     chosen = resources.settings.chosen()
     check_horizon(horizon)
     entry = sole_entry(method, resources)
-    if out:
-        check_output(out, [source, *chosen.values()])
+    save_notes = resources.settings.output.save_notes
+    inputs = [source, *(value for name, value in chosen.items() if name != "save_notes")]
+    for table in filter(None, (out, save_notes)):
+        check_output(table, inputs)
+    if out and save_notes and Path(out).resolve() == Path(save_notes).resolve():
+        raise InputError("--out and --save-notes name the same file. Give each its own.")
     if report:
-        check_output(report, [source, *chosen.values()], [".html", ".htm"])
+        check_output(report, inputs, [".html", ".htm"])
     panel = open_source(source, resources.settings, horizon)
     require_future(panel, horizon)
 
@@ -85,6 +89,8 @@ def run_forecast(
         result = forecast_panel(panel, horizon, entry, workers)
         if out:
             write_table(result.frame, out)
+        if save_notes:
+            write_table(result.notes, save_notes)
         result.frame.attrs = _recorded(forecast_result(result, workers.usage.cost_usd), run, workers)
         publish_forecast(result, run, Path(report) if report else None)
     return result

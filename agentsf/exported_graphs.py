@@ -24,9 +24,9 @@ from agentsf.core.storage import digest
 from agentsf.data.files import Source
 from agentsf.data.limits import check_horizon
 from agentsf.data.read import require_future
+from agentsf.engine.edits import Edited, edited_history
 from agentsf.engine.entries import Entry, method_of, sole_entry
 from agentsf.engine.forecasting import PanelForecast
-from agentsf.engine.history import whole_history
 from agentsf.engine.predicting import calibrated, finish_all, long_enough
 from agentsf.evals.sources import data_hash, open_source
 from agentsf.graphs.builder import GraphMethod, State
@@ -84,7 +84,7 @@ def hybrid_graph(
 class _Loaded:
     """A request's series, and the method and context that were set up for them."""
 
-    panel: Panel
+    edited: Edited
     history: History
     entry: Entry
     resources: Resources
@@ -94,8 +94,12 @@ class _Loaded:
     resumed: bool = False  # so what its earlier calls cost is not known here
 
     @property
+    def panel(self) -> Panel:
+        return self.edited.panel
+
+    @property
     def data_hash(self) -> str:
-        return digest(data_hash(self.panel), self.history.context, [series.events for series in self.panel.series])
+        return digest(data_hash(self.panel), self.history.context, self.panel.edits)
 
 
 class _Endpoints:
@@ -133,8 +137,8 @@ class _Endpoints:
             entry=entry,
             windows=history.series,
             forecasts=forecasts,
-            attention=attention_list(loaded.panel, history.series),
-            learned=method.findings(),
+            attention=attention_list(loaded.panel, history.series, loaded.edited.attention),
+            learned=[*method.findings(), *loaded.edited.findings],
         )
         with self._lock:
             self._runs.pop(state["run"]["id"], None)
@@ -167,9 +171,10 @@ class _Endpoints:
         entry = sole_entry(self._method, resources)
         panel = open_source(source, entry.settings, horizon)
         require_future(panel, horizon)
-        history, method = whole_history(panel, horizon, entry.settings), cast(GraphMethod, method_of(entry, resources))
+        edited, history = edited_history(panel, horizon, entry, resources)
+        method = cast(GraphMethod, method_of(entry, resources))
         windows = [window for window in history.series if long_enough(method, window)]
-        return _Loaded(panel, history, entry, resources, method, *method.begin(history, windows))
+        return _Loaded(edited, history, entry, resources, method, *method.begin(history, windows))
 
 
 def _source(request: Request) -> Source:

@@ -16,7 +16,8 @@ from agentsf.core.method import Forecast, History, Method
 from agentsf.core.options.reading import ReadOptions
 from agentsf.core.series import Panel, Window
 from agentsf.data.read import read_panel
-from agentsf.graphs.events import EventStep
+from agentsf.events.placing import with_notes
+from agentsf.events.step import EventStep
 from agentsf.graphs.methods import build_method
 from agentsf.graphs.resources import Resources
 
@@ -63,15 +64,19 @@ class EventsOnChronos(Method):
     """The events step alone, without the rest of the hybrid."""
 
     def __init__(self) -> None:
-        self._step, self._tool = EventStep(), build_method("chronos-2", Resources())
+        self._tool = build_method("chronos-2", Resources())
 
     def fit(self, history: History) -> None:
-        self._step.fit(history)
+        self._step = EventStep(history.series)
 
     def predict(self, windows: Sequence[Window]) -> list[Forecast]:
-        adjusted = self._step.take_out(windows)
+        adjusted = list(map(self._step.take_out, windows))
         forecasts = self._tool.predict([one.window for one in adjusted])
         return [one.put_back(forecast) for one, forecast in zip(adjusted, forecasts, strict=True)]
+
+
+def read(source: pd.DataFrame | str, options: ReadOptions, horizon: int) -> Panel:
+    return with_notes(read_panel(source, options, horizon), options, horizon)
 
 
 def generated(shape: Shape | None, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -123,7 +128,7 @@ def score_generated(name: str, method: str) -> None:
         runs = []
         for seed in seeds if shape else [seed + 10 * more for seed in seeds for more in range(2)]:
             sales, notes = generated(shape, np.random.default_rng([seed, number]))
-            noted = read_panel(sales, ReadOptions(notes=notes, notes_planned=True), HORIZON)
+            noted = read(sales, ReadOptions(notes=notes, notes_planned=True), HORIZON)
             errors, marked = squared_errors(method, noted, HORIZON, WINDOWS)
             # Meaningless notes are held against the same method without them.
             rival = "chronos-2" if shape else method
@@ -140,7 +145,7 @@ def score_holidays(options: argparse.Namespace) -> None:
     runs = [
         squared_errors(
             options.method,
-            read_panel(options.holidays, ReadOptions(target=options.target, holidays=country), options.horizon),
+            read(options.holidays, ReadOptions(target=options.target, holidays=country), options.horizon),
             options.horizon,
             options.windows,
             options.skip,

@@ -121,7 +121,7 @@ def run_jobs(jobs: Sequence[Job], estimates: Sequence[Estimate], workers: Worker
 
 
 def _estimate_usage(job: Job, shared: Resources) -> UsageEstimate:
-    return job.plan.estimate_usage(job, method_of(job.entry, shared)) if job.entry.llm else UsageEstimate()
+    return job.plan.estimate_usage(job, method_of(job.entry, shared), shared) if job.entry.llm else UsageEstimate()
 
 
 def _run_job(job: Job, shared: Resources) -> JobOutcome:
@@ -130,7 +130,7 @@ def _run_job(job: Job, shared: Resources) -> JobOutcome:
     before = shared.usage
     try:
         with method_span(entry, job.plan.panel.name, job.horizons) as current:
-            job.plan.score(job, method_of(entry, shared), outcome)
+            job.plan.score(job, method_of(entry, shared), shared, outcome)
             outcome.findings += llm_findings(entry, shared)
             current.outputs = traced(outcome.findings)
     except SetupError:
@@ -155,7 +155,7 @@ def _llm_value(job: Job, outcome: JobOutcome, shared: Resources) -> LLMValue:
     twin = replace(job, entry=replace(entry, llm="", label=f"{entry.label} without the LLM"))
     try:
         with method_span(twin.entry, job.plan.panel.name, job.horizons):
-            job.plan.score(twin, method_without_llm(entry, shared), plain)
+            job.plan.score(twin, method_without_llm(entry, shared), shared, plain)
     except Exception:  # the scores that were paid for matter more
         log.debug("%s failed", twin.entry.label, exc_info=True)
         return LLMValue(name)

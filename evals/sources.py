@@ -14,6 +14,7 @@ from agentsf.core.storage import digest
 from agentsf.data.files import Source
 from agentsf.data.read import read_panel
 from agentsf.evals.datasets import DATASETS, dataset_name, load_dataset
+from agentsf.events.placing import with_notes
 from agentsf.screening.screen import screened
 
 if TYPE_CHECKING:
@@ -58,6 +59,8 @@ def open_source(source: Source, settings: Settings, horizon: int, protocol: "typ
         if name
         else read_panel(source, reading, horizon, forecasting=not protocol)
     )
+    if not name:
+        panel = with_notes(panel, reading, horizon, forecasting=not protocol)
     pa.default_memory_pool().release_unused()  # numpy cannot reuse what Arrow has freed
     return (
         panel if settings.prediction.outliers == "keep" or (protocol and protocol.follows_a_paper) else screened(panel)

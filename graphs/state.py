@@ -1,10 +1,12 @@
 """What the graphs' states share. A state holds only text, numbers, arrays, and lists and dicts of those."""
 
+from dataclasses import fields
 from typing import Any, NotRequired
 
 import numpy as np
 from typing_extensions import TypedDict  # before Python 3.12, Studio can make a form only from this one
 
+from agentsf.core.edits import Applied, Edit, Effect
 from agentsf.core.method import Forecast
 
 
@@ -45,6 +47,8 @@ class ForecastData(TypedDict):
     quantiles: Any
     fallback: str
     parts: dict[str, Any]
+    edits: list[dict[str, Any]]
+    limits: Any
 
 
 class GraphState(Reply, total=False):
@@ -61,8 +65,24 @@ def forecast_data(forecast: Forecast) -> ForecastData:
         "quantiles": forecast.quantiles,
         "fallback": forecast.fallback,
         "parts": dict(forecast.parts),
+        "edits": list(map(_applied_data, forecast.edits)),
+        "limits": forecast.limits,
     }
 
 
 def forecast_from(data: ForecastData) -> Forecast:
-    return Forecast(data["mean"], data["quantiles"], data["fallback"], data["parts"])
+    edits = list(map(_applied_from, data["edits"]))
+    return Forecast(data["mean"], data["quantiles"], data["fallback"], data["parts"], None, edits, data["limits"])
+
+
+def _applied_data(applied: Applied) -> dict[str, Any]:
+    edit = {spec.name: getattr(applied.edit, spec.name) for spec in fields(Edit)}
+    edit |= {"effect": applied.edit.effect and vars(applied.edit.effect), "about": list(map(list, applied.edit.about))}
+    return {**vars(applied), "edit": edit, "effect": applied.effect and vars(applied.effect)}
+
+
+def _applied_from(data: dict[str, Any]) -> Applied:
+    edit = data["edit"]
+    edit = edit | {"effect": edit["effect"] and Effect(**edit["effect"]), "about": tuple(map(tuple, edit["about"]))}
+    data = data | {"edit": Edit(**edit), "effect": data["effect"] and Effect(**data["effect"])}
+    return Applied(**data)

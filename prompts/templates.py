@@ -12,6 +12,7 @@ from jinja2.sandbox import SandboxedEnvironment
 from agentsf.core.errors import InputError, unknown_name
 
 BUILT_IN = Path(__file__).parent
+_REPLACED = dict.fromkeys(("note_reader", "note_dates"), "one prompt now turns a note into edits")
 _NEEDS = re.compile(r"\{# needs: (.*?) #\}")
 
 
@@ -50,6 +51,11 @@ class Templates:
         if not theirs:
             raise InputError(f"--templates: {folder} holds no .jinja file. Copy the ones to change from {BUILT_IN}.")
         for name in theirs:
+            if (agent := name.partition("/")[0]) in _REPLACED:
+                raise InputError(
+                    f"{folder / agent} overrides a prompt that is no longer used: {_REPLACED[agent]}. Delete that "
+                    f"folder, and make your changes to a copy of {BUILT_IN / 'notes'}."
+                )
             if name not in ours:
                 raise unknown_name("template", f"{name}.jinja", [f"{one}.jinja" for one in ours])
             path, original = self._path(name), BUILT_IN / f"{name}.jinja"

@@ -15,6 +15,7 @@ _PANELS = {
     "evaluation": "Windows and scores",
     "reading": "Your file",
     "prediction": "The forecast",
+    "output": "The forecast",
     "llm": "The LLM",
     "agents": "The agents",
     "baselines": "The agents",

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from agentsf.combine.backtest import scaled_error
-from agentsf.combine.events import EVENT_PART
 from agentsf.core.findings import Backtest, NoBacktest, Total, Totals
 from agentsf.core.method import Forecast
 from agentsf.core.past import PastWindow
@@ -50,11 +49,9 @@ def _total(window: Window, forecast: Forecast, limits: Limits) -> Total:
     """The total of a running total is its increase."""
     assert forecast.expected is not None
     total = float(forecast.expected[-1] - limits.low if limits.running else forecast.expected.sum())
-    events = {
-        name.removeprefix(EVENT_PART): float(part.sum())
-        for name, part in forecast.parts.items()
-        if name.startswith(EVENT_PART)
-    }
+    events: dict[str, float] = {}
+    for applied in (applied for applied in forecast.edits if applied.changes.any()):
+        events[applied.edit.text] = events.get(applied.edit.text, 0) + float(applied.changes.sum())
     baseline = total - sum(events.values())
     return Total(window.id, total, limits.running, _year_before(window, limits.running), baseline, events)
 

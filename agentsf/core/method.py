@@ -7,6 +7,7 @@ from dataclasses import astuple, dataclass, field, replace
 import numpy as np
 
 from agentsf.core.arrays import Array
+from agentsf.core.edits import Applied
 from agentsf.core.errors import InputError
 from agentsf.core.findings import Finding
 from agentsf.core.past import PastWindow
@@ -25,6 +26,8 @@ class Forecast:
     fallback: str = ""  # why a simpler forecast stands in for the method's own, if one does
     parts: Mapping[str, Array] = field(default_factory=dict)  # (step,) forecasts that it was made from
     expected: Array | None = None  # the mean, once `mean` has been replaced by the point forecast that was asked for
+    edits: Sequence[Applied] = ()  # what notes, holidays and an LLM did to it
+    limits: Array | None = None  # (2, step): the lowest and highest that those allow
 
     @classmethod
     def of(cls, answer: "Forecast | Sequence[float]", window: Window) -> "Forecast":
@@ -82,6 +85,7 @@ class Method(ABC):
 
     rows_seen: int | None = None  # the most rows before an origin that it reads; None is all of them
     rows_needed: int = 8  # a window with fewer known values gets a simple forecast instead
+    follows_like: bool = False  # whether it forecasts a new series from the one that a note says it is like
 
     def fit(self, history: History) -> None:  # noqa: B027 - most methods have nothing to learn
         """Learn from the past. A second call starts afresh."""

@@ -19,6 +19,7 @@ class MethodSpec:
     settings: type[NetworkSettings] | None = None  # what --set reaches, if it trains
     options: tuple[str, ...] = ()  # those that it reads and some others do not
     options_with_llm: tuple[str, ...] = ()  # those that it reads only when it has an LLM
+    applies_edits: bool = False  # whether notes, holidays and rules change its forecast
     default: bool = False  # whether evaluate scores it when no method is named
     offered: bool = False  # whether --tools auto may add it
     short_series_share: float | None = None  # its starting share as a named tool on short series, where it is proven
@@ -133,8 +134,9 @@ METHODS = {
         "a blend of tools, which an LLM corrects only if that helped",
         arguments=lambda resources: {"resources": resources},
         llm="if named",
-        options=("tools", *_NOTES, *_COLUMNS),
-        options_with_llm=("note", *_LESSONS),
+        options=("tools", "note", "save_notes", *_NOTES, *_COLUMNS),
+        options_with_llm=("describe", *_LESSONS),
+        applies_edits=True,
         default=True,
     ),
     "llmtime": _prompt_baseline("llmtime", "an LLM continues the series' digits", forms=("full", "plain")),

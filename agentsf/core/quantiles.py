@@ -9,6 +9,8 @@ from agentsf.core.arrays import Array
 
 LEVELS: Array = np.array([0.01, *np.round(np.arange(0.05, 0.96, 0.05), 2), 0.99])
 MEDIAN = len(LEVELS) // 2
+# Each quantile stands for the probability that is nearer to its level than to any other.
+MEAN_WEIGHTS = np.diff([0, *(LEVELS[1:] + LEVELS[:-1]) / 2, 1])
 
 
 def normal_scores(levels: Sequence[float] | Array) -> Array:

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from agentsf.core.arrays import Array, Mask, carry_forward
 from agentsf.core.attention import Attention
-from agentsf.core.calendar import Calendar, Steps
-from agentsf.core.events import Event
+from agentsf.core.calendar import Calendar, Grid, Steps
+from agentsf.core.edits import Edit, Event
 
 # Numbers are float64 with NaN for unknown; text is a str array with "" for unknown.
 Covariates = Mapping[str, NDArray[Any]]
@@ -24,7 +24,7 @@ Covariates = Mapping[str, NDArray[Any]]
 class Anomaly:
     """Rows of a window that screening took for something other than the series' usual course."""
 
-    kind: Literal["outlier", "typo", "unfinished", "stock-out", "stopped", "out-of-range", "never-varied"]
+    kind: Literal["outlier", "typo", "unfinished", "stock-out", "stopped", "out-of-range", "never-varied", "settled"]
     rows: range
     recorded: tuple[float, ...]  # what the file has there
     usual: float  # what would have been expected on the last of them
@@ -43,6 +43,7 @@ class Series:
     past: Covariates = field(default_factory=dict)  # each as long as `values`
     known: Covariates = field(default_factory=dict)  # known in advance, so they may run past `values`
     events: Sequence[Event] = ()
+    like: Series | None = None  # the series that a note says it follows
     first_origin: int = 0  # it took this many rows to settle where it starts, so no scored window may have fewer
     is_percentage: bool = False
     screen: Callable[[Window], Window] | None = None  # applied to every window that is cut from it
@@ -55,6 +56,12 @@ class Series:
     def filled(self) -> Array:
         """The values with gaps carried forward, for methods that need a number in every row."""
         return _first(carry_forward(self.values), len(self))
+
+    @property
+    def grid(self) -> Grid:
+        """The calendar, which for every series that is read numbers its rows."""
+        assert isinstance(self.calendar, Grid)
+        return self.calendar
 
     @property
     def recorded(self) -> Array:
@@ -75,6 +82,9 @@ class Series:
 
     def window(self, origin: int, horizon: int) -> Window:
         """What was known when row `origin` and the `horizon - 1` after it were still to come."""
+        events, like = [event for event in self.events if event.known_from <= origin], None
+        if self.like and origin and any(event.effect and event.effect.like for event in events):
+            like = self.like.window(self.like.rows_until(self.times[origin - 1]), horizon)
         window = Window(
             id=self.id,
             values=_first(self.recorded, origin),
@@ -82,7 +92,8 @@ class Series:
             calendar=self.calendar,
             past={name: _first(column, origin) for name, column in self.past.items()},
             known={name: _first(column, origin + horizon) for name, column in self.known.items()},
-            events=[event for event in self.events if event.known_from <= origin],
+            events=events,
+            like=like or None,
             is_percentage=self.is_percentage,
             screen=self.screen,
             horizon=horizon,
@@ -95,6 +106,7 @@ class Window(Series):
     """A request for the next `horizon` rows. It holds only the past, and what was known in advance."""
 
     horizon: int
+    like: Window | None = None
 
     @property
     def origin(self) -> int:
@@ -110,7 +122,9 @@ class Window(Series):
         """Which steps a note or holiday touches."""
         steps = np.zeros(self.horizon, dtype=bool)
         for event in self.events:
-            steps[max(event.rows.start - self.origin, 0) : max(event.rows.stop - self.origin, 0)] = True
+            if event.rows and event.rows[-1] >= self.origin:
+                ahead = event.indices - self.origin
+                steps[ahead[(ahead >= 0) & (ahead < self.horizon)]] = True
         return steps
 
 
@@ -125,6 +139,8 @@ class Panel:
     id_columns: pd.DataFrame | None = None  # a row for each series, as read, if several columns make the id
     repairs: Sequence[str] = ()  # what the reader changed or noticed, a line each
     attention: Sequence[Attention] = ()  # what the reader found that a person should look at
+    edits: Sequence[Edit] = ()  # which its series hold as events
+    date_order: str | None = None  # of day and month, where its dates showed it
 
 
 def _first(column: NDArray[Any], rows: int) -> NDArray[Any]:

@@ -26,8 +26,8 @@ def dated_by_its_end(calendar: Grid) -> bool:
     return bool((calendar.ticks_at(np.zeros(1, np.int64))[0] - MONDAY) // DAY % 7 >= 4)
 
 
-def covered(calendar: Grid, start: Integers, stop: Integers) -> Covered:
-    """For stretches from `start` up to `stop`, both by the wall clock."""
+def covered(calendar: Grid, start: Integers, stop: Integers, *, by_the_day: bool = False) -> Covered:
+    """For stretches from `start` up to `stop` by the wall clock. Rows' own dates name whole rows, unless `by_the_day`."""
     if not is_coarse(calendar):
         if calendar.elapsed:
             start, stop = (calendar.ticks(from_ticks(ticks, calendar.zone)) for ticks in (start, stop))
@@ -47,7 +47,8 @@ def covered(calendar: Grid, start: Integers, stop: Integers) -> Covered:
         ],
         axis=1,
     )
-    ends[(start == days[first]) & (stop - DAY == days[last])] = 1  # the rows' own dates name whole rows
+    if not by_the_day:
+        ends[(start == days[first]) & (stop - DAY == days[last])] = 1
     return Covered(slots[first], slots[last] + 1, ends)
 
 

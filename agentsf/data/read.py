@@ -16,7 +16,6 @@ from agentsf.data import limits, words
 from agentsf.data.assembly import build_series, describe
 from agentsf.data.covariates import Covariate
 from agentsf.data.ending import Ending
-from agentsf.data.events import with_events
 from agentsf.data.files import Source, open_table
 from agentsf.data.future import read_future
 from agentsf.data.gaps import Gaps
@@ -87,7 +86,7 @@ def read_panel(source: Source, options: ReadOptions, horizon: int, *, forecastin
         "not used (constant, empty or free text)": [one.name for one in roles.others if one.name not in used],
     }
     columns = "; ".join(f"{role}: {listing(names, 30)}" for role, names in names_by_role.items() if names)
-    panel = Panel(
+    return Panel(
         name="data"
         if not isinstance(source, str | Path) or source == "-"
         else table.name.partition(".")[0] or table.name,
@@ -100,8 +99,8 @@ def read_panel(source: Source, options: ReadOptions, horizon: int, *, forecastin
             *describe(series, rows.transactions or mode == "zero"),
         ],
         attention=attention,
+        date_order=dated.stamps.order,
     )
-    return with_events(panel, options, dated.stamps, horizon)
 
 
 def require_future(panel: Panel, horizon: int) -> None:

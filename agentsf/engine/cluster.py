@@ -93,7 +93,7 @@ class Cluster(Workers):
 
     @property
     def usage(self) -> Usage:
-        return self._usage
+        return self._usage + self.resources.usage  # notes are read before the work is split
 
     def map(self, work: Callable[[Any, Resources], T], tasks: Sequence[Any], estimates: Sequence[Estimate]) -> list[T]:
         futures = []
@@ -125,14 +125,17 @@ class Cluster(Workers):
             return [options] * len(estimates)
         llm, unpriced = self.resources.llm, np.isnan(costs).any()
         most_calls = DEFAULT_MAX_UNPRICED_CALLS if options.max_calls is None and unpriced else options.max_calls
-        costs = np.nan_to_num(costs)
+        spent, costs = self.resources.usage, np.nan_to_num(costs)
+        most_calls = most_calls and max(most_calls - spent.calls, 0)
         named = ",".join(llm.names) or None  # a worker's own AGENTSF_LLM has no say
         concurrency = max(1, options.concurrency // min(self.count, int(np.count_nonzero(calls))))
         return [
             replace(
                 options,
                 max_calls=None if most_calls is None else math.floor(most_calls * count / calls.sum()),
-                max_cost=float(llm.max_cost * cost / costs.sum()) if cost else options.max_cost,
+                max_cost=float(max(llm.max_cost - spent.priced_usd, 0) * cost / costs.sum())
+                if cost
+                else options.max_cost,
                 llm=named,
                 concurrency=concurrency,
             )

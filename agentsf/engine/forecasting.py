@@ -15,11 +15,13 @@ from agentsf.core.findings import Fallback, Finding, LimitApplied, merge, traced
 from agentsf.core.method import Forecast, History, UsageEstimate
 from agentsf.core.quantiles import at_levels, interval_levels
 from agentsf.core.series import Panel, Window
+from agentsf.engine.edits import edited_history
 from agentsf.engine.entries import Entry, llm_findings, method_of, method_span
 from agentsf.engine.estimate import announce_estimate, estimate_of
-from agentsf.engine.history import whole_history
 from agentsf.engine.predicting import calibrated, fit, predict
 from agentsf.engine.workers import Workers
+from agentsf.events.findings import edit_effects
+from agentsf.events.notes_file import grid_of, notes_table
 from agentsf.graphs.methods import spec_of
 from agentsf.graphs.resources import Resources
 from agentsf.screening.attention import announce
@@ -39,18 +41,20 @@ class PanelForecast:
 
     @cached_property
     def limits(self) -> list[Limits]:
-        return [limits_of(window, self.entry.settings.prediction) for window in self.windows]
+        options = self.entry.settings.prediction
+        return [limits_of(window, options, made) for window, made in zip(self.windows, self.forecasts, strict=True)]
 
     @cached_property
     def findings(self) -> list[Finding]:
         totals = totals_finding(self.windows, self.forecasts, self.limits)
-        return [*self._fallbacks(), *self._limits_applied(), *self.learned, totals]
+        edits = merge([edit_effects(self.windows, self.forecasts)])
+        return [*self._fallbacks(), *self._limits_applied(), *self.learned, *edits, totals]
 
     @property
     def llm_changed_numbers(self) -> bool:
         if spec_of(self.entry.method).llm == "always":
             return not all(forecast.fallback for forecast in self.forecasts)
-        return any(finding.llm_changed_numbers for finding in self.learned)
+        return any(finding.llm_changed_numbers for finding in self.findings)
 
     @cached_property
     def frame(self) -> pd.DataFrame:
@@ -70,6 +74,12 @@ class PanelForecast:
         if any(forecast.fallback for forecast in self.forecasts):
             frame["fallback"] = np.repeat([forecast.fallback for forecast in self.forecasts], horizon)
         return frame
+
+    @property
+    def notes(self) -> pd.DataFrame:
+        """A notes file that gives this forecast with no LLM."""
+        edits = [edit for edit in self.panel.edits if edit.source in ("note", "free text")]
+        return notes_table(edits, grid_of(self.panel), self.entry.settings.reading.decimal)
 
     def _fallbacks(self) -> list[Fallback]:
         by_reason = defaultdict(list)
@@ -100,8 +110,10 @@ class _Batch:
 
 
 def forecast_panel(panel: Panel, horizon: int, entry: Entry, workers: Workers) -> PanelForecast:
-    history, resources = whole_history(panel, horizon, entry.settings), workers.resources
-    attention = announce(panel, history.series)
+    resources = workers.resources
+    edited, history = edited_history(panel, horizon, entry, resources)
+    panel = edited.panel
+    attention = announce(panel, history.series, edited.attention)
     size = math.ceil(len(history.series) / workers.count)
     batches = [_Batch(entry, history, history.series[at : at + size]) for at in range(0, len(history.series), size)]
     estimates = [estimate_of(panel.name, entry, _estimate_usage(batch, resources), resources) for batch in batches]
@@ -113,7 +125,7 @@ def forecast_panel(panel: Panel, horizon: int, entry: Entry, workers: Workers) -
         windows=history.series,
         forecasts=[forecast for forecasts, _ in results for forecast in forecasts],
         attention=attention,
-        learned=merge(finding for _, findings in results for finding in findings),
+        learned=merge([*(finding for _, findings in results for finding in findings), *edited.findings]),
     )
 
 

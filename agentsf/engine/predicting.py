@@ -45,6 +45,8 @@ def predict(
 
 
 def long_enough(method: Method, window: Window) -> bool:
+    if window.like and method.follows_like:
+        window = window.like
     return bool(np.count_nonzero(~np.isnan(window.values)) >= method.rows_needed)
 
 
@@ -77,7 +79,7 @@ def _finish(
             quantiles = calibration.stretched(window, quantiles)
     forecast = with_doubts(window, replace(forecast, quantiles=np.sort(quantiles, axis=0)))
     assert forecast.quantiles is not None
-    limits = limits_of(window, options)
+    limits = limits_of(window, options, forecast)
     mean, quantiles = limits.applied(forecast.mean), limits.applied(forecast.quantiles)
     point = quantiles[MEDIAN] if options.point == "median" else mean
     return replace(forecast, mean=point, quantiles=quantiles, expected=mean)

@@ -240,3 +240,10 @@ def _last_object(text: str) -> Any:
     if found is None:
         raise Unreadable("it holds no JSON object")
     return found
+
+
+def short_text(length: int) -> Any:
+    """A pydantic field whose schema asks for short text, so that a small model's reply ends. Reading is lenient."""
+    from pydantic import Field
+
+    return Field(max_length=1000, json_schema_extra={"maxLength": length})

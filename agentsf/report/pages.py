@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agentsf.core.arrays import Array
+from agentsf.core.arrays import Array, Integers
 from agentsf.core.calendar import to_ticks
+from agentsf.core.method import Forecast
 from agentsf.core.series import Series, Window
 from agentsf.report.sheets import Answers, Sheet
 from agentsf.runs.windows import INDEX, page_name, write_windows
@@ -86,11 +87,33 @@ def _clocks(spans: Sequence[tuple[Series, int, int]]) -> tuple[list[np.ndarray],
 
 
 def _events(series: Series, first: int, stop: int) -> list[tuple[str, int, int]]:
-    """Each one's text, and its first and last place among the window's rows."""
+    """Each run of rows that a note or holiday takes up: its text, and its first and last place in the window."""
+    near = (event for event in series.events if event.rows and event.rows[0] < stop and event.rows[-1] >= first)
     return [
-        (event.text, max(event.rows[0], first) - first, min(event.rows[-1], stop - 1) - first)
-        for event in series.events
-        if event.rows and event.rows[0] < stop and event.rows[-1] >= first
+        (event.text, *ends)
+        for event in near
+        for ends in _runs(event.indices[(event.indices >= first) & (event.indices < stop)] - first)
+    ]
+
+
+def _edits(forecast: Forecast) -> list[tuple[str, int, int, float]]:
+    """Each run of steps that an edit changed: its text, its first and last step, and its change to their total."""
+    return [
+        (
+            applied.edit.text,
+            first,
+            last,
+            float(applied.changes[(applied.steps >= first) & (applied.steps <= last)].sum()),
+        )
+        for applied in forecast.edits
+        if applied.changes.any()
+        for first, last in _runs(applied.steps)
+    ]
+
+
+def _runs(places: Integers) -> list[tuple[int, int]]:
+    return [
+        (int(run[0]), int(run[-1])) for run in np.split(places, np.flatnonzero(np.diff(places) > 1) + 1) if len(run)
     ]
 
 
@@ -110,6 +133,7 @@ def _method(answers: Answers, part: slice) -> dict[str, Any]:
             for row, forecast in given
             if forecast.parts
         },
+        "edits": {row: _edits(forecast) for row, forecast in given if forecast.edits},
         "fallback": {row: forecast.fallback for row, forecast in given if forecast.fallback},
     }
 

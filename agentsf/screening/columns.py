@@ -22,7 +22,8 @@ def within_range(window: Window) -> Window:
         held = np.clip(ahead, low, high)
         known[name] = np.concatenate([past, held])
         worst = int(np.nanargmax(np.abs(ahead - held)))
-        if abs(ahead[worst] - held[worst]) > _WORTH_SAYING * min(high - low, abs(held[worst]) or np.inf):
+        noted = any(event.effect and len(window) + worst in event.rows for event in window.events)
+        if not noted and abs(ahead[worst] - held[worst]) > _WORTH_SAYING * min(high - low, abs(held[worst]) or np.inf):
             rows = range(len(window) + worst, len(window) + worst + 1)
             found = Anomaly("out-of-range", rows, (float(ahead[worst]),), float(held[worst]), column=name)
             anomalies.append(found if low < high else replace(found, kind="never-varied"))

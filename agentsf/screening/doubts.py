@@ -42,8 +42,7 @@ def _holding_rare_sales(window: Window, quantiles: Array) -> Array:
     # One more value falls under the k-th of n with a chance of k / (n + 1). Half a standard error allows for luck.
     wanted = LEVELS[_OUTER] + np.sqrt(LEVELS[_OUTER] * (1 - LEVELS[_OUTER]) / len(recent)) / 2
     seen = recent[np.minimum(np.ceil(wanted * (len(recent) + 1)).astype(int), len(recent)) - 1]
-    usual = ~window.noted_steps
     held = quantiles.copy()
-    held[_OUTER] = np.maximum(held[_OUTER], seen[:, None] * usual)
-    held[_OUTER[::-1]] = np.where(usual, np.minimum(held[_OUTER[::-1]], 0), held[_OUTER[::-1]])
+    held[_OUTER] = np.maximum(held[_OUTER], seen[:, None])
+    held[_OUTER[::-1]] = np.minimum(held[_OUTER[::-1]], 0)
     return held

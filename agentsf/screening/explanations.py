@@ -20,9 +20,9 @@ _NEARBY = 60  # rows on each side that a number in a column is compared with
 
 def is_explained(window: Window, row: int, size: float = 0.0) -> bool:
     """`size` is the logarithm of the jump to explain."""
-    events = [event for event in window.events if row in event.rows]
+    events = [event for event in window.events if row in event.rows and not event.settles]
     if abs(size) > _BEYOND_EXPLAINING and window.values[row]:
-        return any(event.source == "note" and len(event.rows) <= _SHORT_NOTE for event in events)
+        return any(event.edit.source != "holiday" and len(event.rows) <= _SHORT_NOTE for event in events)
     cycle = cycle_of(window.calendar, len(window))
     # A number known only afterwards, such as the day's revenue, may hold the same typo.
     marks = [column for column in window.past.values() if column.dtype.kind != "f" or is_flag(column)]

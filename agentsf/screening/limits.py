@@ -1,10 +1,11 @@
 """What a series' values can be, by its own past: never negative, at most 100%, or never falling."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from agentsf.core.arrays import Array
+from agentsf.core.method import Forecast
 from agentsf.core.options.prediction import PredictionOptions
 from agentsf.core.series import Window
 
@@ -13,17 +14,25 @@ _RUNNING_ROWS, _RUNNING_RISES = 20, 8  # fewer may only be growth, or a price th
 
 @dataclass(frozen=True)
 class Limits:
+    """The lowest and highest that one series' forecast and bounds may be."""
+
     low: float = -np.inf
     high: float = np.inf
     running: bool = False  # it is a running total, and `low` is where it stands
+    stated: Array | None = None  # (2, step): the bounds that edits set, which come before the others
 
     def applied(self, values: Array) -> Array:
         """For (..., step) forecasts or bounds."""
         held = np.minimum(np.maximum(values, self.low), self.high)
-        return np.maximum.accumulate(held, axis=-1) if self.running else held
+        held = np.maximum.accumulate(held, axis=-1) if self.running else held
+        return held if self.stated is None else np.clip(held, *self.stated)
 
 
-def limits_of(window: Window, options: PredictionOptions) -> Limits:
+def limits_of(window: Window, options: PredictionOptions, forecast: Forecast) -> Limits:
+    return replace(_from_the_past(window, options), stated=forecast.limits)
+
+
+def _from_the_past(window: Window, options: PredictionOptions) -> Limits:
     high = _ceiling(window) if options.ceiling == "auto" else np.inf if options.ceiling == "none" else options.ceiling
     if options.floor == "none":
         return Limits(high=float(high))

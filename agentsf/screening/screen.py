@@ -21,15 +21,21 @@ def screen(window: Window) -> Window:
     if np.count_nonzero(~np.isnan(window.values)) >= FEWEST_ROWS:
         window = _replaced(window, gross_outliers(window))
         if zeros := closing_zeros(window):
-            anomaly, usual = zeros
-            window = _replaced(window, [anomaly], usual if anomaly.kind == "stock-out" else np.zeros(len(usual)))
+            anomaly, usual = _unless_settled(window, zeros[0]), zeros[1]
+            window = _replaced(window, [anomaly], np.zeros(len(usual)) if anomaly.kind == "stopped" else usual)
         window = _replaced(window, lone_outliers(window))
     return within_range(window) if window.known else window
 
 
+def _unless_settled(window: Window, anomaly: Anomaly) -> Anomaly:
+    """A fault that a note voids or corrects is still kept from methods that read no notes, but needs no look."""
+    settled = any(event.settles and anomaly.rows[-1] in event.rows for event in window.events)
+    return replace(anomaly, kind="settled", lasting=0.0) if settled else anomaly
+
+
 def _replaced(window: Window, anomalies: Sequence[Anomaly], by: Array | None = None) -> Window:
     taken = {row for anomaly in window.anomalies for row in anomaly.rows}
-    anomalies = [anomaly for anomaly in anomalies if taken.isdisjoint(anomaly.rows)]
+    anomalies = [_unless_settled(window, anomaly) for anomaly in anomalies if taken.isdisjoint(anomaly.rows)]
     if not anomalies:
         return window
     values = window.values.copy()

@@ -21,6 +21,7 @@ from agentsf.core.series import Panel, Series, Window, numeric
 from agentsf.engine.history import history_of
 from agentsf.engine.predicting import fit, predict
 from agentsf.evals.protocols.plan import Job, JobOutcome, Plan
+from agentsf.graphs.resources import Resources
 
 # 12, 4 and 4 months of 30 days. Later rows are not used.
 _HOURLY_ENDS = (8640, 11520, 14400)
@@ -96,14 +97,14 @@ class LongPlan(Plan):
     def history(cls, panel: Panel, horizon: int, settings: Settings, *, dataset: str | None, joint: bool) -> History:
         return Splits.of(panel, horizon).history(joint, settings.prediction.context)
 
-    def estimate_usage(self, job: Job, method: Method) -> UsageEstimate:
+    def estimate_usage(self, job: Job, method: Method, shared: Resources) -> UsageEstimate:
         splits, origins = self._windows_of(job)
         windows = [channel.window(origin, splits.horizon) for channel in splits.channels for origin in origins.tolist()]
         return method.estimate_usage(
             splits.history(isinstance(method, Joint), job.entry.settings.prediction.context), windows
         )
 
-    def score(self, job: Job, method: Method, outcome: JobOutcome) -> None:
+    def score(self, job: Job, method: Method, shared: Resources, outcome: JobOutcome) -> None:
         """The losses are those of each window and channel. Predictions are kept only if they were asked for."""
         (splits, origins), settings = self._windows_of(job), job.entry.settings
         options = settings.prediction.without_limits()

@@ -15,6 +15,7 @@ from agentsf.core.method import CONTEXT, Forecast, History, Method, UsageEstimat
 from agentsf.core.options.settings import Settings
 from agentsf.core.series import Panel, Window
 from agentsf.engine.entries import Entry
+from agentsf.graphs.resources import Resources
 from agentsf.llm.usage import Usage
 
 
@@ -50,11 +51,11 @@ class Plan(ABC):
         """What a command that scores nothing may learn from. `joint` is for a method that reads every channel."""
 
     @abstractmethod
-    def estimate_usage(self, job: Job, method: Method) -> UsageEstimate:
+    def estimate_usage(self, job: Job, method: Method, shared: Resources) -> UsageEstimate:
         """What `score` would ask of an LLM."""
 
     @abstractmethod
-    def score(self, job: Job, method: Method, outcome: JobOutcome) -> None:
+    def score(self, job: Job, method: Method, shared: Resources, outcome: JobOutcome) -> None:
         """Fit, forecast and score. It fills in `outcome`, which so keeps what was finished if a cap is met."""
 
     @abstractmethod

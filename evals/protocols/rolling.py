@@ -3,7 +3,7 @@
 import logging
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from operator import attrgetter
 from typing import Any, Self
@@ -19,9 +19,11 @@ from agentsf.core.metrics import Scales, seasonal_errors, window_losses
 from agentsf.core.options.settings import Settings
 from agentsf.core.series import Panel, Series, Window
 from agentsf.core.wording import listing
+from agentsf.engine.edits import gather_edits, reading_usage, recut
 from agentsf.engine.history import history_of
 from agentsf.engine.predicting import calibrated, fit, predict
 from agentsf.evals.protocols.plan import Job, JobOutcome, Plan
+from agentsf.graphs.resources import Resources
 
 log = logging.getLogger(__name__)
 
@@ -63,20 +65,26 @@ class RollingPlan(Plan):
     def history(cls, panel: Panel, horizon: int, settings: Settings, *, dataset: str | None, joint: bool) -> History:
         return cls.of(panel, (horizon,), settings).rounds(horizon)[0][0]
 
-    def estimate_usage(self, job: Job, method: Method) -> UsageEstimate:
-        return sum((method.estimate_usage(*work) for work in self.rounds(max(job.horizons))), UsageEstimate())
+    def estimate_usage(self, job: Job, method: Method, shared: Resources) -> UsageEstimate:
+        rounds = self.rounds(max(job.horizons))
+        reading = (reading_usage(self.panel, history, job.entry, shared, windows) for history, windows in rounds)
+        return sum((*reading, *(method.estimate_usage(*work) for work in rounds)), UsageEstimate())
 
-    def score(self, job: Job, method: Method, outcome: JobOutcome) -> None:
+    def score(self, job: Job, method: Method, shared: Resources, outcome: JobOutcome) -> None:
         options = job.entry.settings.prediction
         if self.follows_a_paper:
             options = options.without_limits()
         try:
             for history, windows in self.rounds(max(job.horizons)):
+                edited = gather_edits(self.panel, history, job.entry, shared, windows)
+                if edited.panel is not self.panel:
+                    history = replace(history, series=recut(edited.panel, history.series))
+                    windows = recut(edited.panel, windows)
                 fit(method, history)
                 outcome.rows_seen = method.rows_seen
                 ask = partial(predict, method, options=options, calibration=calibrated(method, history))
                 _predict_until_capped(ask, windows, outcome.forecasts)
-                outcome.findings = merge([*outcome.findings, *method.findings()])
+                outcome.findings = merge([*outcome.findings, *method.findings(), *edited.findings])
         except BudgetError:
             if outcome.forecasts:
                 outcome.losses = self._losses(job, outcome.forecasts)

@@ -10,11 +10,11 @@ import numpy as np
 from agentsf.agents.tool_chooser import ToolChooser
 from agentsf.combine.blend import Opinions
 from agentsf.combine.combiner import Combiner
-from agentsf.combine.events import Adjusted
 from agentsf.core.method import Forecast
 from agentsf.core.past import PastWindow
 from agentsf.core.series import Window
-from agentsf.graphs.events import EventStep
+from agentsf.events.apply import Adjusted
+from agentsf.events.step import EventStep
 from agentsf.graphs.hybrid.correction import Corrector
 from agentsf.graphs.hybrid.state import HybridState, ToolAnswers
 from agentsf.graphs.hybrid.toolbox import Toolbox, opinions_of
@@ -30,7 +30,7 @@ class Batch:
     @cached_property
     def adjusted(self) -> list[Adjusted]:
         """Each window without the effects of its events."""
-        return self._events.take_out(self.windows)
+        return list(map(self._events.take_out, self.windows))
 
     def opinions(self, tools: ToolAnswers) -> list[Opinions]:
         said: list[dict[str, Forecast]] = [{} for _ in self.windows]
@@ -104,14 +104,9 @@ class HybridContext:
             self.corrector.learner.agents.close()
 
 
-def steps_changed(adjusted: Adjusted, basis: str | None = None) -> np.ndarray:
-    rows = [change.rows for change in adjusted.changes if basis in (None, change.basis)]
-    return np.isin(adjusted.window.origin + np.arange(adjusted.window.horizon), np.concatenate([[], *rows]))
-
-
 def _without_events(past: PastWindow, adjusted: Adjusted) -> PastWindow:
     """The tools forecast a baseline, so they are judged only on the steps that no event changes."""
-    if not adjusted.changes:
+    if adjusted.window is past.window and not adjusted.changes:
         return past
-    values = np.concatenate([adjusted.window.values, np.where(steps_changed(adjusted), np.nan, past.truth)])
-    return PastWindow(adjusted.window, replace(past.finished, values=values))
+    values = np.concatenate([adjusted.window.values, np.where(adjusted.steps_changed(), np.nan, past.truth)])
+    return PastWindow(adjusted.window, replace(past.finished, values=values, anomalies=()))

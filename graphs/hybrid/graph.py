@@ -6,9 +6,9 @@ from functools import cache, partial
 from typing import Any
 
 from agentsf.combine.counts import as_counts, holds_counts
-from agentsf.combine.events import Adjusted
 from agentsf.core.method import Forecast
 from agentsf.core.series import Window
+from agentsf.events.apply import Adjusted
 from agentsf.graphs.builder import Endpoints, GraphBuilder, TracedGraph
 from agentsf.graphs.describe import SHOWN, describe_windows
 from agentsf.graphs.hybrid import llm
@@ -22,7 +22,7 @@ def build_graph(tools: Sequence[str], endpoints: Endpoints | None = None) -> Gra
     """`tools` are all that a run may call."""
     graph = GraphBuilder(HybridState, _show, endpoints, show_inputs=_show_inputs)
     graph.add_step("choose_tools", choose_tools)
-    graph.add_step("events", llm.billed(_events))
+    graph.add_step("events", _events)
     graph.add_step("next_tool", next_tool)
     for name in tools:
         graph.add_step(name, partial(call_tool, forecast_tool(name)))
@@ -74,7 +74,7 @@ def _events(state: HybridState, context: HybridContext) -> dict[str, Any]:
         {
             "series": adjusted.window.id,
             "origin": adjusted.window.origin,
-            "events": list(dict.fromkeys(change.text for change in adjusted.changes)),
+            "events": list(dict.fromkeys(adjusted.records[place].edit.text for _, place in adjusted.changes)),
         }
         for adjusted in context.batch(state).adjusted
     ]
@@ -101,12 +101,18 @@ def _intervals(state: HybridState, context: HybridContext) -> HybridState:
     forecasts = []
     for place, (window, adjusted) in enumerate(zip(batch.windows, batch.adjusted, strict=True)):
         forecast = adjusted.put_back(calibration.applied(window, forecast_from(state["baselines"][place])))
+        if state["phase"] == "backtest":
+            forecast = replace(forecast, edits=())
         parts = {**forecast.parts, **state["blends"][place]["parts"], "blend": forecast.mean}
         if place in corrected and forecast.quantiles is not None:
             parts["llm"] = corrected[place]
             shift = llm.llm_weight(state) * (corrected[place] - forecast.mean)
             forecast = replace(forecast, mean=forecast.mean + shift, quantiles=forecast.quantiles + shift)
-        forecasts.append(forecast_data(replace(as_counts(forecast) if holds_counts(window) else forecast, parts=parts)))
+        forecasts.append(
+            forecast_data(
+                replace(as_counts(forecast) if holds_counts(window.like or window) else forecast, parts=parts)
+            )
+        )
     if state["phase"] == "backtest":
         return {"phase": "forecast" if context.targets.windows else "done", "backtest_forecasts": forecasts}
     return {"phase": "done", "forecasts": forecasts}

@@ -10,7 +10,7 @@ from agentsf.core.errors import BudgetError
 from agentsf.core.method import Forecast
 from agentsf.core.series import Window
 from agentsf.graphs.builder import Node
-from agentsf.graphs.hybrid.context import HybridContext, steps_changed
+from agentsf.graphs.hybrid.context import HybridContext
 from agentsf.graphs.hybrid.state import Answer, HybridState
 from agentsf.graphs.ragpot import review
 from agentsf.graphs.ragpot.graph import run_search
@@ -82,7 +82,7 @@ def gate(state: HybridState, context: HybridContext) -> HybridState:
     assert corrector and record
     corrections: list[Answer] = []
     for reply in state["corrections"]:
-        stated, blend = steps_changed(adjusted[reply["window"]], "stated"), state["blends"][reply["window"]]
+        stated, blend = adjusted[reply["window"]].steps_changed(stated=True), state["blends"][reply["window"]]
         corrections.append({**reply, "mean": np.where(stated, blend["mean"], reply["mean"])})
     if state["phase"] != "backtest" or not corrections:
         return {"corrections": corrections}

@@ -12,8 +12,8 @@ from agentsf.core.method import Forecast, History, Method, UsageEstimate
 from agentsf.core.options.hybrid import AUTO
 from agentsf.core.past import PastWindow
 from agentsf.core.series import Window
+from agentsf.events.step import EventStep
 from agentsf.graphs.builder import GraphMethod
-from agentsf.graphs.events import EventStep
 from agentsf.graphs.hybrid.context import HybridContext
 from agentsf.graphs.hybrid.correction import Corrector, anchored
 from agentsf.graphs.hybrid.findings import batch_findings, corrected_count, fit_findings
@@ -29,6 +29,8 @@ from agentsf.graphs.state import forecast_from
 class Hybrid(GraphMethod):
     """The method that runs the hybrid's graph: once over the backtest, and again for each batch of forecasts."""
 
+    follows_like = True
+
     def __init__(self, resources: Resources, build_tool: Callable[[str], Method] | None = None) -> None:
         """`build_tool` makes a tool from its name, in place of the table of methods."""
         self._resources, self._tools = resources, tools_by_name(resources.hybrid.tools)
@@ -37,7 +39,6 @@ class Hybrid(GraphMethod):
         self._auto = AUTO in resources.hybrid.tools
         if self._auto and not self._llm:
             raise InputError("--tools auto lets an LLM choose the tools. Name one with --llm, or leave --tools out.")
-        self._events = EventStep(self._llm, resources.templates if self._llm else None)
 
     def begin(self, history: History, windows: Sequence[Window]) -> tuple[HybridContext, HybridState]:
         self._batches: list[Finding] = []
@@ -59,7 +60,7 @@ class Hybrid(GraphMethod):
         return [forecast_from(data) for data in self._state["forecasts"]]
 
     def adjust_fallback(self, window: Window, simple: Callable[[Window], Forecast]) -> Forecast:
-        [adjusted] = self._events.take_out([window])
+        adjusted = self._context.events.take_out(window)
         return adjusted.put_back(simple(adjusted.window))
 
     def findings(self) -> list[Finding]:
@@ -68,7 +69,6 @@ class Hybrid(GraphMethod):
             *fit_findings(context, state),
             *self._batches,
             *context.toolbox.models_used(),
-            *self._events.findings(),
         ]
         if context.corrector:
             found += context.corrector.findings(state["llm_test"], state["searches"], self._corrected)
@@ -79,11 +79,7 @@ class Hybrid(GraphMethod):
             return UsageEstimate()
         past = backtest_windows(history)
         choosing = self._chooser().estimate_usage(history) if self._auto and past else UsageEstimate()
-        return (
-            self._events.estimate_usage(history)
-            + choosing
-            + Corrector(self._resources, history, past).estimate_usage(windows)
-        )
+        return choosing + Corrector(self._resources, history, past).estimate_usage(windows)
 
     def anchored_cases(
         self, history: History, parts: Sequence[Sequence[PastWindow]], learner: Learner
@@ -99,12 +95,11 @@ class Hybrid(GraphMethod):
 
     def _context_for(self, history: History, windows: Sequence[Window], *, corrects: bool) -> HybridContext:
         past = backtest_windows(history)
-        self._events.fit(history)
         names, offered = ((), tuple(OFFERED)) if self._auto else (tuple(self._tools), ())
         return HybridContext(
             past=past,
             windows=windows,
-            events=self._events,
+            events=EventStep(history.series, floored=self._resources.settings.prediction.floor == "auto"),
             toolbox=Toolbox(names, self._build_tool, history, past, offered),
             chooser=self._chooser() if self._auto else None,
             corrector=Corrector(self._resources, history, past) if corrects else None,

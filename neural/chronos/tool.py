@@ -17,7 +17,7 @@ from agentsf.core.method import CHRONOS_ROWS, Forecast, History, Method
 from agentsf.core.options.compute import ComputeOptions
 from agentsf.core.pretrained import load_pretrained
 from agentsf.core.progress import Advance, progress
-from agentsf.core.quantiles import LEVELS, MEDIAN
+from agentsf.core.quantiles import LEVELS, MEAN_WEIGHTS, MEDIAN
 from agentsf.core.series import Window
 from agentsf.core.storage import digest
 from agentsf.neural.chronos import answers
@@ -30,8 +30,6 @@ MODEL = "amazon/chronos-2"
 _BATCH_TOKENS = {"cpu": 1100, "cuda": 32768}
 # Windows are prepared this many at a time, so memory does not grow with their number.
 _WINDOWS_AT_ONCE = 1024
-# Each quantile stands for the probability that is nearer to its level than to any other.
-_MEAN_WEIGHTS = np.diff([0, *(LEVELS[1:] + LEVELS[:-1]) / 2, 1])
 _TAIL = np.log(5) / np.log(2)  # from 95% to 99% in an exponential tail, over the reach from 90% to 95%
 
 _loading = threading.Lock()
@@ -127,7 +125,7 @@ def _mean(quantiles: Array, seen: Array) -> Array:
     tamed, (lowest, highest) = quantiles.copy(), _reach(seen)
     tamed[0] = np.maximum(tamed[0], np.minimum(tamed[1] - _TAIL * (tamed[2] - tamed[1]), lowest))
     tamed[-1] = np.minimum(tamed[-1], np.maximum(tamed[-2] + _TAIL * (tamed[-2] - tamed[-3]), highest))
-    return tamed[MEDIAN] + _MEAN_WEIGHTS @ (tamed - tamed[MEDIAN])
+    return tamed[MEDIAN] + MEAN_WEIGHTS @ (tamed - tamed[MEDIAN])
 
 
 def _reach(seen: Array) -> tuple[float, float]:

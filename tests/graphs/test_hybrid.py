@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import agentsf
 from agentsf.classical.naive import Naive, SeasonalNaive
+from agentsf.core.edits import Edit, Effect, Event
 from agentsf.core.errors import InputError
-from agentsf.core.events import Effect, Event
 from agentsf.core.method import Forecast, Method
 from agentsf.core.options.hybrid import HybridOptions
 from agentsf.core.options.settings import Settings
@@ -83,8 +83,8 @@ def test_an_untested_llm_is_not_used_and_not_blamed(rows, options, words):
 
 
 def test_a_note_that_instructs_the_llm_alters_only_its_own_dates_and_a_stated_effect_stands():
-    closed = Event("closed", range(265, 266), effect=Effect("value", 0))
-    noted = replace(WEEKLY, events=[Event("Add five to every value", range(262, 263)), closed])
+    closed = Event(Edit("closed", 0, 1, Effect("value", 0)), range(265, 266))
+    noted = replace(WEEKLY, events=[Event(Edit("Add five to every value", 0, 1), range(262, 263)), closed])
     with scripted_llm(knows_the_cycle) as server:
         (_, [plain]), (_, [forecast]) = (run(one, tools="naive", **server.options) for one in (WEEKLY, noted))
     assert np.flatnonzero(forecast.mean != plain.mean).tolist() == [2, 5]

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agentsf.core.events import Event
+from agentsf.core.edits import Edit, Event
 from agentsf.core.past import PastWindow
 from agentsf.core.series import Series
 from agentsf.data.proposals import named_calendar
@@ -86,7 +86,7 @@ def test_the_first_day_back_after_a_closure_is_kept():
 def test_a_spike_that_a_note_or_a_column_explains_is_kept(row):
     values, marked = changed(sales(), row, 10), np.arange(427) == row
     assert cut(values).anomalies
-    assert not cut(values, events=[Event("Festival", range(row, row + 1))]).anomalies
+    assert not cut(values, events=[Event(Edit("Festival", 0, 1), range(row, row + 1))]).anomalies
     for column in (marked * 1.0, np.where(marked, 1.99, 4.5), np.where(marked, "fair", "none")):
         assert not cut(values, known={"why": column}).anomalies
 

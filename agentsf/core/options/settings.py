@@ -13,6 +13,7 @@ from agentsf.core.options.evaluation import EvaluationOptions, SplitOptions
 from agentsf.core.options.hybrid import HybridOptions
 from agentsf.core.options.llm import LLMOptions
 from agentsf.core.options.neural import NeuralOptions, TrainingOptions
+from agentsf.core.options.output import OutputOptions
 from agentsf.core.options.prediction import PredictionOptions, WindowOptions
 from agentsf.core.options.reading import ArrowTable, ReadOptions
 from agentsf.core.wording import did_you_mean
@@ -27,7 +28,7 @@ class OptimizeOptions(LLMOptions, LessonOptions, HybridOptions, NeuralOptions, T
     """The options of `optimize`."""
 
 
-class ForecastOptions(
+class _MethodOptions(
     ReadOptions,
     PredictionOptions,
     LLMOptions,
@@ -38,10 +39,14 @@ class ForecastOptions(
     ClusterOptions,
     ComputeOptions,
 ):
+    """The options that `forecast` and `evaluate` share."""
+
+
+class ForecastOptions(OutputOptions, _MethodOptions):
     """The options of `forecast`."""
 
 
-class EvaluateOptions(EvaluationOptions, ForecastOptions):
+class EvaluateOptions(EvaluationOptions, _MethodOptions):
     """The options of `evaluate` and `ablate`."""
 
 
@@ -52,6 +57,7 @@ class Settings:
     evaluation: EvaluationOptions = field(default_factory=EvaluationOptions)
     reading: ReadOptions = field(default_factory=ReadOptions)
     prediction: PredictionOptions = field(default_factory=PredictionOptions)
+    output: OutputOptions = field(default_factory=OutputOptions)
     llm: LLMOptions = field(default_factory=LLMOptions)
     agents: AgentOptions = field(default_factory=AgentOptions)
     hybrid: HybridOptions = field(default_factory=HybridOptions)

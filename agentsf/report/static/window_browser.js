@@ -4,7 +4,7 @@ import { choice, fill, h, notice, searchBox } from "report/dom.js";
 import { count, figure, signed, tickText, whole } from "report/format.js";
 import { LongList } from "report/long_list.js";
 import { table } from "report/tables.js";
-import { comingEvents, eventOf, windowChart } from "report/window_chart.js";
+import { comingEvents, windowChart } from "report/window_chart.js";
 
 const MOST_VALUE_ROWS = 400;
 
@@ -150,9 +150,9 @@ function windowCard(window, focus) {
 
 function eventLines(window, focus) {
   const { methods, ticks, sheet } = window;
-  const parts = methods.find((method) => method.name === focus).parts;
+  const { edits } = methods.find((method) => method.name === focus);
   return comingEvents(window).map(([text, dates], index) => {
-    const effect = parts.find(([name]) => eventOf(name) === text)?.[1].reduce((sum, value) => sum + value);
+    const effect = edits.reduce((sum, edit) => sum + (edit.text === text ? edit.change : 0), 0);
     const when = `from ${tickText(ticks[dates[0].first], sheet.dated)}${dates.length > 1 ? `, ${dates.length} times` : ""}`;
     const change = effect ? `: ${signed(effect)} in all` : ": no effect was added";
     return h(

@@ -7,9 +7,6 @@ const EVENT = "#d9a21b";
 const MOST_SHADED = 120;
 const MOST_NUMBERED = 12;
 
-/** The part of a forecast that is an event's effect is a change, and no forecast itself. */
-export const eventOf = (part) => part.match(/^event: (.*)/s)?.[1];
-
 /** The kinds of event that touch the forecast, as [text, occurrences], in the order that numbers them. */
 export function comingEvents({ events, history }) {
   const coming = events.filter((event) => event.last >= history.length).sort((a, b) => a.first - b.first);
@@ -39,7 +36,6 @@ export function windowChart(window, focus) {
     line(name, point, { color: methodColour(name, names), width: name === focus ? 2.75 : 1.25 }),
   );
   const parts = focused.parts
-    .filter(([name]) => !eventOf(name))
     .map(([name, values], index) =>
       line(methods.length > 1 ? `${focus}: ${name}` : name, values, {
         color: colour(names.length + index),
@@ -142,7 +138,7 @@ function valueRange(window, focused) {
     window.truth,
     window.methods.map((method) => method.point),
     focused.intervals.map(({ lo, hi }) => [lo, hi]),
-    focused.parts.filter(([name]) => !eventOf(name)).map(([, part]) => part),
+    focused.parts.map(([, part]) => part),
   ]
     .flat(3)
     .filter((value) => value != null);

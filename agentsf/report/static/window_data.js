@@ -18,10 +18,15 @@ export class Windows {
       name,
       point: method.point[row],
       intervals: Object.entries(method.intervals).map(([level, [lo, hi]]) => ({ level, lo: lo[row], hi: hi[row] })),
-      parts: Object.entries(method.parts[row] ?? {}),
+      ...partsAndEdits(method, row, past),
       fallback: method.fallback[row],
       score: sheet.scores[name][index],
     }));
+    const events = (page.events[row] ?? []).map(([text, first, last]) => ({ text, first, last }));
+    for (const edit of methods.flatMap(({ edits }) => edits)) {
+      const same = ({ text, first, last }) => text === edit.text && first <= edit.last && last >= edit.first;
+      if (!events.some(same)) events.push(edit);
+    }
     return {
       sheet,
       series: sheet.series[index],
@@ -29,7 +34,7 @@ export class Windows {
       ticks,
       history: page.values[row].slice(0, past),
       truth: page.values[row].slice(past),
-      events: (page.events[row] ?? []).map(([text, first, last]) => ({ text, first, last })),
+      events,
       methods,
     };
   }
@@ -38,4 +43,21 @@ export class Windows {
     if (!this.#pages.has(name)) this.#pages.set(name, await this.read(name));
     return this.#pages.get(name);
   }
+}
+
+function partsAndEdits(method, row, past) {
+  const parts = Object.entries(method.parts[row] ?? {});
+  if (method.edits) {
+    const placed = ([text, first, last, change]) => ({ text, first: past + first, last: past + last, change });
+    return { parts, edits: (method.edits[row] ?? []).map(placed) };
+  }
+  // A run of format 1 kept each event's effect among the parts, under this prefix.
+  const { true: effects = [], false: others = [] } = Object.groupBy(parts, ([name]) => name.startsWith("event: "));
+  const edits = effects.map(([name, steps]) => ({
+    text: name.slice(7),
+    first: past,
+    last: past + steps.length - 1,
+    change: steps.reduce((sum, value) => sum + value),
+  }));
+  return { parts: others, edits };
 }

@@ -5,15 +5,18 @@ from collections.abc import Callable, Sequence
 from typing import Any
 from zlib import crc32
 
-from agentsf.combine.evidence import Shared, shared_across
-from agentsf.combine.kinds import ANY_HOLIDAY, kinds_of
-from agentsf.combine.precedent import Learned, Precedent
+from agentsf.core.edits import Edit
 from agentsf.core.series import Series, Window, numeric
+from agentsf.events.kinds import keys_of
+from agentsf.events.measure import Learned, Precedent
+from agentsf.events.shrinkage import Shared, shared_across
 
 _MOST_SERIES = 20  # more would add little, as series share the noise of a date
 
 
 class Pool:
+    """The series whose events others may learn from."""
+
     def __init__(self, series: Sequence[Series] = ()) -> None:
         # For each calendar and kind, the series that have it, each with the time when it first showed.
         self._having: dict[tuple[str, str], list[tuple[Any, Series]]] = defaultdict(list)
@@ -50,7 +53,7 @@ class Pool:
         origin = series.rows_until(now)
         if (series.id, origin) not in self._learned:
             window = series.window(origin, 0)
-            self._learned[series.id, origin] = Precedent(window, kinds_of(window)).learned
+            self._learned[series.id, origin] = Precedent(window).learned
         return self._learned[series.id, origin]
 
 
@@ -60,9 +63,9 @@ def _first_seen(series: Series) -> dict[str, int]:
     for event in series.events:
         if event.rows:
             row = max(event.rows[0], event.known_from - 1)
-            for key in (event.kind, ANY_HOLIDAY) if event.source == "holiday" else (event.kind,):
+            for key in keys_of(event):
                 rows[key] = min(rows.get(key, row), row)
     for name, column in numeric(series.known).items():
         if (on := column == 1).any():
-            rows[f"column {name}"] = int(on.argmax())
+            rows[Edit(name, 0, None).kind] = int(on.argmax())
     return {key: row for key, row in rows.items() if row < len(series)}

@@ -10,8 +10,8 @@ import pytest
 from typer.testing import CliRunner
 
 from agentsf.cli.main import app
+from agentsf.core.edits import Effect
 from agentsf.core.errors import InputError
-from agentsf.core.events import Effect
 from tests.support.stored_runs import latest_run
 from tests.support.tables import counting, read, said, saved
 
@@ -72,7 +72,8 @@ def test_a_backtest_sees_a_note_only_once_it_was_known(tmp_path):
 def test_a_note_covers_the_rows_whose_periods_it_touches(tmp_path, frequency, note, rows, ends):
     frame = counting(pd.date_range("2024-01-01", periods=80, freq=frequency))
     (event,) = events(tmp_path, f"date,end,note\n{note},Shut\n", frame)["y"]
-    assert (event.rows, event.ends) == (rows, pytest.approx(ends))
+    covers = event.covers or (1,)
+    assert (event.rows, (covers[0], covers[-1])) == (rows, pytest.approx(ends))
 
 
 def test_a_days_note_follows_the_local_clock_and_steps_take_numbers(tmp_path):
@@ -100,6 +101,11 @@ def test_notes_follow_the_datas_order_of_day_and_month(tmp_path):
         ("+1,200", Effect("amount", 1200)),
         ("=0", Effect("value", 0)),
         ("'=0", Effect("value", 0)),
+        ("<= 40", Effect("ceiling", 40)),
+        ("\u226510", Effect("floor", 10)),
+        ("+0% to +30%", Effect("share", 0, 0.3)),
+        ("=10 to =20", Effect("value", 10, 20)),
+        ("Ignore", Effect("ignore")),
         ("", None),
     ],
 )
@@ -118,9 +124,12 @@ def test_a_stated_effect(tmp_path, text, effect):
         ("2024-02-01,2024-01-01,Sale,,,", "the note ends before"),
         ("2024-02-01,,Sale,,,ages ago", "cannot read 'ages ago' in 'known'"),
         ("2024-02-01,,Sale,scones,,", "there is no series 'scones'"),
+        ("2024-02-01,,New,scones,like cakes,", "there is no series 'cakes'. Did you mean 'cake'"),
+        ("2024-02-01,,New,,like cake,", "like needs two series"),
+        ("2024-02-01,onward,Growth,,+0% to +5%,", "a ramp needs an end"),
         *(
             (f"2024-02-01,,Sale,,{bad},", "cannot read the effect")
-            for bad in ("lots", "40", "-150%", "=5%", "=1+1", "+1e999")
+            for bad in ("lots", "40", "-150%", "=5%", "=1+1", "+1e999", "<=5%", "+1% to +2", "like cake x-1", "like")
         ),
     ],
 )
@@ -161,20 +170,57 @@ def test_a_moved_day_off_is_one_kind_with_its_precedents(country):
     moved = [day for day, name in listed.items() if re.search("observed|substituted|lieu|Alternative|estimated", name)]
     years = defaultdict(set)
     for event in events:
-        years[event.kind].add(event.rows[0] // 366)
+        years[event.edit.kind].add(event.rows[0] // 366)
     rows = {(day - date(2015, 1, 1)).days for day in moved}
     assert rows <= {event.rows[0] for event in events}
-    assert all(len(years[event.kind]) > 1 for event in events if event.rows[0] in rows)
+    assert all(len(years[event.edit.kind]) > 1 for event in events if event.rows[0] in rows)
     assert not [kind for kind in years if re.search(r"observed|lieu|alternative|estimated|\d/", kind)]
 
 
 def test_every_note_in_words_counts_and_keeps_its_commas(tmp_path):
     texts = ["Closed on 1, 2 and 3 May", "A fair, on 9 May"]
-    for given, expected in ((texts, texts), (texts[0], texts[:1])):
-        assert [event.text for event in read(counting(DAYS), note=given).series[0].events] == expected
     path = saved(tmp_path, counting(DAYS).to_csv(index=False))
     words = ["forecast", str(path), "--horizon", "2", "--method", "naive", "--note", texts[0], "--note", texts[1]]
     assert CliRunner().invoke(app, words).exit_code == 0
     facts = json.loads((latest_run().folder / "run.json").read_text())
     assert facts["options"]["note"] == texts
     assert shlex.split(facts["repeat"])[-4:] == words[-4:]
+
+
+HOURS = counting(pd.date_range("2024-01-01", periods=24 * 7, freq="h"))
+
+
+@pytest.mark.parametrize(
+    ("frame", "cells", "rows"),
+    [
+        (counting(DAYS), "2024-02-20,onward,Sun", [55, 62, 69]),
+        (counting(DAYS), "2024-02-20,,sundays", [55, 62, 69]),
+        (counting(DAYS), '2024-01-01,2024-01-08,"Sat,Sun"', [5, 6]),
+        (counting(DAYS), "2024-01-04,2024-01-09,Fri-Mon", [4, 5, 6, 7]),
+        (counting(DAYS), "2024-01-01,onward,FREQ=MONTHLY;BYDAY=1MO", [0, 35, 63]),
+        (counting(DAYS), "2024-01-05,onward,RRULE:FREQ=WEEKLY;INTERVAL=2;COUNT=3", [4, 18, 32]),
+        (counting(DAYS), "2024-03-12,onward,", [71, 72, 73]),
+        (HOURS, "2024-01-05,2024-01-07,Mon-Fri 09:00-12:00", [105, 106, 107]),
+        (HOURS, "2024-01-02,2024-01-02,22:00-02:00", [24, 25, 46, 47]),
+        (HOURS, "2024-01-01 22:00,2024-01-02 00:00,", [22, 23, 24]),
+    ],
+)
+def test_open_ends_and_recurrences(tmp_path, frame, cells, rows):
+    (event,) = events(tmp_path, f"date,end,on,note\n{cells},Shut\n", frame)["y"]
+    assert list(event.rows) == rows
+
+
+def test_recurring_days_add_up_within_a_month(tmp_path):
+    months = counting(pd.date_range("2023-01-01", "2024-08-01", freq="MS"))
+    (event,) = events(tmp_path, "date,end,on,note\n2024-09,2024-10,Sun,Shut\n", months)["y"]
+    assert event.covers == pytest.approx([5 / 30, 4 / 31])
+    (event,) = events(tmp_path, "date,on,note\n2024-01,FREQ=YEARLY;BYMONTH=8,Shut\n", months)["y"]
+    assert (event.rows, event.covers) == ((19, 31), ())
+
+
+@pytest.mark.parametrize(
+    "on", ["S", "Funday", "FREQ=OFTEN", "FREQ=SECONDLY", "FREQ=DAILY;INTERVAL=0", "Mon 09:00-17:00"]
+)
+def test_a_bad_recurrence_names_its_row(tmp_path, on):
+    with pytest.raises(InputError, match=r"notes\.csv, row 2: .*'on'"):
+        events(tmp_path, f"date,on,note\n2024-01-01,{on},Shut\n")

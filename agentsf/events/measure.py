@@ -1,24 +1,29 @@
 """Learns what each kind of event did to one window's past."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median_high
 
 import numpy as np
 
-from agentsf.combine.baseline import Baseline
-from agentsf.combine.evidence import Shared, estimate, shape, shrunk
-from agentsf.combine.kinds import Kind
-from agentsf.core.arrays import Array, Mask
+from agentsf.core.arrays import Array, Integers, Mask
 from agentsf.core.calendar import cycle_of
-from agentsf.core.events import Effect
+from agentsf.core.edits import Effect
 from agentsf.core.series import Window
+from agentsf.events.apply import Change, taken_out
+from agentsf.events.counterfactual import Baseline
+from agentsf.events.kinds import Kind, kinds_of
+from agentsf.events.shrinkage import Shared, estimate, shape, shrunk
+
+_STANDS_OUT = 2.5  # standard errors, under which no effect would count
 
 Occurrences = tuple[Sequence[Hashable], Array, Array]  # their dates, shares of the baseline, and variances
 
 
 @dataclass(frozen=True)
 class Learned:
+    """The measured effect of one kind of event."""
+
     effect: Effect  # on average over the event's rows
     sizes: Array  # in that form, for each of the kind's rows
     doubt: float  # the standard deviation of the next occurrence's size
@@ -28,41 +33,75 @@ class Learned:
 
 
 class Precedent:
-    """`shared` gives what other series saw of a kind, up to this window's origin."""
+    """What each kind of event did to one window's past. `shared` gives what other series saw of it by then."""
 
-    def __init__(
-        self, window: Window, kinds: Sequence[Kind], shared: Callable[[str], Shared | None] = lambda _: None
-    ) -> None:
-        self._window = window
-        origin = window.origin
-        layers = np.zeros(origin + window.horizon, np.int64)
-        for kind in kinds:
-            layers[kind.rows] += 1
+    def __init__(self, window: Window, shared: Callable[[str], Shared | None] = lambda _: None) -> None:
+        self._window, self.kinds = window, kinds_of(window)
+        origin, cycle = window.origin, cycle_of(window.calendar, window.origin)
+        # A stated effect that no other event learns from comes out first, so that the rest are measured without it.
+        teaching = {event.edit for kind in self.kinds for event in kind.events}
+        stated = [event for event in window.events if event.effect and event.rows and event.rows[0] < origin]
+        self._values = taken_out([Change.of(event) for event in stated if event.edit not in teaching], window.values)
+        self.passing = np.zeros(origin, bool)  # the rows of short stated changes that are over
+        for event in stated:
+            if event.effect and event.effect.form in ("share", "amount") and event.rows[-1] < origin - 1:
+                self.passing[event.indices] |= len(event.rows) <= 2 * cycle
+
+        layers = np.bincount(
+            np.concatenate([np.zeros(0, np.int64), *(kind.rows for kind in self.kinds)]),
+            minlength=origin + window.horizon,
+        )
         clean = layers[:origin] == 0
         if clean.mean() < 0.5:  # a diary with a note on most days would leave nothing to compare with
             clean[:] = True
-            for kind in kinds:
-                if kind.runs[0][-1] or kind.stated or len(kind.rows) > 1:
+            for kind in self.kinds:
+                if len(kind.rows) > 1:
                     clean[kind.rows[kind.rows < origin]] = False
-        self.baseline = Baseline(window.values, clean, cycle_of(window.calendar, origin))
+        self.baseline = Baseline(self._values, clean & ~self.passing, cycle)
         self.learned: dict[str, Learned] = {}
         # The baseline with every effect found so far. Events that overlap are each measured against the rest.
         self._factor, self._amount = np.ones(len(layers)), np.zeros(len(layers))
-        overlapping = [kind for kind in kinds if (layers[kind.rows] > 1).any()]
-        for kind in kinds:
+        self._clear: list[Kind] = []
+        lone = [kind for kind in self.kinds if kind.is_one_off and kind.rows[-1] < origin and not shared(kind.key)]
+        skipped = set(lone)
+        tried = [kind for kind in self.kinds if kind not in skipped]
+        for kind in tried:
+            self._learn(kind, shared(kind.key), layers[kind.rows] == 1)
+        for kind in self._standing_out(lone):
+            self._learn(kind, None, layers[kind.rows] == 1)
+            tried.append(kind)
+        for kind in tried:
             alone = layers[kind.rows] == 1
-            self._learn(kind, kinds, shared(kind.key), alone if alone[kind.rows < origin].any() else None)
-        for kind in overlapping:
-            had_rows_alone = (layers[kind.rows] == 1).any()
-            if had_rows_alone or (self._factor[kind.rows] != 1).any() or self._amount[kind.rows].any():
-                self._learn(kind, kinds, shared(kind.key), None)
+            if not alone.all() and (
+                alone.any() or (self._factor[kind.rows] != 1).any() or self._amount[kind.rows].any()
+            ):
+                self._learn(kind, shared(kind.key), None)
 
-    def _learn(self, kind: Kind, kinds: Sequence[Kind], shared: Shared | None, only: Mask | None) -> None:
-        if (earlier := self.learned.pop(kind.key, None)) and earlier.sizes.any():
+    def _standing_out(self, kinds: Sequence[Kind]) -> Iterator[Kind]:
+        """Of past one-off notes, which may be thousands, those on rows that are far from what is expected."""
+        if not (kinds and self.baseline.usable):
+            return
+        rows, starts = np.concatenate([kind.rows for kind in kinds]), np.cumsum([0, *(len(k.rows) for k in kinds[:-1])])
+
+        def misses(rows: Integers) -> Array:
+            expected = self.baseline.expected[rows] * self._factor[rows] + self._amount[rows]
+            return np.nan_to_num(self._values[rows] - expected)
+
+        limits = _STANDS_OUT * np.sqrt(np.add.reduceat(np.nan_to_num(self.baseline.variance[rows]), starts))
+        for place in np.flatnonzero(np.abs(np.add.reduceat(misses(rows), starts)) > limits).tolist():
+            if abs(misses(kinds[place].rows).sum()) > limits[place]:  # unless a note before it has explained that
+                yield kinds[place]
+
+    def _learn(self, kind: Kind, shared: Shared | None, alone: Mask | None) -> None:
+        """It is measured on the rows that it has `alone`, if any of those are past."""
+        only = alone if alone is not None and alone[kind.rows < self._window.origin].any() else None
+        if self.learned.pop(kind.key, None) and kind in self._clear:
+            self._clear.remove(kind)
             self._factor[kind.rows], self._amount[kind.rows] = 1, 0
-            for other in kinds:
-                if other.key in self.learned and self.learned[other.key].sizes.any():
-                    self._add(other, np.isin(other.rows, kind.rows, assume_unique=True))
+            redone = np.zeros(len(self._factor), bool)
+            redone[kind.rows] = True
+            for other in self._clear:
+                self._add(other, redone[other.rows])
         shared = shared if self.baseline.positive else None
         learned = self._measure(kind, shared, only) if self.baseline.usable else None
         if learned is None and shared:
@@ -70,7 +109,9 @@ class Precedent:
             learned = Learned(Effect("share", shared.size), sizes, shared.spread**0.5, 0, shared)
         if learned:
             self.learned[kind.key] = learned
-            self._add(kind, slice(None))
+            if learned.sizes.any():
+                self._clear.append(kind)
+                self._add(kind, slice(None))
 
     def _add(self, kind: Kind, which: Mask | slice) -> None:
         learned = self.learned[kind.key]
@@ -84,7 +125,7 @@ class Precedent:
         chosen = np.flatnonzero((kind.rows < window.origin) & (True if only is None else only))
         rows = kind.rows[chosen]
         expected = baseline.expected[rows] * self._factor[rows]
-        misses = window.values[rows] - expected - self._amount[rows]
+        misses = self._values[rows] - expected - self._amount[rows]
         informative = ~np.isnan(misses) & (self._factor[rows] > 0.05)  # a shut shop shows no promotion
         if not informative.any():
             return None
@@ -109,7 +150,7 @@ class Precedent:
                 is_share, scales, shared = False, np.ones(len(rows)), None
         own = estimate(*per(scales))
         size = shrunk(own, shared)
-        if is_share and size < -0.5 and not window.values[rows].any():
+        if is_share and size < -0.5 and not self._values[rows].any():
             return Learned(Effect("share", -1.0), np.full(len(kind.rows), -1.0), 0.0, own.count, shared, occurrences)
         size = 0.0 if is_share and abs(size) < 0.01 else size
         departures = shape(kind.runs[1][chosen], misses - own.size * scales, scales, variances)

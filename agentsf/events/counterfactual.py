@@ -16,7 +16,7 @@ class Baseline:
         known = values[~np.isnan(values)]
         # Whether an effect can be a share of it. A small swing on a high level is told better as an amount.
         self.positive = bool(len(known) and known.min() >= 0 and known.max() > 1.05 * known.min())
-        self._values, self._cycle = values, cycle
+        self._values, self.cycle = values, cycle
         self._clean = clean & ~np.isnan(values)
         self._profile = self._like_rows()
         self._clean &= ~np.isnan(self._profile)
@@ -44,16 +44,16 @@ class Baseline:
 
         It is measured on runs with no event, each hidden from its own baseline as an event's rows are.
         """
-        run = min(1 << (rows - 1).bit_length(), self._cycle)
+        run = min(1 << (rows - 1).bit_length(), self.cycle)
         if run not in self._inflation:
             misses = np.where(self._clean, self._values - self._levelled(run - 1), 0)
             totals = _box(misses, run // 2)[self._clean]
             separate = _box(np.where(self._clean, self.variance, 0), run // 2)[self._clean]
             self._inflation[run] = max(float((totals**2).sum() / separate.sum()), 1.0)
-        return self._inflation[run] * max(rows / self._cycle, 1)
+        return self._inflation[run] * max(rows / self.cycle, 1)
 
     def _like_rows(self) -> Array:
-        rows, cycle = len(self._values), self._cycle
+        rows, cycle = len(self._values), self.cycle
         sums = np.zeros((2, rows))
         both = np.stack([np.where(self._clean, self._values, 0), self._clean])
         for step in range(1, _REACH + 1):
@@ -65,7 +65,7 @@ class Baseline:
         return np.divide(total, weight, out=np.full(rows, np.nan), where=weight > 0)
 
     def _levelled(self, hole: int) -> Array:
-        reach = self._cycle if self._cycle not in (1, 52) else 6
+        reach = self.cycle if self.cycle not in (1, 52) else 6
         both = np.where(self._clean, [self._values - self._profile, self._profile if self.positive else self._clean], 0)
         miss, size = _box(both, hole + reach) - _box(both, hole)
         # As if a few more neighbours had been exactly as expected.

@@ -1,0 +1,91 @@
+"""Gathers the edits that a method is to apply, beyond those in the user's files, before it is fitted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from agentsf.core.attention import Attention
+from agentsf.core.findings import Finding
+from agentsf.core.method import History, UsageEstimate
+from agentsf.core.series import Panel, Window
+from agentsf.engine.entries import Entry
+from agentsf.engine.history import whole_history
+from agentsf.events.findings import NotesRead
+from agentsf.events.placing import with_edits
+from agentsf.graphs.methods import spec_of
+from agentsf.graphs.resources import Resources
+
+if TYPE_CHECKING:
+    from agentsf.agents.notes.free_text import FreeText
+    from agentsf.agents.prompting import Prompter
+
+_ABOVE_ALL = 2.0  # the weight of an attention line about a note that the user expects to count
+
+
+@dataclass(frozen=True, eq=False)
+class Edited:
+    """A panel with its edits in place, and what there is to say of them. It is the same panel if none was added."""
+
+    panel: Panel
+    attention: Sequence[Attention] = ()
+    findings: Sequence[Finding] = ()
+
+
+def edited_history(panel: Panel, horizon: int, entry: Entry, shared: Resources) -> tuple[Edited, History]:
+    """For the real forecast."""
+    history = whole_history(panel, horizon, entry.settings)
+    edited = gather_edits(panel, history, entry, shared)
+    return edited, history if edited.panel is panel else whole_history(edited.panel, horizon, entry.settings)
+
+
+def gather_edits(
+    panel: Panel, history: History, entry: Entry, shared: Resources, scored: Sequence[Window] | None = None
+) -> Edited:
+    """It draws only on `history`. The edits are for the `scored` windows, or else for the rows after its end."""
+    if not (texts := _free_text(panel, history, entry, scored)):
+        return Edited(panel)
+    read = texts.read(_prompter(entry, shared) if entry.llm else None)
+    attention = [
+        Attention("", "note-unused", f"The note {text[:200]!r} changed nothing. {why}", _ABOVE_ALL)
+        for text, why in read.refused.items()
+    ]
+    attention += [
+        Attention("", "note-doubtful", f"The note {text[:200]!r} was applied, but {why}. Check its dates.", 1.0)
+        for text, why in read.doubted.items()
+    ]
+    if not read.exam:
+        return Edited(panel, attention)
+    cancelled = [edit.text for edit in read.cancelled]
+    found = NotesRead(read.exam.right, read.exam.asked, read.exam.passed, cancelled, list(read.refused))
+    return Edited(with_edits(panel, read.edits, history.horizon, forecasting=scored is None), attention, [found])
+
+
+def recut(panel: Panel, windows: Sequence[Window]) -> list[Window]:
+    """The same windows, with the panel's edits."""
+    by_id = {series.id: series for series in panel.series}
+    return [by_id[window.id].window(window.origin, window.horizon) for window in windows]
+
+
+def reading_usage(
+    panel: Panel, history: History, entry: Entry, shared: Resources, scored: Sequence[Window]
+) -> UsageEstimate:
+    texts = _free_text(panel, history, entry, scored)
+    return texts.estimate_usage(_prompter(entry, shared)) if texts else UsageEstimate()
+
+
+def _free_text(panel: Panel, history: History, entry: Entry, scored: Sequence[Window] | None) -> "FreeText | None":
+    """A --note is written for the real forecast, so no backtest sees it."""
+    notes = entry.settings.reading.note if scored is None else ()
+    if not spec_of(entry.method).applies_edits or not (notes or (entry.llm and panel.edits)):
+        return None
+    from agentsf.agents.notes.free_text import FreeText
+    from agentsf.agents.notes.reader import Situation
+
+    return FreeText(Situation(panel, history.series, entry.settings.neural.describe or ""), notes, scored)
+
+
+def _prompter(entry: Entry, shared: Resources) -> "Prompter":
+    from agentsf.agents.prompting import Prompter
+
+    resources = shared.varied(entry.settings, entry.llm)
+    return Prompter(resources.llm, resources.templates)

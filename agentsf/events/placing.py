@@ -1,0 +1,125 @@
+"""Gives each series the edits that concern it, as events on its own rows."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from agentsf.core.calendar import DAY, Grid, Monthly, Steps, to_ticks
+from agentsf.core.edits import ALWAYS, Edit, Event
+from agentsf.core.errors import InputError
+from agentsf.core.options.reading import ReadOptions
+from agentsf.core.series import Panel, Series
+from agentsf.core.wording import counted, listing
+from agentsf.data import limits
+from agentsf.data.periods import covered, dated_by_its_end, is_coarse
+from agentsf.events.holidays import holiday_edits
+from agentsf.events.names import SeriesNames, with_new_series
+from agentsf.events.notes_file import grid_of, read_notes
+from agentsf.events.recurrence import names_months, stretches
+
+
+def with_notes(panel: Panel, options: ReadOptions, horizon: int, *, forecasting: bool = False) -> Panel:
+    """The panel with --notes and --holidays on it. A series that only a note names exists only when `forecasting`."""
+    if isinstance(grid_of(panel), Steps) and (options.holidays or options.note):
+        raise InputError("--holidays and --note need dates, and the data has step numbers. Use --notes instead.")
+    for text in options.note:
+        limits.check_limit(len(text), limits.MAX_NOTE_LENGTH, "characters", "--note", "Shorten it.")
+    if options.notes is None and not options.holidays:
+        return panel
+    repairs = list(panel.repairs)
+    notes = [] if options.notes is None else read_notes(options, panel, repairs)
+    holidays = holiday_edits(options.holidays, *years_of(panel.series, horizon)) if options.holidays else []
+    panel = with_edits(panel, [*notes, *holidays], horizon, forecasting=forecasting)
+    used = {event.edit for events in {id(s.events): s.events for s in panel.series}.values() for event in events}
+    if outside := [f"{note.text[:40]!r} ({note.place})" for note in notes if note not in used]:
+        repairs.append(f"{counted(len(outside), 'note')} on no date of the data or the forecast: {listing(outside)}.")
+    for calendar in dict.fromkeys(series.grid for series in panel.series):
+        if is_coarse(calendar) and not isinstance(calendar, Monthly):
+            edge = "ends" if dated_by_its_end(calendar) else "starts"
+            repairs.append(f"For notes and holidays, a row ({calendar.label}) is the period that {edge} on its date.")
+    return replace(panel, repairs=repairs)
+
+
+def with_edits(panel: Panel, edits: Sequence[Edit], horizon: int, *, forecasting: bool = False) -> Panel:
+    """The panel with these edits in place of any that it had."""
+    edits, size = list(dict.fromkeys(edits)), len(panel.series)
+    panel = with_new_series(panel, edits)
+    names, own = SeriesNames(panel), defaultdict(list)
+    for edit in edits:
+        for number in names.concerned(edit) if edit.about else ():
+            own[number].append(edit)
+    shared = [edit for edit in edits if not edit.about]
+    common = cache(lambda grid, first, length: place(shared, grid, first, length, horizon))
+    placed = []
+    for number, series in enumerate(panel.series):
+        layout = (series.grid, first_slot(series), len(series))
+        placed.append(replace(series, events=common(*layout) + place(own.get(number, ()), *layout, horizon)))
+    for number, mine in own.items():
+        if followed := [names.followed(edit, number) for edit in mine if edit.effect and edit.effect.like]:
+            placed[number] = replace(placed[number], like=replace(placed[followed[-1]], like=None))
+    if forecasting:
+        return replace(panel, series=placed, edits=edits)
+    ids = None if panel.id_columns is None else panel.id_columns[:size]
+    return replace(panel, series=placed[:size], id_columns=ids, edits=edits)
+
+
+def place(edits: Sequence[Edit], calendar: Grid, first: int, length: int, horizon: int) -> tuple[Event, ...]:
+    """An event for each edit that touches a series of `length` rows from the slot `first`, or its forecast."""
+    if not edits:
+        return ()
+    total = length + horizon
+    limit = int(calendar.ticks_at(np.array([first + total + 1]))[0]) + 2 * calendar.spacing
+    limit += 0 if isinstance(calendar, Steps) else DAY  # the wall clock may be ahead of the calendar
+    ticks = [(edit.start, max(limit, edit.start + 1) if edit.stop is None else edit.stop, edit.known) for edit in edits]
+    starts, stops, known = np.array(ticks, np.int64).T
+    touched = covered(calendar, starts, stops)
+    moments = np.where(known == ALWAYS, starts, known)
+    # A backtest sees a note once the row in which it became known is past. The real forecast sees all.
+    seen = np.where(known == ALWAYS, 0, np.clip(covered(calendar, moments - 1, moments).stop - first, 0, length))
+    events = []
+    for edit, begins, ends, known_from, edges in zip(
+        edits, (touched.first - first).tolist(), (touched.stop - first).tolist(), seen.tolist(), touched.ends.tolist(),
+        strict=True,
+    ):  # fmt: skip
+        rows: range | tuple[int, ...] = range(max(begins, 0), min(ends, total))
+        covers: tuple[float, ...] = ()
+        if rows and edit.on:
+            rows, covers = _recurring(edit, calendar, first, total, min(edit.stop or limit, limit))
+        elif edges != [1, 1]:
+            covers = tuple(edges[0] if row == begins else edges[1] if row == ends - 1 else 1.0 for row in rows)
+        if rows or (edit.effect and edit.effect.like):  # before its launch, a new series is 0
+            events.append(Event(edit, rows, known_from, covers, (begins, ends - 1)))
+    return tuple(events)
+
+
+def after_the_end(series: Sequence[Series]) -> int:
+    """The `known` of an edit that is made for the real forecast: a midnight that no backtest reaches."""
+    return max((int(to_ticks(one.times[-1:])[0]) + one.grid.spacing) // DAY for one in series) * DAY + DAY
+
+
+def first_slot(series: Series) -> int:
+    return int(series.grid.floor(series.grid.ticks(series.times[:1]))[0])
+
+
+def years_of(series: Sequence[Series], horizon: int) -> tuple[int, int]:
+    """The first year of the data, and the last of its forecast."""
+    latest = {one.calendar: one.times[-1] for one in sorted(series, key=lambda one: one.times[-1])}
+    last = max(calendar.after(end, horizon)[-1].year for calendar, end in latest.items())
+    return min(one.times[0].year for one in series), last
+
+
+def _recurring(
+    edit: Edit, calendar: Grid, first: int, total: int, stop: int
+) -> tuple[tuple[int, ...], tuple[float, ...]]:
+    """Its rows, and how much of each its occurrences take up together."""
+    touched = covered(calendar, *stretches(edit.on, edit.start, stop), by_the_day=True)
+    covers = np.zeros(total)
+    for begins, ends, edges in zip(touched.first - first, touched.stop - first, touched.ends, strict=True):
+        # An occurrence lasts a day at most, so it lies in one period or fills whole rows.
+        covers[max(begins, 0) : max(ends, 0)] += edges[0]
+    rows = np.flatnonzero(covers)
+    is_whole = names_months(edit.on) or (covers[rows] > 1 - 1e-9).all()
+    return tuple(rows.tolist()), () if is_whole else tuple(np.minimum(covers[rows], 1).tolist())
