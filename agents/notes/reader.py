@@ -89,8 +89,8 @@ def reading_request(
 def _period(situation: Situation) -> str:
     grid = grid_of(situation.panel)
     if isinstance(grid, Monthly) and grid.months == 1:
-        return "It is a calendar month."
-    return f"It {'ends' if dated_by_its_end(grid) else 'starts'} on the row's date."
+        return "a calendar month"
+    return f"the period that {'ends' if dated_by_its_end(grid) else 'starts'} on its date"
 
 
 def _level(window: Window) -> str:
