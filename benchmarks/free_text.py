@@ -66,7 +66,8 @@ def outcome(case, llm, **options):
     right = forecast(case["data"], notes=rows, **options) if case["right"] else plain
     read = forecast(case["data"], note=case["notes"], **llm, **options)
     said = any(line["kind"] == "note-unused" for line in read.attrs["attention"])
-    if same(read, right) and (case["right"] or said):
+    withdrawn = "cancellation" in case["tags"] and any("Withdrawn" in line for line in read.attrs["messages"])
+    if same(read, right) and (case["right"] or said or withdrawn):
         return "right", read
     return "refused" if said and same(read, plain) else "wrong", read
 
