@@ -28,6 +28,7 @@ class Advice:
     done: bool = False
     rewrite: Mapping[str, str] = field(default_factory=dict)  # old wording to new
     drop: Sequence[str] = ()
+    rules: Mapping[str, str] = field(default_factory=dict)  # days that recur, by name, as a notes file's `on`
 
 
 class LessonReply(BaseModel):

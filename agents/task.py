@@ -1,12 +1,13 @@
 """What the agents hand one another. Values shown to an LLM are z-scored by the window's own context."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from agentsf.core.arrays import Array, centre_and_scale
+from agentsf.core.edits import Applied
 from agentsf.core.method import Forecast
 from agentsf.core.past import PastWindow
 from agentsf.core.series import Window
@@ -17,12 +18,13 @@ Lessons = tuple[str, ...]
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """One window to forecast. With an `anchor`, the job is to correct that forecast."""
+    """One window to forecast. With an `anchor`, the job is to review that forecast."""
 
     window: Window
     rows: int
     anchor: Array | None = None
     tools: Mapping[str, Array] = field(default_factory=dict)  # the forecasts behind the anchor
+    edits: Sequence[Applied] = ()  # those that the anchor already holds
 
     @cached_property
     def context(self) -> Array:

@@ -52,7 +52,8 @@ def named(source: Source) -> str | None:
 def open_source(source: Source, settings: Settings, horizon: int, protocol: "type[Plan] | None" = None) -> Panel:
     """With no `protocol` it is to be forecast. The papers' protocols take the values as they come, unscreened."""
     name, reading = named(source), settings.reading
-    if name and settings.chosen().keys() & vars(reading).keys():
+    ignored = vars(reading).keys() - ({"holidays"} if reading.holidays == "none" else set())
+    if name and settings.chosen().keys() & ignored:
         log.warning("%s is read as published, so the options for reading a file do not apply to it.", name)
     panel = (
         load_dataset(name, keep_sentinels=bool(protocol and protocol.keeps_sentinels))

@@ -45,3 +45,9 @@ class Resources:
         if model:
             other.llm = self.llm.with_model(model, settings.compute.seed)
         return other
+
+    def with_settings(self, settings: Settings) -> "Resources":
+        """Other settings, with the same LLM."""
+        other = self.varied(settings)
+        other.llm = self.llm
+        return other

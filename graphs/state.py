@@ -65,23 +65,23 @@ def forecast_data(forecast: Forecast) -> ForecastData:
         "quantiles": forecast.quantiles,
         "fallback": forecast.fallback,
         "parts": dict(forecast.parts),
-        "edits": list(map(_applied_data, forecast.edits)),
+        "edits": list(map(applied_data, forecast.edits)),
         "limits": forecast.limits,
     }
 
 
 def forecast_from(data: ForecastData) -> Forecast:
-    edits = list(map(_applied_from, data["edits"]))
+    edits = list(map(applied_from, data["edits"]))
     return Forecast(data["mean"], data["quantiles"], data["fallback"], data["parts"], None, edits, data["limits"])
 
 
-def _applied_data(applied: Applied) -> dict[str, Any]:
+def applied_data(applied: Applied) -> dict[str, Any]:
     edit = {spec.name: getattr(applied.edit, spec.name) for spec in fields(Edit)}
     edit |= {"effect": applied.edit.effect and vars(applied.edit.effect), "about": list(map(list, applied.edit.about))}
     return {**vars(applied), "edit": edit, "effect": applied.effect and vars(applied.effect)}
 
 
-def _applied_from(data: dict[str, Any]) -> Applied:
+def applied_from(data: dict[str, Any]) -> Applied:
     edit = data["edit"]
     edit = edit | {"effect": edit["effect"] and Effect(**edit["effect"]), "about": tuple(map(tuple, edit["about"]))}
     data = data | {"edit": Edit(**edit), "effect": data["effect"] and Effect(**data["effect"])}

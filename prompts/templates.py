@@ -29,6 +29,8 @@ class Templates:
             auto_reload=False,
         )
         self._environment.filters.update(number=number, numbers=numbers)
+        # A user's copy of the forecaster's templates may test for these, which only the hybrid ever filled in.
+        self._environment.globals.update(anchor=None, disagreement=None, notes=[])
         self._environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
         if folder:
             self._check(Path(folder))

@@ -38,7 +38,7 @@ class HeldOut(_Strict):
 class SavedPrompt(_Strict):
     """A prompt file: the lessons, what they were learned on, and how they did on held-out windows."""
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 1
     method: str = "ragpot"
     horizon: int = Field(ge=1)
     dataset: str = ""
@@ -50,6 +50,11 @@ class SavedPrompt(_Strict):
     @property
     def texts(self) -> Lessons:
         return tuple(dict.fromkeys(" ".join(lesson.text.split()) for lesson in self.lessons))
+
+    @property
+    def corrects_densely(self) -> bool:
+        """Whether its lessons are about z-scored numbers: RAGPOT's are, as the hybrid's were in format 1."""
+        return "format" in self.model_fields_set and (self.format == 1 or self.method != "hybrid")
 
     @classmethod
     def load(cls, path: str | Path) -> "SavedPrompt":

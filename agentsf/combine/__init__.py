@@ -1,1 +1,1 @@
-"""Blend, gate, calibration and event effects, as plain functions."""
+"""The blend, the evidence and the intervals, as plain functions."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from agentsf.combine.blend import Blend, Opinions
 from agentsf.combine.calibration import Calibration
-from agentsf.combine.columns import ColumnTest
+from agentsf.combine.harm import ColumnTest
 from agentsf.core.method import Forecast
 from agentsf.core.past import PastWindow
 from agentsf.core.series import Window

@@ -69,3 +69,9 @@ def is_slow_mover(values: Array, season: int) -> bool:
     share = sold.mean() if sold.any() else 0.0
     changes = np.count_nonzero(sold[1:] != sold[:-1])
     return bool(0 < share <= 1 - _OFTEN_ZERO and changes >= 0.8 * share * (1 - share) * len(sold))
+
+
+def runs(places: Integers) -> list[tuple[int, int]]:
+    """The first and last of each unbroken stretch of rising places."""
+    parts = np.split(places, np.flatnonzero(np.diff(places) > 1) + 1)
+    return [(int(part[0]), int(part[-1])) for part in parts if len(part)]

@@ -9,7 +9,7 @@ import numpy as np
 from agentsf.core.arrays import Array, Integers
 
 Form = Literal["share", "amount", "value", "floor", "ceiling", "ignore", "like"]
-Source = Literal["note", "free text", "holiday", "column", "rule", "review"]
+Source = Literal["note", "free text", "holiday", "calendar", "column", "rule", "review"]
 
 ALWAYS = int(np.iinfo(np.int64).min)  # the `known` of what was known before any origin
 _SIGNS = {"value": "=", "floor": ">=", "ceiling": "<="}
@@ -52,7 +52,11 @@ class Edit:
     known: int = ALWAYS  # the moment by which it was known
     source: Source = "note"
     cause: str = ""  # the sort of reason that a reviewer gave
-    place: str = field(default="", compare=False)  # where the user wrote it
+    place: str = field(default="", compare=False)  # where the user wrote it, or a holiday's region
+
+    @property
+    def is_calendar(self) -> bool:
+        return self.source in ("holiday", "calendar")
 
     @cached_property
     def kind(self) -> str:
@@ -94,7 +98,7 @@ class Applied:
     """What one edit did to one series' forecast and to its history."""
 
     edit: Edit
-    basis: Literal["stated", "precedent", "unclear", "unexplained"]
+    basis: Literal["stated", "precedent", "unclear", "unexplained", "review"]
     effect: Effect | None  # as stated, or as measured
     steps: Integers
     changes: Array  # to the forecast's mean, on each of those steps

@@ -37,7 +37,7 @@ class MethodSpec:
 
     @property
     def is_tool(self) -> bool:
-        """An LLM may change the hybrid's numbers only through the gate, so a method that asks one is no tool."""
+        """An LLM may change the hybrid's numbers only as its reviewer, so a method that asks one is no tool."""
         return self.llm == "never"
 
     @property
@@ -131,7 +131,7 @@ METHODS = {
     ),
     "hybrid": MethodSpec(
         "agentsf.graphs.hybrid:Hybrid",
-        "a blend of tools, which an LLM corrects only if that helped",
+        "a blend of tools, which an LLM edits as far as that has helped",
         arguments=lambda resources: {"resources": resources},
         llm="if named",
         options=("tools", "note", "save_notes", *_NOTES, *_COLUMNS),

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from agentsf.core.arrays import Array, Mask, carry_forward
+from agentsf.core.arrays import Array, carry_forward
 from agentsf.core.attention import Attention
 from agentsf.core.calendar import Calendar, Grid, Steps
 from agentsf.core.edits import Edit, Event
@@ -116,16 +116,6 @@ class Window(Series):
     @cached_property
     def future_times(self) -> pd.Index:
         return self.calendar.after(self.times[-1], self.horizon)
-
-    @property
-    def noted_steps(self) -> Mask:
-        """Which steps a note or holiday touches."""
-        steps = np.zeros(self.horizon, dtype=bool)
-        for event in self.events:
-            if event.rows and event.rows[-1] >= self.origin:
-                ahead = event.indices - self.origin
-                steps[ahead[(ahead >= 0) & (ahead < self.horizon)]] = True
-        return steps
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

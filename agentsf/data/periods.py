@@ -38,7 +38,7 @@ def covered(calendar: Grid, start: Integers, stop: Integers, *, by_the_day: bool
         return Covered(start, stop, np.ones((0, 2)))
     slots = np.arange(calendar.floor(start).min() - 1, calendar.floor(stop).max() + 4)
     days = calendar.ticks_at(slots) // DAY * DAY
-    edges = _period_starts(calendar, slots, days)
+    edges = period_edges(calendar, slots)
     first, last = (np.searchsorted(edges, ticks, side="right") - 1 for ticks in (start, stop - 1))
     ends = np.stack(
         [
@@ -52,7 +52,12 @@ def covered(calendar: Grid, start: Integers, stop: Integers, *, by_the_day: bool
     return Covered(slots[first], slots[last] + 1, ends)
 
 
-def _period_starts(calendar: Grid, slots: Integers, days: Integers) -> Integers:
+def period_edges(calendar: Grid, slots: Integers) -> Integers:
+    """The tick at which each slot's period starts."""
     if isinstance(calendar, Monthly) and calendar.months == 1 and len(calendar.days) == 1:
         return slots.astype("M8[M]").astype("M8[us]").view(np.int64)
-    return calendar.ticks_at(slots - 1) // DAY * DAY + DAY if dated_by_its_end(calendar) else days
+    return (
+        calendar.ticks_at(slots - 1) // DAY * DAY + DAY
+        if dated_by_its_end(calendar)
+        else calendar.ticks_at(slots) // DAY * DAY
+    )

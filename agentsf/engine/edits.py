@@ -5,13 +5,19 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from agentsf.core.attention import Attention
+from agentsf.core.calendar import Steps
+from agentsf.core.edits import Edit
 from agentsf.core.findings import Finding
 from agentsf.core.method import History, UsageEstimate
 from agentsf.core.series import Panel, Window
 from agentsf.engine.entries import Entry
 from agentsf.engine.history import whole_history
-from agentsf.events.findings import NotesRead
-from agentsf.events.placing import with_edits
+from agentsf.events.calendar.detection import detect_region
+from agentsf.events.calendar.holidays import holiday_edits, region_named
+from agentsf.events.calendar.occasions import calendar_edits
+from agentsf.events.findings import CalendarGuessed, NotesRead
+from agentsf.events.notes_file import grid_of
+from agentsf.events.placing import with_edits, years_of
 from agentsf.graphs.methods import spec_of
 from agentsf.graphs.resources import Resources
 
@@ -42,6 +48,32 @@ def gather_edits(
     panel: Panel, history: History, entry: Entry, shared: Resources, scored: Sequence[Window] | None = None
 ) -> Edited:
     """It draws only on `history`. The edits are for the `scored` windows, or else for the rows after its end."""
+    if not spec_of(entry.method).applies_edits:
+        return Edited(panel)
+    notes = _with_free_text(panel, history, entry, shared, scored)
+    added, findings = _calendar(panel, history, entry)
+    if not added:
+        return notes
+    edited = with_edits(notes.panel, [*notes.panel.edits, *added], history.horizon, forecasting=scored is None)
+    return Edited(edited, notes.attention, [*findings, *notes.findings])
+
+
+def _calendar(panel: Panel, history: History, entry: Entry) -> tuple[list[Edit], list[Finding]]:
+    """A named region's holidays are on the panel already, since every method may read those."""
+    asked, spacings = entry.settings.reading.holidays, {series.grid.spacing for series in panel.series}
+    if asked == "none" or isinstance(grid_of(panel), Steps):
+        return [], []
+    years = years_of(panel.series, history.horizon)
+    if asked != "auto":
+        return calendar_edits(spacings, region_named(asked), years), []
+    if region := detect_region(history.series):
+        return [*holiday_edits(region, *years), *calendar_edits(spacings, region, years)], [CalendarGuessed(region)]
+    return calendar_edits(spacings, None, years), []
+
+
+def _with_free_text(
+    panel: Panel, history: History, entry: Entry, shared: Resources, scored: Sequence[Window] | None
+) -> Edited:
     if not (texts := _free_text(panel, history, entry, scored)):
         return Edited(panel)
     read = texts.read(_prompter(entry, shared) if entry.llm else None)

@@ -21,7 +21,8 @@ from agentsf.engine.estimate import announce_estimate, estimate_of
 from agentsf.engine.predicting import calibrated, fit, predict
 from agentsf.engine.workers import Workers
 from agentsf.events.findings import edit_effects
-from agentsf.events.notes_file import grid_of, notes_table
+from agentsf.events.notes_file import as_notes, grid_of, notes_table
+from agentsf.events.placing import after_the_end
 from agentsf.graphs.methods import spec_of
 from agentsf.graphs.resources import Resources
 from agentsf.screening.attention import announce
@@ -79,6 +80,10 @@ class PanelForecast:
     def notes(self) -> pd.DataFrame:
         """A notes file that gives this forecast with no LLM."""
         edits = [edit for edit in self.panel.edits if edit.source in ("note", "free text")]
+        known = after_the_end(self.windows)
+        for window, forecast in zip(self.windows, self.forecasts, strict=True):
+            reviewed = (applied for applied in forecast.edits if applied.basis == "review")
+            edits += [edit for applied in reviewed for edit in as_notes(window, applied, known)]
         return notes_table(edits, grid_of(self.panel), self.entry.settings.reading.decimal)
 
     def _fallbacks(self) -> list[Fallback]:

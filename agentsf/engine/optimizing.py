@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from agentsf.agents.lessons.prompt_file import HeldOut, SavedLesson, SavedPrompt
+from agentsf.agents.memory_bank import MemoryBank
 from agentsf.agents.task import Attempt, Case, Lessons
 from agentsf.core.arrays import Array
 from agentsf.core.errors import BudgetError, InputError
@@ -17,6 +18,7 @@ from agentsf.core.method import History, UsageEstimate
 from agentsf.core.paired import change_interval
 from agentsf.core.past import PastWindow, split_past
 from agentsf.engine.estimate import cost_of
+from agentsf.graphs.hybrid.reviewing import ReviewLearner
 from agentsf.graphs.methods import build_method
 from agentsf.graphs.ragpot.graph import forecast_with, run_search
 from agentsf.graphs.ragpot.learner import FEWEST_CASES, Learner
@@ -45,7 +47,11 @@ class Optimization:
 
     def __init__(self, history: History, method: str, resources: Resources) -> None:
         self._history, self._method, self._resources = history, method, resources
-        self._learner = Learner(resources, history, multivariate=method == "ragpot-mv")
+        self._learner = (
+            ReviewLearner(resources, history)
+            if method == "hybrid"
+            else Learner(resources, history, multivariate=method == "ragpot-mv")
+        )
         self._sample = self._learner.task(max(history.series, key=len))
         forecast, advice = self._learner.call_estimates(self._sample)
         self._five_calls = forecast * 4 + advice  # the mix in which a race spends them
@@ -109,15 +115,15 @@ class Optimization:
         return [[Case(self._learner.task(past.window), past) for past in part] for part in self._parts]
 
     def _descriptions(self, cases: Sequence[Case]) -> int:
-        if self._learner.agents.retriever is not self._learner.bank:
-            return 0
-        return self._learner.bank.distinct_memories([case.task for case in cases])
+        bank = self._learner.agents.retriever
+        return bank.distinct_memories([case.task for case in cases]) if isinstance(bank, MemoryBank) else 0
 
     def _unmeasured(self, search: SearchState, cases: Sequence[Case]) -> SavedPrompt:
         last = max(case.past.finished.times[-1] for case in cases)
         earlier = self._learner.saved
         until = last.isoformat() if isinstance(last, pd.Timestamp) else int(last)
         return SavedPrompt(
+            format=2 if self._method == "hybrid" else 1,
             method=self._method,
             horizon=self._history.horizon,
             dataset=self._history.name,

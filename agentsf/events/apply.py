@@ -72,6 +72,16 @@ class Adjusted:
             steps[change.rows] |= change.stated or not stated
         return steps
 
+    def reviewed(self, edits: Sequence[Applied]) -> "Adjusted":
+        """With a reviewer's edits too. They come first, as they would if they were stated in a notes file."""
+        added = []
+        for place, applied in enumerate(edits, start=len(self.records)):
+            assert applied.effect
+            own = applied.steps[~self.steps_changed(stated=True)[applied.steps]]
+            added.append((Change("share", own, np.full(len(own), applied.effect.size), np.ones(len(own))), place))
+        records = [replace(applied, steps=change.rows) for applied, (change, _) in zip(edits, added, strict=True)]
+        return replace(self, changes=[*added, *self.changes], records=[*self.records, *records])
+
     def put_back(self, forecast: Forecast) -> Forecast:
         """It gains a record of what each edit did, and its `parts` gain the forecast without them."""
         if not self.changes:

@@ -65,11 +65,28 @@ class NotesRead(Finding):
     unused: Sequence[str] = ()
 
 
+@dataclass(frozen=True)
+class CalendarGuessed(Finding):
+    """The region whose holidays the numbers showed."""
+
+    kind = "calendar"
+    region: str
+
+
+@dataclass(frozen=True)
+class CalendarDropped(Finding):
+    """The backtest spoke against the calendar, so some forecasts were made without it."""
+
+    kind = "calendar_dropped"
+
+
 def edit_effects(windows: Sequence[Window], forecasts: Sequence[Forecast]) -> EditEffects:
-    groups: dict[tuple[Edit, str], list[tuple[Window, Applied]]] = defaultdict(list)
+    groups: dict[tuple[Edit | str, str], list[tuple[Window, Applied]]] = defaultdict(list)
     for window, forecast in zip(windows, forecasts, strict=True):
         for applied in forecast.edits:
-            groups[applied.edit, applied.basis].append((window, applied))
+            groups[applied.edit.text if applied.edit.source == "calendar" else applied.edit, applied.basis].append(
+                (window, applied)
+            )
     in_order = sorted(groups.values(), key=lambda group: group[0][1].edit.start)
     return EditEffects(sorted(map(_effect, in_order), key=lambda effect: not effect.dates), len(windows))
 
@@ -77,6 +94,7 @@ def edit_effects(windows: Sequence[Window], forecasts: Sequence[Forecast]) -> Ed
 def _effect(group: Sequence[tuple[Window, Applied]]) -> EditEffect:
     window, widest = max(group, key=lambda pair: len(pair[1].steps))
     edit, all_applied = widest.edit, [applied for _, applied in group]
+    steps = np.unique(np.concatenate([applied.steps for own, applied in group if own is window]))
     return EditEffect(
         note=edit.text,
         source=edit.source,
@@ -85,7 +103,7 @@ def _effect(group: Sequence[tuple[Window, Applied]]) -> EditEffect:
         date=written_time(edit.start, window.grid),
         end="onward" if edit.stop is None else written_end(edit.stop, window.grid),
         on=edit.on,
-        dates=iso_times(window.future_times[widest.steps]) if len(widest.steps) else [],
+        dates=iso_times(window.future_times[steps]) if len(steps) else [],
         by_series={window.id: applied.effect for window, applied in group},
         change=float(np.concatenate([applied.changes for applied in all_applied]).sum()),
         past_rows=max(applied.past_rows for applied in all_applied),

@@ -8,11 +8,13 @@ from functools import cached_property
 import numpy as np
 
 from agentsf.core.arrays import Integers, is_flag, is_occasional
-from agentsf.core.calendar import cycle_of
+from agentsf.core.calendar import DAY, WEEK, cycle_of
 from agentsf.core.edits import Edit, Event
 from agentsf.core.series import Series, Window, numeric
+from agentsf.events.calendar.occasions import WORKING_DAYS
 
 ANY_HOLIDAY = "any public holiday"
+_RESTING = "\0resting"  # ends the key of a kind that is measured as how far it makes a day like a Sunday
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +24,10 @@ class Kind:
     key: str
     events: Sequence[Event]
     rows: Integers  # rising
+
+    @property
+    def is_resting(self) -> bool:
+        return self.key.endswith(_RESTING)
 
     @cached_property
     def runs(self) -> tuple[Integers, Integers]:
@@ -39,9 +45,15 @@ def may_have_events(series: Series) -> bool:
     return bool(series.events) or any(is_flag(column[:50]) for column in numeric(series.known).values())
 
 
-def keys_of(event: Event) -> tuple[str, ...]:
+def keys_of(event: Event, spacing: int) -> tuple[str, ...]:
     """The kinds that it belongs to. Each holiday is measured on top of what all have in common."""
-    return (ANY_HOLIDAY, event.edit.kind) if event.edit.source == "holiday" else (event.edit.kind,)
+    edit = event.edit
+    if not edit.is_calendar:
+        return (edit.kind,)
+    if spacing >= WEEK or edit == WORKING_DAYS:  # they count among the period's working days instead
+        return ()
+    own = (edit.kind + _RESTING, edit.kind) if spacing < DAY else (edit.kind,)
+    return (ANY_HOLIDAY + _RESTING, ANY_HOLIDAY, *own) if edit.source == "holiday" else own
 
 
 def kinds_of(window: Window) -> list[Kind]:
@@ -50,7 +62,7 @@ def kinds_of(window: Window) -> list[Kind]:
     events: dict[str, list[Event]] = defaultdict(list)
     for event in (*window.events, *flag_events(window)):
         if event.rows and event.rows[0] < total and not event.settles:
-            for key in keys_of(event):
+            for key in keys_of(event, window.grid.spacing):
                 events[key].append(event)
     kinds = []
     for key, alike in events.items():
@@ -58,7 +70,7 @@ def kinds_of(window: Window) -> list[Kind]:
             rows = alike[0].indices if len(alike) == 1 else np.unique(np.concatenate([one.indices for one in alike]))
             if not all(event.effect for event in alike):
                 kinds.append(Kind(key, alike, rows if rows[-1] < total else rows[rows < total]))
-    return sorted(kinds, key=lambda kind: (0 if kind.is_one_off else -kind.runs[0][-1], kind.key))
+    return sorted(kinds, key=lambda kind: (0 if kind.is_one_off else -kind.runs[0][-1], not kind.is_resting, kind.key))
 
 
 def flag_events(window: Window) -> list[Event]:

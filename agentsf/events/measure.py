@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import median_high
 
 import numpy as np
 
 from agentsf.core.arrays import Array, Integers, Mask
-from agentsf.core.calendar import cycle_of
+from agentsf.core.calendar import DAY, MONDAY, WEEK, cycle_of, to_ticks
 from agentsf.core.edits import Effect
 from agentsf.core.series import Window
 from agentsf.events.apply import Change, taken_out
@@ -57,8 +58,10 @@ class Precedent:
             for kind in self.kinds:
                 if len(kind.rows) > 1:
                     clean[kind.rows[kind.rows < origin]] = False
-        self.baseline = Baseline(self._values, clean & ~self.passing, cycle)
+        self._clean, self._cycle = clean & ~self.passing, cycle
         self.learned: dict[str, Learned] = {}
+        # Until ordinary days have followed a holiday, its dip cannot be told from a fall in the level.
+        self._settled = int(np.append(0, np.flatnonzero(clean))[-min(max(cycle // 3, 1), clean.sum() + 1)])
         # The baseline with every effect found so far. Events that overlap are each measured against the rest.
         self._factor, self._amount = np.ones(len(layers)), np.zeros(len(layers))
         self._clear: list[Kind] = []
@@ -76,6 +79,10 @@ class Precedent:
                 alone.any() or (self._factor[kind.rows] != 1).any() or self._amount[kind.rows].any()
             ):
                 self._learn(kind, shared(kind.key), None)
+
+    @cached_property
+    def baseline(self) -> Baseline:
+        return Baseline(self._values, self._clean, self._cycle)
 
     def _standing_out(self, kinds: Sequence[Kind]) -> Iterator[Kind]:
         """Of past one-off notes, which may be thousands, those on rows that are far from what is expected."""
@@ -103,8 +110,9 @@ class Precedent:
             for other in self._clear:
                 self._add(other, redone[other.rows])
         shared = shared if self.baseline.positive else None
-        learned = self._measure(kind, shared, only) if self.baseline.usable else None
-        if learned is None and shared:
+        measure = self._measure_resting if kind.is_resting else self._measure
+        learned = measure(kind, shared, only) if self.baseline.usable else None
+        if learned is None and shared and not kind.is_resting:
             sizes = np.full(len(kind.rows), shared.size)
             learned = Learned(Effect("share", shared.size), sizes, shared.spread**0.5, 0, shared)
         if learned:
@@ -120,9 +128,45 @@ class Precedent:
         else:
             self._amount[kind.rows[which]] += learned.sizes[which]
 
+    @cached_property
+    def _toward_sunday(self) -> Array:
+        """For each row, past or to come, the share by which the same time on a Sunday differs from it."""
+        window, cycle = self._window, self.baseline.cycle
+        days = to_ticks(window.times.append(window.future_times))
+        shares = np.zeros(len(days))
+        if not self.baseline.positive or cycle < 6 or days[min(cycle, len(days) - 1)] - days[0] != WEEK:
+            return shares
+        usual = np.append(self.baseline.expected, np.resize(self.baseline.expected[-cycle:], window.horizon))
+        sundays = days + (6 - (days - MONDAY) // DAY % 7) * DAY
+        sundays = np.where(sundays > days[-1], sundays - WEEK, sundays)
+        rows = np.minimum(np.searchsorted(days, sundays), len(days) - 1)
+        resting = np.where(days[rows] == sundays, usual[rows], 0)  # data with no Sundays is shut on them
+        small = 0.02 * self.baseline.level
+        return np.nan_to_num((resting + small) / (usual + small) - 1)
+
+    def _measure_resting(self, kind: Kind, shared: Shared | None, _: Mask | None) -> Learned | None:
+        """It follows the weekday and the hour: a holiday on a Monday changes much, and one on a Sunday little."""
+        baseline, past = self.baseline, kind.rows < self._settled
+        rows, occurrence = kind.rows[past], kind.runs[0][past]
+        expected = baseline.expected[rows] * self._factor[rows]
+        misses, variances = self._values[rows] - expected, baseline.variance[rows]
+        gaps = np.where(np.isnan(misses), 0, expected * self._toward_sunday[rows])
+        weights = np.bincount(occurrence, np.nan_to_num(gaps**2 / variances))
+        if not (telling := weights > 1).any():
+            return None
+        sizes = np.bincount(occurrence, np.nan_to_num(misses * gaps / variances))[telling] / weights[telling]
+        noises = baseline.inflation(max(baseline.cycle // 7, 1)) / weights[telling]
+        dates = self._window.times.values[rows[kind.runs[1][past] == 0][telling]].tolist()
+        own = estimate(sizes, noises)
+        weight = shrunk(own, shared)
+        shares = np.maximum(weight * self._toward_sunday[kind.rows], -1)
+        doubt = (own.variance + own.scatter) ** 0.5 * np.abs(shares).mean()
+        return Learned(Effect("share", float(shares.mean())), shares, doubt, own.count, shared, (dates, sizes, noises))
+
     def _measure(self, kind: Kind, shared: Shared | None, only: Mask | None) -> Learned | None:
         baseline, window = self.baseline, self._window
-        chosen = np.flatnonzero((kind.rows < window.origin) & (True if only is None else only))
+        end = self._settled if kind.events[0].edit.is_calendar else window.origin
+        chosen = np.flatnonzero((kind.rows < end) & (True if only is None else only))
         rows = kind.rows[chosen]
         expected = baseline.expected[rows] * self._factor[rows]
         misses = self._values[rows] - expected - self._amount[rows]

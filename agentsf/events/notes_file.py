@@ -1,7 +1,7 @@
 """The notes file: a row for each edit. It is read as any other table is, and can be written back."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import tzinfo
 
@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from agentsf.core.arrays import Integers
-from agentsf.core.calendar import DAY, Grid, Steps, from_ticks, to_ticks
-from agentsf.core.edits import ALWAYS, Edit, Effect
+from agentsf.core.arrays import Integers, runs
+from agentsf.core.calendar import DAY, SECOND, Grid, Steps, from_ticks, to_ticks
+from agentsf.core.edits import ALWAYS, Applied, Edit, Effect
 from agentsf.core.errors import InputError
 from agentsf.core.options.reading import ReadOptions
-from agentsf.core.series import Panel
+from agentsf.core.series import Panel, Window
 from agentsf.core.wording import listing
 from agentsf.data import limits, words
 from agentsf.data.dates import NONE, read_stamps
@@ -111,6 +111,18 @@ def notes_table(edits: Sequence[Edit], calendar: Grid, decimal: str | None = Non
         for edit in edits
     ]
     return pd.DataFrame(rows, columns=["date", "end", "on", *ids, "effect", "note", "known"]).fillna("")
+
+
+def as_notes(window: Window, applied: Applied, known: int) -> Iterator[Edit]:
+    """An edit of one forecast, as it was applied: a note for each run of its steps."""
+    ticks = to_ticks(window.future_times)
+    for first, last in runs(applied.steps):
+        start, end = int(ticks[first]), int(ticks[last])
+        if window.grid.spacing >= DAY:
+            start, stop = start // DAY * DAY, end // DAY * DAY + DAY
+        else:
+            stop = end + 1 + (0 if end % DAY else SECOND)  # a bare midnight would stand for its whole day
+        yield Edit(applied.edit.text, start, stop, applied.effect, about=(("unique_id", window.id),), known=known)
 
 
 def written_time(tick: int, calendar: Grid) -> str:

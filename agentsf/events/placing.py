@@ -15,7 +15,7 @@ from agentsf.core.series import Panel, Series
 from agentsf.core.wording import counted, listing
 from agentsf.data import limits
 from agentsf.data.periods import covered, dated_by_its_end, is_coarse
-from agentsf.events.holidays import holiday_edits
+from agentsf.events.calendar.holidays import holiday_edits, region_named
 from agentsf.events.names import SeriesNames, with_new_series
 from agentsf.events.notes_file import grid_of, read_notes
 from agentsf.events.recurrence import names_months, stretches
@@ -23,15 +23,16 @@ from agentsf.events.recurrence import names_months, stretches
 
 def with_notes(panel: Panel, options: ReadOptions, horizon: int, *, forecasting: bool = False) -> Panel:
     """The panel with --notes and --holidays on it. A series that only a note names exists only when `forecasting`."""
-    if isinstance(grid_of(panel), Steps) and (options.holidays or options.note):
+    region = None if options.holidays in ("auto", "none") else region_named(options.holidays)
+    if isinstance(grid_of(panel), Steps) and (region or options.note):
         raise InputError("--holidays and --note need dates, and the data has step numbers. Use --notes instead.")
     for text in options.note:
         limits.check_limit(len(text), limits.MAX_NOTE_LENGTH, "characters", "--note", "Shorten it.")
-    if options.notes is None and not options.holidays:
+    if options.notes is None and not region:
         return panel
     repairs = list(panel.repairs)
     notes = [] if options.notes is None else read_notes(options, panel, repairs)
-    holidays = holiday_edits(options.holidays, *years_of(panel.series, horizon)) if options.holidays else []
+    holidays = holiday_edits(region, *years_of(panel.series, horizon)) if region else []
     panel = with_edits(panel, [*notes, *holidays], horizon, forecasting=forecasting)
     used = {event.edit for events in {id(s.events): s.events for s in panel.series}.values() for event in events}
     if outside := [f"{note.text[:40]!r} ({note.place})" for note in notes if note not in used]:

@@ -63,7 +63,7 @@ def _first_seen(series: Series) -> dict[str, int]:
     for event in series.events:
         if event.rows:
             row = max(event.rows[0], event.known_from - 1)
-            for key in keys_of(event):
+            for key in keys_of(event, series.grid.spacing):
                 rows[key] = min(rows.get(key, row), row)
     for name, column in numeric(series.known).items():
         if (on := column == 1).any():

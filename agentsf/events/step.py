@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from agentsf.core.arrays import Array
-from agentsf.core.edits import Applied, Edit, Event
+from agentsf.core.edits import Applied, Edit, Effect, Event
 from agentsf.core.series import Series, Window
 from agentsf.events.apply import Adjusted, Change, smoothed, taken_out
+from agentsf.events.calendar.occasions import WORKING_DAYS, counts_working_days
+from agentsf.events.calendar.working_days import working_day_change
 from agentsf.events.following import following
 from agentsf.events.kinds import Kind, may_have_events
 from agentsf.events.measure import Learned, Precedent
@@ -28,11 +30,15 @@ class EventStep:
 
     def take_out(self, window: Window) -> Adjusted:
         if not may_have_events(window):
-            return Adjusted(window)
+            return Adjusted(window, floor=self._floor(window))
         precedent = Precedent(window, self._pool.for_window(window))
         learned = [(kind, precedent.learned[kind.key]) for kind in precedent.kinds if kind.key in precedent.learned]
         measured = [(kind, _measured(kind, found)) for kind, found in learned if found.sizes.any()]
         values = _history(window, precedent, [change for _, change in measured])
+        events = window.events if counts_working_days(window.grid.spacing) else ()
+        mix = next((event for event in events if event.edit == WORKING_DAYS), None)
+        if by_days := mix and working_day_change(window, values):
+            values = taken_out([by_days], values)
         flags = {event.text for kind, _ in measured for event in kind.events if event.edit.source == "column"}
         known = {name: column for name, column in window.known.items() if name not in flags}
         shown = window if values is window.values and not flags else replace(window, values=values, known=known)
@@ -44,9 +50,16 @@ class EventStep:
                 records.add(Applied(**records.about(event), basis="stated", effect=event.effect), *changes)
             elif event.effect and event.rows and event.rows[0] < window.origin + window.horizon:
                 records.add(Applied(**records.about(event), basis="stated", effect=event.effect), Change.of(event))
+        if mix and by_days:
+            effect = Effect("share", max(by_days.sizes[window.origin :], key=abs))
+            records.add(
+                Applied(**records.about(mix), basis="precedent", effect=effect, precedents=len(window)), by_days
+            )
         records.add_measured(precedent, dict(measured))
-        floor = 0.0 if self._floored and shown.was_never_negative else -np.inf
-        return Adjusted(shown, records.changes, records.applied, floor)
+        return Adjusted(shown, records.changes, records.applied, self._floor(shown))
+
+    def _floor(self, window: Window) -> float:
+        return 0.0 if self._floored and window.was_never_negative else -np.inf
 
 
 class _Records:

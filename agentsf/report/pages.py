@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agentsf.core.arrays import Array, Integers
-from agentsf.core.calendar import to_ticks
+from agentsf.core.arrays import Array, runs
+from agentsf.core.calendar import WEEK, to_ticks
+from agentsf.core.edits import Event
 from agentsf.core.method import Forecast
 from agentsf.core.series import Series, Window
 from agentsf.report.sheets import Answers, Sheet
@@ -88,12 +89,17 @@ def _clocks(spans: Sequence[tuple[Series, int, int]]) -> tuple[list[np.ndarray],
 
 def _events(series: Series, first: int, stop: int) -> list[tuple[str, int, int]]:
     """Each run of rows that a note or holiday takes up: its text, and its first and last place in the window."""
-    near = (event for event in series.events if event.rows and event.rows[0] < stop and event.rows[-1] >= first)
+    named = (event for event in series.events if not event.edit.is_calendar or _is_a_holiday_row(series, event))
+    near = (event for event in named if event.rows and event.rows[0] < stop and event.rows[-1] >= first)
     return [
         (event.text, *ends)
         for event in near
-        for ends in _runs(event.indices[(event.indices >= first) & (event.indices < stop)] - first)
+        for ends in runs(event.indices[(event.indices >= first) & (event.indices < stop)] - first)
     ]
+
+
+def _is_a_holiday_row(series: Series, event: Event) -> bool:
+    return event.edit.source == "holiday" and series.grid.spacing < WEEK
 
 
 def _edits(forecast: Forecast) -> list[tuple[str, int, int, float]]:
@@ -107,13 +113,7 @@ def _edits(forecast: Forecast) -> list[tuple[str, int, int, float]]:
         )
         for applied in forecast.edits
         if applied.changes.any()
-        for first, last in _runs(applied.steps)
-    ]
-
-
-def _runs(places: Integers) -> list[tuple[int, int]]:
-    return [
-        (int(run[0]), int(run[-1])) for run in np.split(places, np.flatnonzero(np.diff(places) > 1) + 1) if len(run)
+        for first, last in runs(applied.steps)
     ]
 
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from agentsf.combine.gate import GateRecord
+from agentsf.agents.review.findings import ReviewRecord
 from agentsf.core.findings import Backtest, Fallback, Finding, HeldOutTest, NoBacktest, Totals, of_type
 from agentsf.data.iso import iso_times
 from agentsf.engine.forecasting import PanelForecast
 from agentsf.evals.evaluation import Evaluation
 from agentsf.report.findings import message_of
 
-_LEADING = (Totals, Backtest, NoBacktest, GateRecord, Fallback)
+_LEADING = (Totals, Backtest, NoBacktest, ReviewRecord, Fallback)
 
 
 @dataclass(frozen=True)

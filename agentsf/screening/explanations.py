@@ -8,26 +8,35 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from agentsf.core.arrays import Integers, is_flag, is_occasional
-from agentsf.core.calendar import DAY, MONTH, cycle_of, to_ticks
+from agentsf.core.calendar import DAY, MONTH, WEEK, cycle_of, to_ticks
+from agentsf.core.edits import Event
 from agentsf.core.series import Window
 from agentsf.screening.jumps import Jumps
 
 _BEYOND_EXPLAINING = log(200)
+_BY_THE_CALENDAR = log(4)  # a holiday may also bring any fall
 _SHORT_NOTE = 3  # rows: a note this exact vouches for any value
 _RARE = 0.05  # of the rows, for a label
 _NEARBY = 60  # rows on each side that a number in a column is compared with
 
 
-def is_explained(window: Window, row: int, size: float = 0.0) -> bool:
+def is_explained(window: Window, row: int, size: float) -> bool:
     """`size` is the logarithm of the jump to explain."""
-    events = [event for event in window.events if row in event.rows and not event.settles]
+    events = [event for event in window.events if row in event.rows and _explains(window, event, size)]
     if abs(size) > _BEYOND_EXPLAINING and window.values[row]:
-        return any(event.edit.source != "holiday" and len(event.rows) <= _SHORT_NOTE for event in events)
+        return any(not event.edit.is_calendar and len(event.rows) <= _SHORT_NOTE for event in events)
     cycle = cycle_of(window.calendar, len(window))
     # A number known only afterwards, such as the day's revenue, may hold the same typo.
     marks = [column for column in window.past.values() if column.dtype.kind != "f" or is_flag(column)]
     columns = (*window.known.values(), *marks)
     return bool(events) or any(_stands_out(column[: len(window)], row, cycle) for column in columns)
+
+
+def _explains(window: Window, event: Event, size: float) -> bool:
+    if not event.edit.is_calendar:
+        return not event.settles
+    lowest = -np.inf if event.edit.source == "holiday" else -_BY_THE_CALENDAR
+    return window.grid.spacing < WEEK and lowest < size < _BY_THE_CALENDAR
 
 
 def recurs(window: Window, row: int, size: float) -> bool:

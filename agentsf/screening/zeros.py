@@ -36,7 +36,7 @@ def closing_zeros(window: Window) -> tuple[Anomaly, Array] | None:
         surprises.sum() < _SURPRISE
         or (len(alike) and (selling == 0).mean() > _OFTEN_ZERO)
         or share_an_occasion(window, start, alike)
-        or is_explained(window, len(values) - 1)
+        or all(is_explained(window, row, -np.inf) for row in (start, len(values) - 1))
     ):
         return None
     usual = np.resize(np.median(before[-3:], axis=0) if selling.all() else before.mean(axis=0), len(rows))

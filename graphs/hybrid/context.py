@@ -10,13 +10,14 @@ import numpy as np
 from agentsf.agents.tool_chooser import ToolChooser
 from agentsf.combine.blend import Opinions
 from agentsf.combine.combiner import Combiner
+from agentsf.combine.harm import HarmTest
 from agentsf.core.method import Forecast
 from agentsf.core.past import PastWindow
 from agentsf.core.series import Window
 from agentsf.events.apply import Adjusted
 from agentsf.events.step import EventStep
-from agentsf.graphs.hybrid.correction import Corrector
-from agentsf.graphs.hybrid.state import HybridState, ToolAnswers
+from agentsf.graphs.hybrid.reviewing import Reviewing
+from agentsf.graphs.hybrid.state import HybridState, LLMRecord, ToolAnswers
 from agentsf.graphs.hybrid.toolbox import Toolbox, opinions_of
 from agentsf.graphs.state import forecast_from
 
@@ -26,11 +27,20 @@ class Batch:
 
     def __init__(self, windows: Sequence[Window], events: EventStep) -> None:
         self.windows, self._events = windows, events
+        self.calendar_test: HarmTest | None = None  # known once the backtest is over
 
     @cached_property
     def adjusted(self) -> list[Adjusted]:
         """Each window without the effects of its events."""
-        return list(map(self._events.take_out, self.windows))
+        return list(map(self.adjust, self.windows))
+
+    def adjust(self, window: Window) -> Adjusted:
+        if self.drops_calendar(window):
+            window = replace(window, events=[event for event in window.events if not event.edit.is_calendar])
+        return self._events.take_out(window)
+
+    def drops_calendar(self, window: Window) -> bool:
+        return bool(window.events and self.calendar_test and self.calendar_test.hurt(window))
 
     def opinions(self, tools: ToolAnswers) -> list[Opinions]:
         said: list[dict[str, Forecast]] = [{} for _ in self.windows]
@@ -66,28 +76,29 @@ class HybridContext:
         events: EventStep,
         toolbox: Toolbox,
         chooser: ToolChooser | None,
-        corrector: Corrector | None,
+        reviewing: Reviewing | None,
     ) -> None:
-        self.events, self.toolbox, self.chooser, self.corrector = events, toolbox, chooser, corrector
+        self.events, self.toolbox, self.chooser, self.reviewing = events, toolbox, chooser, reviewing
         self.backtest, self.targets = Backtest(past, events), Batch(windows, events)
 
     def first_state(self) -> HybridState:
-        tested = self.corrector and self.corrector.tested
+        record: LLMRecord = {
+            "trust": None,
+            "test": None,
+            "causes": [],
+            "stopped": "",
+            "unreadable_in_test": 0,
+            "unreadable_later": 0,
+            "unreviewed": 0,
+            "cost_usd": 0.0,
+        }
         return {
             "phase": "choose tools" if self.chooser else "backtest",
             "choice": None,
-            "lessons": list(self.corrector.learner.start) if self.corrector else [],
+            "lessons": list(self.reviewing.learner.start) if self.reviewing else [],
             "searches": [],
-            "llm_test": {
-                "ruling": None,
-                "stopped": "",
-                "unreadable_in_test": 0,
-                "unreadable_later": 0,
-                "too_early": 0,
-                "cost_usd": 0.0,
-            }
-            if tested
-            else None,
+            "tested": [],
+            "llm_test": record if self.reviewing and self.reviewing.past else None,
         }
 
     def forecasting(self, windows: Sequence[Window]) -> "HybridContext":
@@ -97,11 +108,14 @@ class HybridContext:
         return other
 
     def batch(self, state: HybridState) -> Batch:
-        return self.backtest if state["phase"] == "backtest" else self.targets
+        if state["phase"] == "backtest":
+            return self.backtest
+        self.targets.calendar_test = self.targets.calendar_test or HarmTest(self.backtest.past, state["calendar_harm"])
+        return self.targets
 
     def close(self) -> None:
-        if self.corrector:
-            self.corrector.learner.agents.close()
+        if self.reviewing:
+            self.reviewing.learner.agents.close()
 
 
 def _without_events(past: PastWindow, adjusted: Adjusted) -> PastWindow:

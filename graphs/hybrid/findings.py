@@ -1,12 +1,16 @@
 """What the hybrid's states show about its tools."""
 
-import numpy as np
+from dataclasses import replace
+from typing import Any
 
+from agentsf.agents.review.findings import CauseRecord, ReviewRecord, ReviewTest
 from agentsf.classical.naive import SeasonalNaive
 from agentsf.combine.findings import backtest_finding
 from agentsf.combine.shares import ALONE, MAIN
 from agentsf.core.findings import Columns, DroppedTools, Finding, ToolChoice, Weights
+from agentsf.events.findings import CalendarDropped
 from agentsf.graphs.hybrid.context import HybridContext
+from agentsf.graphs.hybrid.llm import is_trusted
 from agentsf.graphs.hybrid.state import HybridState
 from agentsf.graphs.state import forecast_from
 
@@ -37,17 +41,34 @@ def batch_findings(context: HybridContext, state: HybridState) -> list[Finding]:
         *([ToolChoice(**choice, weighed=not weighed.isdisjoint(choice["tools"]))] if choice else []),
         DroppedTools({}, failures),
         _columns(context, state, weighed),
+        *([CalendarDropped()] if any(map(context.batch(state).drops_calendar, context.targets.windows)) else []),
     ]
 
 
-def corrected_count(state: HybridState) -> int:
-    """How many of those forecasts the LLM's correction changed."""
-    parts = (forecast["parts"] for forecast in state["forecasts"])
-    return sum("llm" in own and not np.allclose(own["llm"], own["blend"], rtol=1e-12, atol=0) for own in parts)
+def review_findings(context: HybridContext, state: HybridState, edited: int) -> list[Finding]:
+    """`edited` counts the forecasts that the review has changed."""
+    record = state["llm_test"]
+    if not (context.reviewing and record):
+        return [ReviewRecord()] if context.reviewing else []
+    fields: dict[str, Any] = {name: value for name, value in record.items() if name != "trust"}
+    fields |= {
+        "test": record["test"] and ReviewTest(**record["test"]),
+        "causes": [CauseRecord(**c) for c in record["causes"]],
+    }
+    found = ReviewRecord(**fields, trusted=is_trusted(record), edited=edited)
+    search = replace(context.reviewing.learner.finding(state["searches"]), in_use=found.trusted)
+    return [search, found] if found.test else [found]
+
+
+def edited_count(state: HybridState) -> int:
+    edits = (
+        [applied for applied in forecast["edits"] if applied["basis"] == "review"] for forecast in state["forecasts"]
+    )
+    return sum(any(applied["changes"].any() for applied in own) for own in edits)
 
 
 def _columns(context: HybridContext, state: HybridState, weighed: set[str]) -> Columns:
-    targets = context.targets
+    targets = context.batch(state)
     read = {name for tool in weighed for name in state["columns_read"].get(tool, ())}
     for window, adjusted in zip(targets.windows, targets.adjusted, strict=True):
         read |= window.known.keys() - adjusted.window.known.keys()  # now events

@@ -6,6 +6,7 @@ from functools import cache, partial
 from typing import Any
 
 from agentsf.combine.counts import as_counts, holds_counts
+from agentsf.combine.harm import calendar_harm
 from agentsf.core.method import Forecast
 from agentsf.core.series import Window
 from agentsf.events.apply import Adjusted
@@ -15,7 +16,7 @@ from agentsf.graphs.hybrid import llm
 from agentsf.graphs.hybrid.context import HybridContext
 from agentsf.graphs.hybrid.state import HybridState
 from agentsf.graphs.hybrid.tools import call_tool, choose_tools, forecast_tool, next_tool
-from agentsf.graphs.state import forecast_data, forecast_from
+from agentsf.graphs.state import applied_from, forecast_data, forecast_from
 
 
 def build_graph(tools: Sequence[str], endpoints: Endpoints | None = None) -> GraphBuilder:
@@ -28,18 +29,18 @@ def build_graph(tools: Sequence[str], endpoints: Endpoints | None = None) -> Gra
         graph.add_step(name, partial(call_tool, forecast_tool(name)))
         graph.add_edge(name, "next_tool")
     graph.add_step("blend", _blend)
-    graph.add_step("learn", llm.billed(llm.learn))
+    graph.add_step("learn", llm.billed(partial(llm.learn, blends_of)))
     graph.add_step("keep_best", llm.keep_best)
-    graph.add_step("llm", llm.billed(partial(llm.correct, blends_of)))
-    graph.add_step("gate", llm.gate)
+    graph.add_step("review", llm.billed(partial(llm.review, blends_of)))
+    graph.add_step("evidence", llm.evidence)
     graph.add_step("intervals", _intervals)
 
     graph.add_conditional_edges(graph.entry, _first_step, {"choose tools": "choose_tools", "given tools": "events"})
     graph.add_edge("choose_tools", "events").add_edge("events", "next_tool")
     graph.add_conditional_edges("next_tool", _first_waiting, [*tools, "blend"])
-    graph.add_conditional_edges("blend", _after_blend, {"test": "learn", "ask": "llm", "no LLM": "intervals"})
-    graph.add_conditional_edges("learn", _after_learning, {"searched": "keep_best", "no search": "llm"})
-    graph.add_edge("keep_best", "llm").add_edge("llm", "gate").add_edge("gate", "intervals")
+    graph.add_conditional_edges("blend", _after_blend, {"test": "learn", "ask": "review", "no LLM": "intervals"})
+    graph.add_conditional_edges("learn", _after_learning, {"searched": "keep_best", "no search": "review"})
+    graph.add_edge("keep_best", "review").add_edge("review", "evidence").add_edge("evidence", "intervals")
     if endpoints:  # one run takes both passes, which `fit` and `predict` take in a run each
         graph.add_conditional_edges("intervals", _phase, {"forecast": "events", "done": graph.exit})
     else:
@@ -58,13 +59,16 @@ def run_graph(context: HybridContext, state: HybridState) -> HybridState:
 
 
 def blends_of(state: HybridState, context: HybridContext, windows: Sequence[Window]) -> list[Forecast]:
-    """What the LLM would be asked to correct in further windows. `state` has been through the backtest's blend."""
+    """What the LLM would be asked to review in further windows. `state` has been through the backtest's blend."""
     fitted: HybridState = {
         "phase": "forecast",
         "choice": state["choice"],
         "backtest": state["backtest"],
+        "calendar_harm": state["calendar_harm"],
         "llm_test": None,
     }
+    if not windows:
+        return []
     return [forecast_from(blend) for blend in run_graph(context.forecasting(windows), fitted)["blends"]]
 
 
@@ -78,7 +82,7 @@ def _events(state: HybridState, context: HybridContext) -> dict[str, Any]:
         }
         for adjusted in context.batch(state).adjusted
     ]
-    return {"windows": windows, "tools": None, "columns_read": {}, "corrections": []}
+    return {"windows": windows, "tools": None, "columns_read": {}, "accepted": []}
 
 
 def _blend(state: HybridState, context: HybridContext) -> HybridState:
@@ -87,32 +91,29 @@ def _blend(state: HybridState, context: HybridContext) -> HybridState:
     windows = (adjusted.window for adjusted in batch.adjusted)
     blended = list(map(context.backtest.combiner(backtest).blended, windows, batch.opinions(state["tools"])))
     baselines = [baseline for baseline, _ in blended]
-    return {
+    blends = list(map(_with_events, batch.adjusted, baselines))
+    update: HybridState = {
         "backtest": backtest,
         "weights": [weights for _, weights in blended],
         "baselines": [forecast_data(baseline) for baseline in baselines],
-        "blends": [forecast_data(blend) for blend in map(_with_events, batch.adjusted, baselines)],
+        "blends": [forecast_data(blend if context.reviewing else replace(blend, edits=())) for blend in blends],
     }
+    if state["phase"] == "backtest":
+        update["calendar_harm"] = list(map(calendar_harm, context.backtest.past, blends))
+    return update
 
 
 def _intervals(state: HybridState, context: HybridContext) -> HybridState:
     batch, calibration = context.batch(state), context.backtest.combiner(state["backtest"]).calibration
-    corrected = {correction["window"]: correction["mean"] for correction in state["corrections"]}
+    reviewed = {own["window"]: list(map(applied_from, own["edits"])) for own in state["accepted"]}
     forecasts = []
     for place, (window, adjusted) in enumerate(zip(batch.windows, batch.adjusted, strict=True)):
-        forecast = adjusted.put_back(calibration.applied(window, forecast_from(state["baselines"][place])))
+        baseline, blend = calibration.applied(window, forecast_from(state["baselines"][place])), state["blends"][place]
+        forecast = (adjusted.reviewed(reviewed[place]) if place in reviewed else adjusted).put_back(baseline)
+        forecast = replace(forecast, parts={**forecast.parts, **blend["parts"], "blend": blend["mean"]})
         if state["phase"] == "backtest":
             forecast = replace(forecast, edits=())
-        parts = {**forecast.parts, **state["blends"][place]["parts"], "blend": forecast.mean}
-        if place in corrected and forecast.quantiles is not None:
-            parts["llm"] = corrected[place]
-            shift = llm.llm_weight(state) * (corrected[place] - forecast.mean)
-            forecast = replace(forecast, mean=forecast.mean + shift, quantiles=forecast.quantiles + shift)
-        forecasts.append(
-            forecast_data(
-                replace(as_counts(forecast) if holds_counts(window.like or window) else forecast, parts=parts)
-            )
-        )
+        forecasts.append(forecast_data(as_counts(forecast) if holds_counts(window.like or window) else forecast))
     if state["phase"] == "backtest":
         return {"phase": "forecast" if context.targets.windows else "done", "backtest_forecasts": forecasts}
     return {"phase": "done", "forecasts": forecasts}
@@ -120,7 +121,8 @@ def _intervals(state: HybridState, context: HybridContext) -> HybridState:
 
 def _with_events(adjusted: Adjusted, baseline: Forecast) -> Forecast:
     parts = {name: adjusted.put_back(Forecast(part)).mean for name, part in baseline.parts.items()}
-    return Forecast(adjusted.put_back(Forecast(baseline.mean)).mean, parts=parts)
+    blend = adjusted.put_back(Forecast(baseline.mean))
+    return Forecast(blend.mean, parts=parts, edits=blend.edits)
 
 
 def _phase(state: HybridState) -> str:
@@ -138,7 +140,7 @@ def _first_waiting(state: HybridState) -> str:
 def _after_blend(state: HybridState) -> str:
     if state["llm_test"] and state["phase"] == "backtest":
         return "test"
-    return "ask" if llm.llm_weight(state) else "no LLM"
+    return "ask" if llm.is_trusted(state["llm_test"]) else "no LLM"
 
 
 def _after_learning(state: HybridState) -> str:
@@ -159,7 +161,7 @@ def _show(update: Any) -> dict[str, Any]:
         shown |= {"answered": answered} if answered else {"shares": tools["shares"][:SHOWN]}
     if update.get("weights"):
         shown["weights"] = update["weights"][:SHOWN]
-    for key in ("blends", "corrections", "backtest_forecasts", "forecasts"):
+    for key in ("blends", "tested", "reviews", "backtest_forecasts", "forecasts"):
         if update.get(key):
             shown[key] = [forecast["mean"] for forecast in update[key][:SHOWN]]
     return shown

@@ -1,20 +1,28 @@
-"""The hybrid's LLM nodes: it learns lessons, corrects the blend, and is used only if it passes the gate."""
+"""The hybrid's LLM nodes: it learns lessons, reviews the blend, and its edits count as far as the evidence goes."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from agentsf.agents.review.findings import CauseRecord, ReviewTest
+from agentsf.agents.review.reviewer import edits_of
+from agentsf.agents.task import Attempt
+from agentsf.combine.backtest import error_unit
+from agentsf.combine.evidence import TriedEdit, TriedWindow, Trust, weigh
 from agentsf.core.errors import BudgetError
 from agentsf.core.method import Forecast
+from agentsf.core.paired import change_interval
 from agentsf.core.series import Window
 from agentsf.graphs.builder import Node
 from agentsf.graphs.hybrid.context import HybridContext
-from agentsf.graphs.hybrid.state import Answer, HybridState
-from agentsf.graphs.ragpot import review
+from agentsf.graphs.hybrid.reviewing import accepted
+from agentsf.graphs.hybrid.state import HybridState, LLMRecord
+from agentsf.graphs.ragpot import review as lesson_review
 from agentsf.graphs.ragpot.graph import run_search
-from agentsf.graphs.state import forecast_data, forecast_from
+from agentsf.graphs.state import applied_data, forecast_data, forecast_from
 
 Blender = Callable[[HybridState, HybridContext, Sequence[Window]], list[Forecast]]
 
@@ -23,73 +31,108 @@ def billed(node: Node) -> Node:
     """The same node, with what it spends added to the LLM's record."""
 
     def run(state: HybridState, context: HybridContext) -> Any:
-        if not (context.corrector and state["llm_test"]):
-            return node(state, context)
-        before = context.corrector.llm.usage
+        assert context.reviewing and state["llm_test"]
+        before = context.reviewing.llm.usage
         update = node(state, context)
-        record, cost = update.get("llm_test", state["llm_test"]), (context.corrector.llm.usage - before).cost_usd
+        record, cost = update.get("llm_test", state["llm_test"]), (context.reviewing.llm.usage - before).cost_usd
         total = None if cost is None or record["cost_usd"] is None else record["cost_usd"] + cost
         return {**update, "llm_test": {**record, "cost_usd": total}}
 
     return run
 
 
-def llm_weight(state: HybridState) -> float:
-    """The share of the LLM's correction that a forecast takes."""
-    record = state["llm_test"]
-    return record["ruling"]["weight"] if record and record["ruling"] else 0.0
+def is_trusted(record: LLMRecord | None) -> bool:
+    trust = record and record["trust"]
+    return bool(trust and (trust["other"] or any(trust["by_cause"].values())))
 
 
-def learn(state: HybridState, context: HybridContext) -> HybridState:
-    """RAGPOT's graph searches for lessons on the earlier part of the backtest."""
-    assert context.corrector
-    plans = context.corrector.plans(_blends(state))
-    return {"searches": [run_search(context.corrector.learner.agents, plan) for plan in plans]}
+def learn(blends_of: Blender, state: HybridState, context: HybridContext) -> HybridState:
+    """RAGPOT's graph searches for lessons on the older of the past windows."""
+    reviewing = context.reviewing
+    assert reviewing
+    anchors = blends_of(state, context, [past.window for past in reviewing.past])
+    searches = [run_search(reviewing.learner.agents, plan) for plan in reviewing.plans(anchors)]
+    return {"anchors": list(map(forecast_data, anchors)), "searches": searches}
 
 
 def keep_best(state: HybridState, context: HybridContext) -> dict[str, Any]:
-    return review.keep_best(state)
+    return lesson_review.keep_best(state)
 
 
-def correct(blends_of: Blender, state: HybridState, context: HybridContext) -> HybridState:
-    corrector, record, windows = context.corrector, state["llm_test"], context.batch(state).windows
-    assert corrector and record
-    testing, blends = state["phase"] == "backtest", _blends(state)
-    places = corrector.tested if testing else corrector.after_test(windows)
+def review(blends_of: Blender, state: HybridState, context: HybridContext) -> HybridState:
+    """In the backtest it reviews the later past windows, and afterwards the forecasts. A cap leaves them as they are."""
+    reviewing, record = context.reviewing, state["llm_test"]
+    assert reviewing and record
+    testing, blends = state["phase"] == "backtest", partial(blends_of, state, context)
+    if testing:
+        tasks = [case.task for case in _cases(state, context)[reviewing.learning :]]
+    else:
+        units = reviewing.units(context.targets.windows)
+        totals = iter(blends([unit.window for unit in units if unit.is_total]))
+        own = [next(totals) if unit.is_total else forecast_from(state["blends"][unit.places[0]]) for unit in units]
+        tasks = [reviewing.learner.anchored(unit.window, blend) for unit, blend in zip(units, own, strict=True)]
     try:
-        replies, searches, unreadable = corrector.correct(
-            [(windows[place], blends[place]) for place in places],
-            state["lessons"],
-            lambda earlier: blends_of(state, context, earlier),
-        )
+        replies, searches = reviewing.review(tasks, state["lessons"], _tried(state, context), blends)
     except BudgetError as error:
-        if not testing:
-            raise
-        return {"llm_test": {**record, "stopped": str(error)}}
+        return {"reviews": [], "llm_test": {**record, "stopped": str(error)}}
     record = record.copy()
-    record["unreadable_in_test" if testing else "unreadable_later"] += unreadable
-    record["too_early"] += 0 if testing else len(windows) - len(places)
-    return {
-        "corrections": [{"window": p, **forecast_data(reply)} for p, reply in zip(places, replies, strict=True)],
-        "searches": state["searches"] + searches,
-        "llm_test": record,
-    }
+    record["unreadable_in_test" if testing else "unreadable_later"] += sum(bool(reply.fallback) for reply in replies)
+    reviews = list(map(forecast_data, replies))
+    update: HybridState = {"searches": state["searches"] + searches, "llm_test": record}
+    return {**update, "tested": reviews} if testing else {**update, "reviews": reviews}
 
 
-def gate(state: HybridState, context: HybridContext) -> HybridState:
-    """A stated effect is never corrected. In the backtest, the other corrections decide the LLM's weight."""
-    corrector, record, adjusted = context.corrector, state["llm_test"], context.batch(state).adjusted
-    assert corrector and record
-    corrections: list[Answer] = []
-    for reply in state["corrections"]:
-        stated, blend = adjusted[reply["window"]].steps_changed(stated=True), state["blends"][reply["window"]]
-        corrections.append({**reply, "mean": np.where(stated, blend["mean"], reply["mean"])})
-    if state["phase"] != "backtest" or not corrections:
-        return {"corrections": corrections}
-    ruling = corrector.judge(_blends(state), {reply["window"]: reply["mean"] for reply in corrections})
-    # A past window's forecast must not use the ruling that it helped to reach.
-    return {"corrections": [], "llm_test": {**record, "ruling": asdict(ruling) | {"interval": list(ruling.interval)}}}
+def evidence(state: HybridState, context: HybridContext) -> HybridState:
+    """In the backtest it weighs each cause by its record. Afterwards it scales the edits by those weights."""
+    reviewing, record = context.reviewing, state["llm_test"]
+    assert reviewing and record
+    if state["phase"] == "backtest":
+        return {"llm_test": {**record, **_weighed(_tried(state, context))}} if state["tested"] else {}  # type: ignore[typeddict-item]
+    windows, trust = context.targets.windows, Trust(**record["trust"] or {})
+    units, edits = reviewing.units(windows), []
+    for unit, reply in zip(units, map(forecast_from, state["reviews"]), strict=False):
+        for place, own in accepted(unit, reply, trust, windows).items():
+            edits.append({"window": place, "edits": list(map(applied_data, own))})
+    unreviewed = record["unreviewed"] + len(windows) - sum(len(unit.places) for unit in units)
+    return {"accepted": edits, "llm_test": {**record, "unreviewed": unreviewed}}
 
 
-def _blends(state: HybridState) -> list[Forecast]:
-    return [forecast_from(blend) for blend in state["blends"]]
+def _cases(state: HybridState, context: HybridContext) -> list[Any]:
+    assert context.reviewing
+    return context.reviewing.cases(list(map(forecast_from, state["anchors"])))
+
+
+def _tried(state: HybridState, context: HybridContext) -> list[Attempt]:
+    """The reviews of past windows by a prompt that had not learned from them, oldest first."""
+    assert context.reviewing
+    cases, learning = _cases(state, context), context.reviewing.learning
+    search = state["searches"][0] if learning else None
+    made = (
+        {one["case"]: one["forecast"] for one in search["attempts"] if one["lessons"] == search["start"]}
+        if search
+        else {}
+    )
+    made |= dict(enumerate(state["tested"], start=learning))
+    return [Attempt(cases[number], forecast_from(made[number])) for number in sorted(made) if number < len(cases)]
+
+
+def _weighed(attempts: Sequence[Attempt]) -> dict[str, Any]:
+    windows = []
+    for attempt in attempts:
+        task, unit = attempt.case.task, error_unit(attempt.case.task.window)
+        edits = [TriedEdit(one.edit.cause, one.steps, one.changes / unit) for one in edits_of(task, attempt.forecast)]
+        windows.append(TriedWindow((attempt.case.past.truth - task.default) / unit, edits))
+    readable = sum(not attempt.forecast.fallback for attempt in attempts) > len(attempts) / 2
+    trust = weigh(windows) if readable else Trust({}, 0.0)
+    before, after = (np.array([window.error(how) for window in windows]) for how in (None, Trust({}, 1.0)))
+    interval = change_interval(after, before, overlap=1)
+    change = float(after.sum() / before.sum() - 1) if before.any() else 0.0
+    test = ReviewTest(
+        len(windows), change, list(interval) if np.isfinite(interval).all() else None, before.tolist(), after.tolist()
+    )
+    results = [(edit.cause, window.helped(edit)) for window in windows for edit in window.edits]
+    causes = [
+        CauseRecord(cause, sum(own == cause for own, _ in results), results.count((cause, True)), trust.of(cause))
+        for cause in sorted({cause for cause, _ in results})
+    ]
+    return {"trust": asdict(trust), "test": asdict(test), "causes": list(map(asdict, causes))}

@@ -15,13 +15,12 @@ from agentsf.core.series import Window
 from agentsf.events.step import EventStep
 from agentsf.graphs.builder import GraphMethod
 from agentsf.graphs.hybrid.context import HybridContext
-from agentsf.graphs.hybrid.correction import Corrector, anchored
-from agentsf.graphs.hybrid.findings import batch_findings, corrected_count, fit_findings
+from agentsf.graphs.hybrid.findings import batch_findings, edited_count, fit_findings, review_findings
 from agentsf.graphs.hybrid.graph import blends_of, run_graph
+from agentsf.graphs.hybrid.reviewing import Reviewing, ReviewLearner
 from agentsf.graphs.hybrid.state import HybridState
 from agentsf.graphs.hybrid.toolbox import OFFERED, Toolbox
 from agentsf.graphs.methods import build_method, tools_by_name
-from agentsf.graphs.ragpot.learner import Learner
 from agentsf.graphs.resources import Resources
 from agentsf.graphs.state import forecast_from
 
@@ -42,15 +41,15 @@ class Hybrid(GraphMethod):
 
     def begin(self, history: History, windows: Sequence[Window]) -> tuple[HybridContext, HybridState]:
         self._batches: list[Finding] = []
-        self._corrected = 0
-        context = self._context_for(history, windows, corrects=bool(self._llm))
+        self._edited = 0
+        context = self._context_for(history, windows, reviews=bool(self._llm))
         return context, context.first_state()
 
     def adopt(self, context: HybridContext, state: HybridState) -> None:
         self._context, self._state = context, state
         if context.targets.windows:
             self._batches += batch_findings(context, state)
-            self._corrected += corrected_count(state)
+            self._edited += edited_count(state)
 
     def fit(self, history: History) -> None:
         self._run(*self.begin(history, ()))
@@ -60,7 +59,7 @@ class Hybrid(GraphMethod):
         return [forecast_from(data) for data in self._state["forecasts"]]
 
     def adjust_fallback(self, window: Window, simple: Callable[[Window], Forecast]) -> Forecast:
-        adjusted = self._context.events.take_out(window)
+        adjusted = self._context.batch(self._state | {"phase": "forecast"}).adjust(window)
         return adjusted.put_back(simple(adjusted.window))
 
     def findings(self) -> list[Finding]:
@@ -70,30 +69,28 @@ class Hybrid(GraphMethod):
             *self._batches,
             *context.toolbox.models_used(),
         ]
-        if context.corrector:
-            found += context.corrector.findings(state["llm_test"], state["searches"], self._corrected)
-        return merge(found)
+        return merge([*found, *review_findings(context, state, self._edited)])
 
     def estimate_usage(self, history: History, windows: Sequence[Window]) -> UsageEstimate:
         if not self._llm:
             return UsageEstimate()
         past = backtest_windows(history)
         choosing = self._chooser().estimate_usage(history) if self._auto and past else UsageEstimate()
-        return choosing + Corrector(self._resources, history, past).estimate_usage(windows)
+        return choosing + Reviewing(self._resources, history).estimate_usage(windows)
 
     def anchored_cases(
-        self, history: History, parts: Sequence[Sequence[PastWindow]], learner: Learner
+        self, history: History, parts: Sequence[Sequence[PastWindow]], learner: ReviewLearner
     ) -> list[list[Case]]:
         """Each past window with the blend that could have been made at its origin."""
-        context = self._context_for(history, (), corrects=False)
+        context = self._context_for(history, (), reviews=False)
         fitted = run_graph(context, context.first_state())
         blends = iter(blends_of(fitted, context, [past.window for part in parts for past in part]))
-        return [[Case(anchored(learner, past.window, next(blends)), past) for past in part] for part in parts]
+        return [[Case(learner.anchored(past.window, next(blends)), past) for past in part] for part in parts]
 
     def _run(self, context: HybridContext, state: HybridState) -> None:
         self.adopt(context, run_graph(context, state))
 
-    def _context_for(self, history: History, windows: Sequence[Window], *, corrects: bool) -> HybridContext:
+    def _context_for(self, history: History, windows: Sequence[Window], *, reviews: bool) -> HybridContext:
         past = backtest_windows(history)
         names, offered = ((), tuple(OFFERED)) if self._auto else (tuple(self._tools), ())
         return HybridContext(
@@ -102,7 +99,7 @@ class Hybrid(GraphMethod):
             events=EventStep(history.series, floored=self._resources.settings.prediction.floor == "auto"),
             toolbox=Toolbox(names, self._build_tool, history, past, offered),
             chooser=self._chooser() if self._auto else None,
-            corrector=Corrector(self._resources, history, past) if corrects else None,
+            reviewing=Reviewing(self._resources, history) if reviews else None,
         )
 
     def _chooser(self) -> ToolChooser:

@@ -11,7 +11,7 @@ Phase = Literal["choose tools", "backtest", "forecast", "done"]
 
 
 class Answer(ForecastData):
-    """A forecast of one window, by a tool or the LLM."""
+    """A forecast of one window, by a tool."""
 
     window: int
 
@@ -34,11 +34,13 @@ class Choice(TypedDict):
 class LLMRecord(TypedDict):
     """How the LLM's test went, and what it has done since."""
 
-    ruling: dict[str, Any] | None  # a `Ruling`
-    stopped: str  # why the test was cut short, if it was
+    trust: dict[str, Any] | None  # a `Trust`
+    test: dict[str, Any] | None  # a `ReviewTest`
+    causes: list[dict[str, Any]]  # each a `CauseRecord`
+    stopped: str  # why it was cut short, if it was
     unreadable_in_test: int
     unreadable_later: int
-    too_early: int  # forecasts that start before the test ended
+    unreviewed: int
     cost_usd: float | None
 
 
@@ -51,7 +53,10 @@ class HybridState(GraphState, total=False):
     choice: Choice | None
     backtest: ToolAnswers
     backtest_forecasts: list[ForecastData]
+    calendar_harm: list[float]  # to each past window's error
     searches: list[SearchState]
+    anchors: list[ForecastData]  # the blends of the past windows that the LLM reviews
+    tested: list[ForecastData]  # its reviews of those that it did not learn on
     llm_test: LLMRecord | None  # None if there is no LLM, or too little history to test it
 
     # The current pass.
@@ -62,4 +67,5 @@ class HybridState(GraphState, total=False):
     weights: list[dict[str, float]]
     baselines: list[ForecastData]  # the blend without the events' effects
     blends: list[ForecastData]  # with them, and with each tool's forecast as its parts
-    corrections: list[Answer]
+    reviews: list[ForecastData]  # with the edits as the LLM proposed them
+    accepted: list[dict[str, Any]]  # by window, its edits at the size that the evidence supports

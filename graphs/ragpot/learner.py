@@ -1,7 +1,8 @@
 """RAGPOT's three agents, set up for one history. `ragpot`, the hybrid and `optimize` all work through it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,6 @@ from agentsf.agents.parts import Agents, Parts
 from agentsf.agents.prompting import Prompter
 from agentsf.agents.refiner import Refiner
 from agentsf.agents.task import Attempt, Briefing, Case, Lessons, Memory, Task
-from agentsf.core.arrays import Array
 from agentsf.core.findings import LessonSearch
 from agentsf.core.method import Forecast, History, UsageEstimate
 from agentsf.core.past import PastWindow
@@ -43,17 +43,8 @@ class Learner:
 
         self._llm = resources.llm
         self._teacher = self._llm.with_model(options.refiner_llm) if options.refiner_llm else self._llm
-        prompter = Prompter(self._llm, resources.templates)
-        self.bank = MemoryBank(
-            prompter,
-            history,
-            size=options.memory_size,
-            top_k=options.top_k,
-            multivariate=multivariate,
-            owner=resources.worker,
-        )
-        self._forecaster = Forecaster(prompter)
-        self._refiner = Refiner(Prompter(self._teacher, resources.templates), multivariate=multivariate)
+        self._multivariate = multivariate
+        self.bank, self._forecaster, self._refiner = self._built_in(resources, history)
         # The race gets the calls that appending would take.
         race = RacePolicy(calls=options.rounds * (2 * FEWEST_CASES + 1) - 1, seed=resources.compute.seed)
         parts = resources.parts or Parts()
@@ -64,13 +55,27 @@ class Learner:
             policy=parts.policy or (race if options.policy == "race" else AppendPolicy(options.rounds)),
         )
 
+    def _built_in(self, resources: Resources, history: History) -> tuple[Any, Any, Any]:
+        """The memory bank, the forecaster and the refiner."""
+        options, prompter = resources.agents, Prompter(self._llm, resources.templates)
+        bank = MemoryBank(
+            prompter,
+            history,
+            size=options.memory_size,
+            top_k=options.top_k,
+            multivariate=self._multivariate,
+            owner=resources.worker,
+        )
+        refiner = Refiner(Prompter(self._teacher, resources.templates), multivariate=self._multivariate)
+        return bank, Forecaster(prompter), refiner
+
     @property
     def counts(self) -> tuple[int, int]:
         """How many practice and check windows a search needs. Both are 0 if there is to be none."""
         return (FEWEST_CASES, FEWEST_CASES) if self.refine == "once" else (0, 0)
 
-    def task(self, window: Window, anchor: Array | None = None, tools: Mapping[str, Array] | None = None) -> Task:
-        return Task(window, self._context, anchor, tools or {})
+    def task(self, window: Window) -> Task:
+        return Task(window, self._context)
 
     def has_seen(self, past: PastWindow) -> bool:
         """Whether the prompt file may have learned from this window's outcome."""
@@ -86,12 +91,12 @@ class Learner:
         return [Search([case] if case else [], start=self.start, stop=None if case else "converged") for case in latest]
 
     def forecast(
-        self, tasks: Sequence[Task], lessons: Sequence[str], latest: Sequence[Case | None]
+        self, tasks: Sequence[Task], lessons: Sequence[str], latest: Sequence[Case | None], agents: Agents | None = None
     ) -> tuple[list[Forecast], list[SearchState]]:
         """The forecasts, and the searches that --refine rolling ran for them."""
         if self.refine != "rolling" or not tasks:
-            return forecast_with(self.agents, tasks, [lessons] * len(tasks)), []
-        context = RagpotContext(self.agents, self.rolling_plans(latest), tasks)
+            return forecast_with(agents or self.agents, tasks, [lessons] * len(tasks)), []
+        context = RagpotContext(agents or self.agents, self.rolling_plans(latest), tasks)
         state = run_graph(context, context.first_state())
         return [forecast_from(data) for data in state["forecasts"]], state["searches"]
 

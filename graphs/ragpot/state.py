@@ -90,4 +90,5 @@ def advice_data(advice: Advice) -> dict[str, Any]:
         "done": bool(advice.done),
         "rewrite": dict(advice.rewrite),
         "drop": list(advice.drop),
+        "rules": dict(advice.rules),
     }

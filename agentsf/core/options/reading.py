@@ -33,7 +33,9 @@ class ReadOptions(Options):
     note: Many[str] = option(
         (), "A note in your own words, for the LLM to read. It may be repeated.", metavar="TEXT", prose=True
     )
-    holidays: str | None = option(None, "Add a country's holidays: US, DE, GB-SCT.", metavar="COUNTRY")
+    holidays: Converted[str | None, str] = option(
+        "auto", "The holiday calendar: US, DE, GB-SCT. auto tells it from the numbers.", metavar="auto|none|REGION"
+    )
     gaps: Literal["auto", "zero", "unknown"] = option(
         "auto", "What a date with no value means. auto: 0 in low counts that never show a 0, and otherwise unknown."
     )
@@ -48,3 +50,8 @@ class ReadOptions(Options):
     decimal: Literal["point", "comma"] | None = option(None, "The decimal mark in a number like 1,234.")
     encoding: str | None = option(None, "The text encoding, if not UTF-8, UTF-16 or Windows-1252.")
     sheet: str | None = option(None, "The sheet of a workbook to read.", metavar="NAME")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (word := self.holidays.strip().lower() or "none") in ("auto", "none"):
+            object.__setattr__(self, "holidays", word)

@@ -8,7 +8,7 @@ from agentsf.events.findings import EditEffect, EditEffects, NotesRead
 from agentsf.report.findings.words import words
 
 _MOST_LINES = 40
-_USERS = ("note", "free text")
+_USERS, _BY_LLM = ("note", "free text"), ("free text", "review")
 
 
 @words.register
@@ -22,10 +22,10 @@ def _notes_read(read: NotesRead) -> Iterator[str]:
 @words.register
 def _edits(found: EditEffects) -> Iterator[str]:
     own = [edit for edit in found.edits if edit.source in _USERS or edit.change]
-    # What an LLM read is never left out, since the user has seen it nowhere else.
-    shown = [edit for place, edit in enumerate(own) if place < _MOST_LINES or edit.source == "free text"]
+    # What an LLM read or proposed is never left out, since the user has seen it nowhere else.
+    shown = [edit for place, edit in enumerate(own) if place < _MOST_LINES or edit.source in _BY_LLM]
     yield from (_line(edit, found.series) for edit in shown)
-    if rest := [repr(edit.note) for edit in own[_MOST_LINES:] if edit.source != "free text"]:
+    if rest := [repr(edit.note) for edit in own[_MOST_LINES:] if edit.source not in _BY_LLM]:
         yield f"Further edits: {listing(dict.fromkeys(rest), 20)}."
     counting = {edit.note for edit in own}
     if idle := [
@@ -62,6 +62,8 @@ def _why(edit: EditEffect) -> str:
             return "as the LLM read it" if edit.source == "free text" else "as stated"
         case "precedent":
             return f"learned from {past}" + f", shared across {edit.shared_by} series" * bool(edit.shared_by)
+        case "review":
+            return f"by the LLM's review ({edit.cause})"
         case "unclear":
             return f"as its {past} showed no clear effect"
     how = "state its effect (+40%, -120, =0) or give past dates with the same text"
@@ -73,6 +75,8 @@ def _sizes(edit: EditEffect) -> str:
     effects = sorted(set(filter(None, edit.by_series.values())), key=lambda effect: (effect.form, effect.size))
     if edit.basis == "stated":
         return _plainly(effects[0])
+    if edit.source == "calendar" and edit.end == "onward":
+        return f"up to {max(abs(effect.size) for effect in effects):.1%} more or less"
     spans = []
     for form in dict.fromkeys(effect.form for effect in effects):
         sizes = [_rounded(effect) for effect in effects if effect.form == form]

@@ -120,6 +120,7 @@ def _total(total: Total) -> str:
         text += f", against {amount(total.year_before)} a year before"
         text += f" ({total.total / total.year_before - 1:+z.0%})" if total.year_before > 0 else ""
     if total.events:
-        effects = ", ".join(f"{note} {amount(size, '+')}" for note, size in total.events.items())
+        largest = sorted(total.events, key=lambda note: -abs(total.events[note]))
+        effects = listing(f"{note} {amount(total.events[note], '+')}" for note in largest)
         text += f"; baseline {amount(total.baseline)}, {effects}"
     return text

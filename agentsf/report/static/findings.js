@@ -1,12 +1,13 @@
 // What each method found out. Python has worded every finding, and some kinds also have a chart of their data.
 
 import { h } from "report/dom.js";
-import { gateCard } from "report/gate.js";
+import { gateCard, reviewCard } from "report/review.js";
 import { learning } from "report/learning.js";
 
 const searchChart = ({ rounds, lessons, stop }) => rounds?.length > 0 && learning({ rounds, kept: lessons, stop });
 const CHARTS = new Map([
   ["gate", (finding) => finding.ruling && gateCard(finding)],
+  ["review", (finding) => finding.causes.length > 0 && reviewCard(finding)],
   ["lesson_search", searchChart],
   ["instruction_search", searchChart],
 ]);

@@ -1,11 +1,24 @@
-// The gate's evidence: the LLM's error beside the blend's, on past origins that neither taught nor chose its prompt.
+// The evidence: the LLM's error beside the blend's, on past origins that neither taught nor chose its prompt.
 
 import { chart, colour, tint } from "report/charts.js";
 import { figures, h } from "report/dom.js";
 import { dollars, percent, whole } from "report/format.js";
+import { table } from "report/tables.js";
 
 const [BETTER, WORSE] = [colour(2), colour(4)];
 
+export function reviewCard({ test, causes }) {
+  const rows = causes.map(({ cause, edits, helped, weight }) => [cause, whole(edits), whole(helped), `${Math.round(100 * weight)}%`]);
+  return h(
+    "figure",
+    { class: "card gate" },
+    h("figcaption", {}, "The LLM's edits of past windows"),
+    table({ header: ["cause", "edits", "helped", "share applied"], rows, notes: [] }),
+    changeBars({ ...test, interval: test.interval ?? [0, 0] }),
+  );
+}
+
+/** For a run of format 1, whose LLM corrected every step and passed a gate or did not. */
 export function gateCard({ ruling, unreadable, cost_usd: cost }) {
   const better = ruling.llm_errors.filter((error, origin) => error < ruling.blend_errors[origin]).length;
   return h(

@@ -1,0 +1,1 @@
+"""The calendar: public holidays, the days around them, working days, and telling the region from the numbers."""

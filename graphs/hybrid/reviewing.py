@@ -1,0 +1,193 @@
+"""RAGPOT's agents, set to review the blend: the windows that they learn and are tested on, and those that they edit."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from agentsf.agents.lessons.search import Search
+from agentsf.agents.parts import Agents
+from agentsf.agents.prompting import Prompter
+from agentsf.agents.review.groups import MOST_ALONE, Sensitivity, by_end, total_of
+from agentsf.agents.review.occasions import OccasionBank
+from agentsf.agents.review.refiner import ReviewRefiner
+from agentsf.agents.review.reviewer import Reviewer, Subject, edits_of
+from agentsf.agents.task import Attempt, Case, Task
+from agentsf.classical.naive import last_season
+from agentsf.combine.backtest import error_unit, last_seen
+from agentsf.combine.evidence import Trust
+from agentsf.core.edits import Applied
+from agentsf.core.method import Forecast, History, UsageEstimate
+from agentsf.core.past import PastWindow
+from agentsf.core.series import Window
+from agentsf.graphs.ragpot.learner import Learner
+from agentsf.graphs.ragpot.state import SearchState
+from agentsf.graphs.resources import Resources
+
+log = logging.getLogger(__name__)
+
+Blends = Callable[[Sequence[Window]], Sequence[Forecast]]
+
+_MOST_PAST, _FEWEST_PAST, _FEWEST_TESTED = 24, 4, 4
+_MOST_REVIEWED = 40  # series or totals in one forecast
+_CANDIDATES, _CANDIDATE_YEARS = 600, 3
+_ROUNDS = 2  # unless --rounds is given, so that one series takes under 50 calls
+
+
+class ReviewLearner(Learner):
+    """A memory of occasions, a reviewer and its refiner. A task's anchor is the blend."""
+
+    def __init__(self, resources: Resources, history: History, *, takes_rules: bool = False) -> None:
+        self._takes_rules = takes_rules
+        rounds = resources.settings.chosen().get("rounds", _ROUNDS)
+        super().__init__(resources.with_settings(resources.settings.changed({"rounds": rounds})), history)
+        if self.saved and self.saved.corrects_densely and self.start:
+            log.warning(
+                "These lessons were written for forecasts of z-scored numbers, and no longer apply to the hybrid: %s "
+                "Learn new ones with agentsf optimize --method hybrid.",
+                " ".join(map(repr, self.start)),
+            )
+            self.start = ()
+
+    def anchored(self, window: Window, blend: Forecast) -> Task:
+        return Task(window, self._context, blend.mean, blend.parts, blend.edits)
+
+    def remembering(self, tried: Sequence[Attempt]) -> Agents:
+        """The agents, with these edits and their results among the memories."""
+        bank = self.agents.retriever
+        return replace(self.agents, retriever=bank.with_tried(tried)) if isinstance(bank, OccasionBank) else self.agents
+
+    def _built_in(self, resources: Resources, history: History) -> tuple[OccasionBank, Reviewer, ReviewRefiner]:
+        events = (event for series in history.series[:1] for event in series.events)
+        region = next((event.edit.place for event in events if event.edit.source == "holiday"), "")
+        about = resources.neural.describe or history.description or f"the column {history.target} of {history.name}"
+        subject = Subject(about, region, guessed=resources.settings.reading.holidays == "auto")
+        bank = OccasionBank(history.name, resources.agents.top_k, resources.worker)
+        reviewer = Reviewer(Prompter(self._llm, resources.templates), subject)
+        return (
+            bank,
+            reviewer,
+            ReviewRefiner(Prompter(self._teacher, resources.templates), reviewer, bank, self._takes_rules),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Unit:
+    """What one call reviews: a window of its own, or the total of some. `places` are theirs in their batch."""
+
+    window: Window
+    places: Sequence[int]
+    is_total: bool = False
+
+
+class Reviewing:
+    """The review of one history's forecasts. `past` are the windows that it learns on and is tested on, oldest first."""
+
+    def __init__(self, resources: Resources, history: History) -> None:
+        self.llm, self.learner, self._history = resources.llm, ReviewLearner(resources, history), history
+        self.past = self._past_windows()
+        self.learning = sum(self.learner.counts) if len(self.past) >= sum(self.learner.counts) + _FEWEST_TESTED else 0
+
+    def cases(self, anchors: Sequence[Forecast]) -> list[Case]:
+        return [
+            Case(self.learner.anchored(past.window, blend), past)
+            for past, blend in zip(self.past, anchors, strict=True)
+        ]
+
+    def plans(self, anchors: Sequence[Forecast]) -> list[Search]:
+        cases, practice = self.cases(anchors)[: self.learning], self.learner.counts[0]
+        return self.learner.plans(cases[:practice], cases[practice:])
+
+    def units(self, windows: Sequence[Window]) -> list[Unit]:
+        """Oldest first. A window that starts before the test ended is in none, as the evidence comes from its future."""
+        ended = max(last_seen(past.finished) for past in self.past)
+        units = [unit for unit in self._units(windows) if last_seen(unit.window) >= ended]
+        most = _MOST_REVIEWED * max(Counter(window.id for window in windows).values(), default=1)
+        return sorted(units[:most], key=lambda unit: last_seen(unit.window))
+
+    def review(
+        self, tasks: Sequence[Task], lessons: Sequence[str], tried: Sequence[Attempt], blends: Blends
+    ) -> tuple[list[Forecast], list[SearchState]]:
+        """Each task's forecast with the edits proposed for it, and the searches that --refine rolling ran."""
+        latest = [self.learner.latest_past(task.window) for task in tasks]
+        anchors = iter(blends([past.window for past in latest if past]) if any(latest) else ())
+        cases = [Case(self.learner.anchored(past.window, next(anchors)), past) if past else None for past in latest]
+        replies, searches = self.learner.forecast(tasks, lessons, cases, self.learner.remembering(tried))
+        return [
+            replace(reply, edits=edits_of(task, reply)) for task, reply in zip(tasks, replies, strict=True)
+        ], searches
+
+    def estimate_usage(self, windows: Sequence[Window]) -> UsageEstimate:
+        """As if the LLM is trusted."""
+        if not self.past:
+            return UsageEstimate()
+        asked = [*(past.window for past in self.past[self.learning :]), *(unit.window for unit in self.units(windows))]
+        sample = self.learner.anchored(asked[-1], Forecast(last_season(asked[-1])))
+        return self.learner.estimate_usage(sample, len(asked), len(self._history.series))
+
+    @cached_property
+    def _whole_groups(self) -> dict[object, list[Window]]:
+        series = self._history.series
+        return {key: [series[place] for place in places] for key, places in by_end(series).items()}
+
+    def _units(self, windows: Sequence[Window]) -> list[Unit]:
+        """The largest first. A total is of every series that ends then, however they are split among workers."""
+        units = []
+        for key, places in by_end(windows).items():
+            members = self._whole_groups.get(key) or [windows[place] for place in places]
+            if len(members) > MOST_ALONE:
+                units.append(Unit(total_of(members), places, is_total=True))
+            else:
+                units += [Unit(windows[place], [place]) for place in places]
+        return sorted(units, key=lambda unit: -abs(unit.window.filled[-100:].mean()))
+
+    def _past_windows(self) -> list[PastWindow]:
+        """Those in which edits are likely, by what was known in advance: the coming season, and named days."""
+        history, horizon, ranked = self._history, self._history.horizon, []
+        units = [unit.window for unit in self._units(history.series)[:MOST_ALONE]]
+        for number, series in enumerate(units):
+            fewest = max(min(history.context, len(series) // 2), 8)
+            origins = np.arange(len(series) - horizon, fewest - 1, -horizon)[:_CANDIDATES]
+            years = np.asarray((series.times[-1] - series.times[origins - 1]) / pd.Timedelta(days=365.25))
+            holidays = np.zeros(len(series) + 1)
+            holidays[[e.rows[0] for e in series.events if e.edit.source == "holiday" and e.rows[0] < len(series)]] = 1
+            named = np.array([holidays[origin : origin + horizon].any() for origin in origins], bool)
+            in_season = (years > 0.5) & (np.abs(years - np.rint(years)) < 0.06)
+            likely = (named + 1.5 * in_season) * (years < _CANDIDATE_YEARS + 0.1) - years / 10
+            # Series at one origin share its surprises, so each takes a different turn of the origins first.
+            likely -= 0.5 * (np.arange(len(origins)) % len(units) != number)
+            ranked += [
+                (-score, number, origin) for score, origin in zip(likely.tolist(), origins.tolist(), strict=True)
+            ]
+        chosen: list[PastWindow] = []
+        for _, number, origin in sorted(ranked)[: 3 * _MOST_PAST]:
+            past = PastWindow.cut(units[number], origin, horizon)
+            usable = np.isfinite(error_unit(past.window)) and not np.isnan(past.truth).all() and not past.has_a_fault
+            if usable and len(chosen) < _MOST_PAST and not self.learner.has_seen(past):
+                chosen.append(past)
+        return (
+            sorted(chosen, key=lambda past: (last_seen(past.window), past.window.id))
+            if len(chosen) >= _FEWEST_PAST
+            else []
+        )
+
+
+def accepted(unit: Unit, reply: Forecast, trust: Trust, windows: Sequence[Window]) -> dict[int, list[Applied]]:
+    """By place: the unit's edits, at the share of their size that the evidence and each series' own past support."""
+    edits = [(applied, weight) for applied in reply.edits if (weight := trust.of(applied.edit.cause))]
+    sensitivity = Sensitivity(unit.window) if edits and unit.is_total else None
+    scales = {place: sensitivity.of(windows[place]) if sensitivity else 1.0 for place in unit.places if edits}
+    return {
+        place: [
+            replace(
+                applied, effect=replace(applied.effect, size=round(max(applied.effect.size * weight * scale, -1), 4))
+            )
+            for applied, weight in edits
+            if applied.effect
+        ]
+        for place, scale in scales.items()
+    }
