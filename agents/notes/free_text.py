@@ -53,7 +53,7 @@ class FreeText:
     def read(self, prompter: Prompter | None) -> ReadNotes:
         unread = ReadNotes(list(self._situation.panel.edits))
         if prompter is None:
-            why = "No LLM is named to read it. Name one with --llm, or put it in a --notes file with its dates and effect."
+            why = "No LLM is named to read it. Name one with --llm, or give its dates and effect in a --notes file."
             return replace(unread, refused=dict.fromkeys(self._texts, why))
         try:
             if (exam := examine(prompter)).passed:

@@ -27,7 +27,7 @@ def dated_by_its_end(calendar: Grid) -> bool:
 
 
 def covered(calendar: Grid, start: Integers, stop: Integers, *, by_the_day: bool = False) -> Covered:
-    """For stretches from `start` up to `stop` by the wall clock. Rows' own dates name whole rows, unless `by_the_day`."""
+    """From `start` up to `stop` by the wall clock. A row's own date names all of it, unless `by_the_day`."""
     if not is_coarse(calendar):
         if calendar.elapsed:
             start, stop = (calendar.ticks(from_ticks(ticks, calendar.zone)) for ticks in (start, stop))

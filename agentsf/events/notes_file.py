@@ -205,7 +205,7 @@ def _recurrence(table: Table, column: Column, row: int, calendar: Grid) -> str:
         check_recurrence(on)
     except ValueError:
         raise InputError(
-            f"{table.place(row)}: cannot read {on[:60]!r} in 'on'. Write it as Sun, as Sat,Sun, as Mon-Fri 09:00-17:00, "
-            "or as an RFC 5545 rule such as FREQ=MONTHLY;BYDAY=1MO."
+            f"{table.place(row)}: cannot read {on[:60]!r} in 'on'. Write it as Sun, as Sat,Sun, "
+            "as Mon-Fri 09:00-17:00, or as an RFC 5545 rule such as FREQ=MONTHLY;BYDAY=1MO."
         ) from None
     return on

@@ -103,7 +103,7 @@ class Reviewing:
         return self.learner.plans(cases[:practice], cases[practice:])
 
     def units(self, windows: Sequence[Window]) -> list[Unit]:
-        """Oldest first. A window that starts before the test ended is in none, as the evidence comes from its future."""
+        """Oldest first. A window that starts before the test ended is in none, as the evidence is from its future."""
         ended = max(last_seen(past.finished) for past in self.past)
         units = [unit for unit in self._units(windows) if last_seen(unit.window) >= ended]
         most = _MOST_REVIEWED * max(Counter(window.id for window in windows).values(), default=1)
