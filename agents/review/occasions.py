@@ -149,7 +149,8 @@ def _memory(
     names = "".join(f" {name[:80]!r}" for name in occasion.names[:3])
     words = f"{tables.times[rows[0]]:%a %Y-%m-%d}{names}: {share:+z.0%}"
     if 1 < len(rows) <= 48:
-        words += f". It went {' '.join(map(tables.number, happened))}, against {' '.join(map(tables.number, occasion.usual))}"
+        went, usual = (" ".join(map(tables.number, values)) for values in (happened, occasion.usual))
+        words += f". It went {went}, against {usual}"
     for attempt, applied in tried:
         if np.isin(attempt.case.task.window.origin + applied.steps, rows).any():
             words += f". Your edit of {outcome_of(attempt, applied)}"

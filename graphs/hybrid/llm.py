@@ -60,7 +60,7 @@ def keep_best(state: HybridState, context: HybridContext) -> dict[str, Any]:
 
 
 def review(blends_of: Blender, state: HybridState, context: HybridContext) -> HybridState:
-    """In the backtest it reviews the later past windows, and afterwards the forecasts. A cap leaves them as they are."""
+    """In the backtest it reviews the later past windows, and afterwards the forecasts. A cap leaves them unedited."""
     reviewing, record = context.reviewing, state["llm_test"]
     assert reviewing and record
     testing, blends = state["phase"] == "backtest", partial(blends_of, state, context)

@@ -85,7 +85,7 @@ class Unit:
 
 
 class Reviewing:
-    """The review of one history's forecasts. `past` are the windows that it learns on and is tested on, oldest first."""
+    """The review of one history's forecasts. It learns and is tested on the `past` windows, oldest first."""
 
     def __init__(self, resources: Resources, history: History) -> None:
         self.llm, self.learner, self._history = resources.llm, ReviewLearner(resources, history), history

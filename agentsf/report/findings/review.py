@@ -32,7 +32,8 @@ def _review(record: ReviewRecord) -> Iterator[str]:
     tested = f"On {counted(test.origins, 'past window')}, {price}, the LLM proposed"
     if edits:
         interval = f" (95% interval {test.interval[0]:+z.0%} to {test.interval[1]:+z.0%})" if test.interval else ""
-        yield f"{tested} {counted(edits, 'edit')}, of which {helped} helped. They changed the error by {test.change:+z.0%}{interval}."
+        change = f"They changed the error by {test.change:+z.0%}{interval}."
+        yield f"{tested} {counted(edits, 'edit')}, of which {helped} helped. {change}"
     else:
         yield f"{tested} no edit." + " With no record to go by, half of a new one is applied." * record.trusted
     if not record.trusted:
@@ -48,4 +49,5 @@ def _review(record: ReviewRecord) -> Iterator[str]:
     if unreadable := record.unreadable_in_test + record.unreadable_later:
         yield f"{unreadable:,} of its replies could not be read, and changed nothing."
     if record.unreviewed:
-        yield f"It did not review {counted(record.unreviewed, 'forecast')} of series that end early or on dates of their own."
+        unreviewed = counted(record.unreviewed, "forecast")
+        yield f"It did not review {unreviewed} of series that end early or on dates of their own."
