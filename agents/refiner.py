@@ -29,6 +29,7 @@ class Advice:
     rewrite: Mapping[str, str] = field(default_factory=dict)  # old wording to new
     drop: Sequence[str] = ()
     rules: Mapping[str, str] = field(default_factory=dict)  # days that recur, by name, as a notes file's `on`
+    unreadable: bool = False
 
 
 class LessonReply(BaseModel):
@@ -61,7 +62,10 @@ class Refiner:
     def advise(self, evidence: Sequence[Evidence]) -> list[Advice]:
         """An unreadable reply is no advice."""
         answers = self._prompter.llm.ask([self._request(shown) for shown in evidence])
-        return [a.value.advice(shown) if a.value else Advice() for shown, a in zip(evidence, answers, strict=True)]
+        return [
+            a.value.advice(shown) if a.value else Advice(unreadable=True)
+            for shown, a in zip(evidence, answers, strict=True)
+        ]
 
     def estimate_usage(self, evidence: Evidence) -> UsageEstimate:
         return self._prompter.estimate_usage(self._request(evidence))

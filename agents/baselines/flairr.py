@@ -115,6 +115,6 @@ class FlairrAgents:
         llm = self._frame.prompter.llm
         critique = llm.ask([self.critique(review)])[0].value
         if critique is None or critique.done or not critique.lessons:
-            return Advice(done=bool(critique and critique.done))
+            return Advice(done=bool(critique and critique.done), unreadable=critique is None)
         reply = llm.ask([self.synthesis(critique.lessons)])[0].value
-        return Advice(reply.instructions if reply else ())
+        return Advice(reply.instructions) if reply else Advice(unreadable=True)

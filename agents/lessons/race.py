@@ -33,11 +33,12 @@ class RacePolicy:
     seed: int = 0
 
     def search(self, search: Search) -> Steps:
-        search.most_calls = self.calls if math.isinf(search.most_calls) else search.most_calls
+        has_budget = math.isfinite(search.most_calls)
+        search.most_calls = search.most_calls if has_budget else self.calls
         race = _Race(self, search)
         reason = yield from race.explore()
         yield from race.final()
-        return reason
+        return "round limit" if reason == "budget" and not has_budget else reason
 
 
 class _Race:

@@ -15,13 +15,13 @@ from agentsf.core.arrays import Array
 MOST_LESSONS = 10
 
 Trial = tuple[Lessons, Case]
-StopReason = Literal["converged", "refiner done", "round limit", "budget"]
+StopReason = Literal["converged", "refiner done", "refiner unreadable", "round limit", "budget"]
 Steps = Generator[Sequence[Trial] | Evidence, Advice, StopReason]
 
 
 @dataclass(frozen=True)
 class Round:
-    """One point of the learning curve. Both errors come from windows that the search used."""
+    """One point of the learning curve. Both errors come from windows that the search used, and may be estimates."""
 
     calls: int
     lessons: Lessons

@@ -47,7 +47,7 @@ class ReviewRefiner:
         return [
             replace(reply.advice(shown), rules={rule.name: rule.on for rule in getattr(reply, "rules", ())})
             if reply
-            else Advice()
+            else Advice(unreadable=True)
             for shown, reply in zip(evidence, replies, strict=True)
         ]
 

@@ -198,7 +198,7 @@ class ModelUsed(Finding):
 
 @dataclass(frozen=True, kw_only=True)
 class LessonSearch(Finding):
-    """The searches for a better prompt. `lessons`, `stop` and `rounds` are those of the last."""
+    """The searches for a better prompt. `lessons`, `stop`, `rounds` and `tried` are those of the last."""
 
     kind = "lesson_search"
     refine: str
@@ -211,6 +211,7 @@ class LessonSearch(Finding):
     in_use: bool = True  # False if the gate refused the LLM that they were for
     stop: str | None = None
     rounds: Sequence[Mapping[str, Any]] = ()
+    tried: Sequence[Mapping[str, Any]] = ()  # every lesson, kept or not, with what it did to the error
 
     def merged(self, other: Self) -> Self | None:
         if not self.refine == other.refine == "rolling":

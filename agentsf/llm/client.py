@@ -215,7 +215,7 @@ class LLMClient:
             top_p=request.top_p,
             seed=int(key[:15], 16),
         )
-        with span(request.name, "llm", messages, window=request.window) as record:
+        with span(request.name, "llm", messages, window=request.window, model=self.model) as record:
             completion = await self._sender.complete(key, call, record)
             record.outputs = completion.text
             try:

@@ -19,7 +19,7 @@ from agentsf.llm.calls import Call, Completion, Transient, Transport
 from agentsf.llm.loop import uninterrupted
 from agentsf.llm.models import LocalModel, RemoteModel
 from agentsf.llm.usage import Usage
-from agentsf.runs.trace import Span
+from agentsf.runs.trace import Span, record_news
 
 log = logging.getLogger(__name__)
 
@@ -78,7 +78,6 @@ class Sender:
     async def _send_with_retries(self, key: str, call: Call, record: Span) -> Completion:
         waited, failures, lost = 0.0, 0, 0
         for attempt in itertools.count():
-            record.retries = attempt
             while (pause := self._paused_until - time.monotonic()) > 0:
                 await asyncio.sleep(pause)
             try:
@@ -92,6 +91,8 @@ class Sender:
                 lost += fault.maybe_billed
                 if failures >= MOST_ATTEMPTS or lost >= MOST_LOST_REPLIES or waited > MOST_WAIT_S:
                     raise self._gave_up(fault, attempt + 1) from None
+                record.retries, record.faults = attempt + 1, [*record.faults, str(fault)]
+                record_news(record)
                 if wait >= 5 and time.monotonic() >= self._paused_until:
                     log.info("Waiting %.0f s for %s: %s.", wait, self._model.identity, fault)
                 if fault.rate_limit or fault.wait:

@@ -6,6 +6,7 @@ from importlib.resources import files
 from pathlib import Path
 
 STATIC = Path(__file__).with_name("static")
+STOPS = Path(__file__).with_name("findings") / "stops.json"  # as data, since the viewer words a running search too
 
 
 def plotly_script() -> Path:

@@ -1,6 +1,8 @@
 """A dry run, a forecast, a learned prompt and a training, each as tables."""
 
 import math
+from collections.abc import Sequence
+from itertools import groupby
 from textwrap import shorten
 from typing import TYPE_CHECKING
 
@@ -12,9 +14,11 @@ from agentsf.engine.forecasting import PanelForecast
 from agentsf.report.table import Table, figure, percent
 
 if TYPE_CHECKING:
+    from agentsf.agents.lessons.measured import Measured
     from agentsf.engine.optimizing import Optimized
+    from agentsf.graphs.ragpot.state import RoundData
 
-_FORECAST_ROWS, _CURVE_ROWS = 60, 15
+_FORECAST_ROWS, _CURVE_ROWS, _BAR = 60, 15, 16
 
 
 def estimate_tables(estimate: pd.DataFrame) -> list[Table]:
@@ -48,26 +52,13 @@ def forecast_table(result: PanelForecast) -> Table:
 
 
 def prompt_tables(optimized: "Optimized") -> list[Table]:
-    """The learning curve, where it moved, and the lessons' effects."""
-    rounds, lessons = optimized.search["rounds"], optimized.prompt.lessons
-    moved = [
-        point
-        for at, point in enumerate(rounds)
-        if at in (0, len(rounds) - 1) or point["lessons"] != rounds[at - 1]["lessons"]
-    ]
-    moved = moved[:-1][:: math.ceil(len(moved) / _CURVE_ROWS) or 1] + moved[-1:]
-    widest = max((point["practice_error"] for point in moved), default=0) or 1
-    curve = [
-        [
-            f"{point['calls']:,}",
-            str(len(point["lessons"])),
-            figure(point["practice_error"]),
-            ("#" * round(24 * point["practice_error"] / widest)).ljust(24),
-        ]
-        for point in moved
-    ]
-    note = "Practice error comes from windows that the search used, so it flatters. Trust the held-out error."
-    tables = [Table("Learning curve", ["calls", "lessons", "practice error", ""], curve, [note])]
+    """The learning curve, the lessons that were rejected, and the effects of those that were kept."""
+    search, lessons = optimized.search, optimized.prompt.lessons
+    tables = [_curve_table(search["rounds"])]
+    rejected = [one for one in search["tried"] if one["text"] not in search["kept"]]
+    if rows := [[shorten(one["text"], 70), *_compared(one["measured"])] for one in rejected[:_CURVE_ROWS]]:
+        more = [f"agentsf view lists all {len(rejected):,}."] if len(rejected) > len(rows) else []
+        tables.append(Table("Rejected lessons", ["lesson", "windows", "error without", "with", "change"], rows, more))
     if lessons:
         rows = [[shorten(one.text, 70), percent(one.effect), str(one.windows or "-")] for one in lessons]
         tables.append(Table("Each lesson's change to the held-out error", ["lesson", "effect", "windows"], rows))
@@ -80,3 +71,34 @@ def training_table(title: str, phases: pd.DataFrame) -> Table:
         for phase, step, mse, used in phases.itertuples(index=False)
     ]
     return Table(title, ["phase", "best step", "validation MSE", "used"], rows)
+
+
+def _curve_table(rounds: Sequence["RoundData"]) -> Table:
+    """The rounds on which the leading prompt changed."""
+    moved = [next(same) for _, same in groupby(rounds, key=lambda point: point["lessons"])]
+    moved = moved[:-1][:: math.ceil(len(moved) / _CURVE_ROWS) or 1] + moved[-1:]
+    ratios = [_ratio(point["measured"]) or 0 for point in moved]
+    bars = [("#" * round(_BAR * ratio / max([*ratios, 1]))).ljust(_BAR) for ratio in ratios]
+    rows = [
+        [f"{point['calls']:,}", str(len(point["lessons"])), *_compared(point["measured"]), bar]
+        for point, bar in zip(moved, bars, strict=True)
+    ]
+    note = (
+        "Each row sets a prompt beside the starting one, on the windows that both forecast. The search used those "
+        "windows, so they flatter. Trust the held-out error."
+    )
+    return Table(
+        "Learning curve", ["calls", "lessons", "windows", "starting error", "error", "change", ""], rows, [note]
+    )
+
+
+def _compared(measured: "Measured | None") -> list[str]:
+    if not measured:
+        return ["0", "-", "-", "-"]
+    ratio = _ratio(measured)
+    errors = figure(measured["error_without"]), figure(measured["error"])
+    return [f"{measured['windows']:,}", *errors, percent(None if ratio is None else ratio - 1)]
+
+
+def _ratio(measured: "Measured | None") -> float | None:
+    return measured["error"] / measured["error_without"] if measured and measured["error_without"] else None

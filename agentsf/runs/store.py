@@ -20,7 +20,7 @@ FORMAT = 2
 FACTS, OVERVIEW, SPANS, PAYLOADS, LOCK = "run.json", "overview.json", "spans.jsonl", "payloads.jsonl", "live"
 FORECAST = "forecast.parquet"
 
-_LEFT_OUT_IF_EMPTY = ("error", "tokens_in", "tokens_out", "cached", "retries", "window")
+_LEFT_OUT_IF_EMPTY = ("error", "tokens_in", "tokens_out", "cached", "retries", "faults", "model", "window")
 
 
 class Run:

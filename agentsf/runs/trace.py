@@ -31,12 +31,14 @@ class Span:
     cost_usd: float | None = None
     cached: bool = False
     retries: int = 0
+    faults: list[str] = field(default_factory=list)  # why each failed attempt failed
+    model: str = ""
     window: tuple[str, int] | None = None  # the series and origin that it was about, if it was about one
 
 
 class Recorder(Protocol):
     def record(self, span: Span) -> None:
-        """Called from any thread, when a span starts and again when it ends."""
+        """Called from any thread, when a span starts, when it has news, and when it ends."""
 
 
 _recorder: ContextVar[Recorder | None] = ContextVar("trace_recorder", default=None)
@@ -52,11 +54,19 @@ def recording(recorder: Recorder) -> Iterator[None]:
         _recorder.reset(token)
 
 
+def record_news(current: Span) -> None:
+    """Let a reader see a change to a span that has not ended."""
+    if recorder := _recorder.get():
+        recorder.record(current)
+
+
 @contextmanager
-def span(name: str, kind: Kind, inputs: Any = None, *, window: tuple[str, int] | None = None) -> Iterator[Span]:
+def span(
+    name: str, kind: Kind, inputs: Any = None, *, window: tuple[str, int] | None = None, model: str = ""
+) -> Iterator[Span]:
     """Inputs and outputs may be anything that `storage.to_json` takes. Threads must copy the context."""
     recorder = _recorder.get()
-    current = Span(name, kind, parent=_parent.get(), inputs=inputs, window=window)
+    current = Span(name, kind, parent=_parent.get(), inputs=inputs, window=window, model=model)
     token = _parent.set(current.id)
     if recorder:
         recorder.record(current)

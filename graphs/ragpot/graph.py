@@ -205,7 +205,8 @@ def _forecast(context: RagpotContext, briefings: Sequence[Briefing]) -> list[Any
 def _show(state: Any) -> dict[str, Any]:
     shown = {key: state[key] for key in ("phase", "stop", "lessons") if state.get(key)}
     if state.get("searches"):
-        shown["searches"] = [_show_search(search) for search in state["searches"][:_SHOWN]]
+        searches = state["searches"] if state.get("stop") else state["searches"][:_SHOWN]
+        shown |= {"searches": list(map(_show_search, searches)), "search_count": len(state["searches"])}
     if state.get("target_lessons"):
         distinct: list[Lessons] = list(dict.fromkeys(map(tuple, state["target_lessons"])))
         shown["target_lessons"] = distinct[:_SHOWN]
@@ -219,4 +220,4 @@ def _show(state: Any) -> dict[str, Any]:
 def _show_search(search: Any) -> dict[str, Any]:
     counts = {key: len(search[key]) for key in ("trials", "attempts")}
     latest = {"advice": search["advice"][-1]} if search["advice"] else {}
-    return {**{key: search[key] for key in ("rounds", "kept", "calls", "stop")}, **counts, **latest}
+    return {**{key: search[key] for key in ("rounds", "tried", "kept", "calls", "stop")}, **counts, **latest}

@@ -144,4 +144,5 @@ class Learner:
             edited=last["edited"],
             stop=last["stop"],
             rounds=last["rounds"],
+            tried=last["tried"],
         )

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from agentsf.agents.evidence import Evidence
+from agentsf.agents.lessons.measured import Measurements
 from agentsf.agents.lessons.search import LessonPolicy, Round, Search, Trial
 from agentsf.agents.refiner import Advice
 from agentsf.agents.task import Attempt, Case
@@ -42,10 +43,11 @@ class Replay:
 
     def progress(self) -> dict[str, Any]:
         """The keys of a `SearchState` that the policy decides."""
-        search = self._search
+        search, measurements = self._search, Measurements(self._search)
         return {
             "trials": [self._trial_data(trial) for trial in self._trials],
-            "rounds": [_round_data(point) for point in search.rounds],
+            "rounds": [_round_data(point, measurements) for point in search.rounds],
+            "tried": measurements.lessons(),
             "calls": search.calls,
             "kept": list(search.kept),
             "stop": search.stop,
@@ -78,6 +80,8 @@ class Replay:
                 step, advice = self._steps.send(advice), None
             except StopIteration as stop:
                 search.stop = stop.value or "converged"
+                if search.stop == "converged" and self._advice and self._advice[-1].get("unreadable"):
+                    search.stop = "refiner unreadable"
                 return
             asks = step if isinstance(step, Evidence) else None
             tries = [] if isinstance(step, Evidence) else [t for t in dict.fromkeys(step) if t not in search.attempts]
@@ -97,12 +101,13 @@ def _continues(record: list[Any], replayed: list[Any]) -> bool:
     return not replayed or (len(record) >= len(replayed) and record[len(replayed) - 1] is replayed[-1])
 
 
-def _round_data(point: Round) -> RoundData:
+def _round_data(point: Round, measurements: Measurements) -> RoundData:
     return {
         "calls": int(point.calls),
         "lessons": list(point.lessons),
         "practice_error": float(point.practice_error),
         "check_error": None if point.check_error is None else float(point.check_error),
+        "measured": measurements.against_start(point.lessons),
     }
 
 

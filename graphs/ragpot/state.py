@@ -5,6 +5,7 @@ from typing import Any, Literal
 import numpy as np
 from typing_extensions import TypedDict
 
+from agentsf.agents.lessons.measured import Measured, TriedLesson
 from agentsf.agents.lessons.search import StopReason
 from agentsf.agents.refiner import Advice
 from agentsf.agents.task import Memory
@@ -31,6 +32,7 @@ class RoundData(TypedDict):
     lessons: list[str]
     practice_error: float
     check_error: float | None
+    measured: Measured | None  # against the starting prompt
 
 
 class SearchState(TypedDict):
@@ -42,6 +44,7 @@ class SearchState(TypedDict):
     memories: dict[str, list[dict[str, Any]]]  # by case
     trials: list[TrialData]  # waiting to be run; with none, a search that has not stopped waits for advice
     rounds: list[RoundData]
+    tried: list[TriedLesson]
     calls: int
     kept: list[str]
     edited: bool  # whether a person changed the lessons that the policy kept
@@ -67,6 +70,7 @@ def new_search(start: list[str]) -> SearchState:
         "memories": {},
         "trials": [],
         "rounds": [],
+        "tried": [],
         "calls": 0,
         "kept": start,
         "edited": False,
@@ -91,4 +95,5 @@ def advice_data(advice: Advice) -> dict[str, Any]:
         "rewrite": dict(advice.rewrite),
         "drop": list(advice.drop),
         "rules": dict(advice.rules),
+        "unreadable": bool(advice.unreadable),
     }

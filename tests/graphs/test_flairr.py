@@ -91,7 +91,7 @@ def test_a_worse_third_round_stops_the_search_and_the_second_instructions_are_ke
         (coached([1.0, 0.97]), "converged", ["instruction 1"], 8),
         (coached([1.0, 2.0]), "converged", [], 8),
         (coached([1.0, 0.5], done_after=2), "refiner done", ["instruction 1"], 9),
-        (lambda prompt: "Hm." if "You review" in prompt else "[0, 0]", "converged", [], 5),
+        (lambda prompt: "Hm." if "You review" in prompt else "[0, 0]", "refiner unreadable", [], 5),
     ],
     ids=["limit", "small gain", "harm", "done", "unreadable review"],
 )

@@ -51,6 +51,7 @@ def test_the_best_prompt_wins_when_it_is_not_the_last():
         (playing({"Idle.": 0, "Unreached.": -2}), "converged", 2),
         (playing({"One.": -1, "Unreached.": -1}, done=True), "refiner done", 2),
         (playing({f"Step {n}.": -0.2 for n in range(9)}), "round limit", 5),
+        (lambda prompt: "Hm." if is_refinement(prompt) else playing()(prompt), "refiner unreadable", 1),
     ],
 )
 def test_each_stop_reason_is_reached_and_traced(reply, stop, rounds, isolated_home):
@@ -58,6 +59,25 @@ def test_each_stop_reason_is_reached_and_traced(reply, stop, rounds, isolated_ho
     assert (found["stop"], len(found["rounds"])) == (stop, rounds)
     [payloads] = isolated_home.glob("runs/*/payloads.jsonl")
     assert f'"stop":"{stop}"' in payloads.read_text()
+
+
+def test_a_race_reports_only_errors_that_it_measured_on_the_same_windows():
+    effects = {"Aim higher.": 1.0, "Aim lower.": -1.5}
+    _, found, _ = run(playing(effects, bias=20.0), policy="race", rounds=3)
+
+    first = found["rounds"][0]["measured"]
+    assert first["error"] == first["error_without"]
+    # The forecast is far too high, so on any one window a lesson moves the error by just its own shift.
+    moves = {one["text"]: one["measured"]["error"] - one["measured"]["error_without"] for one in found["tried"]}
+    assert moves == pytest.approx(effects, abs=0.01)
+    last = found["rounds"][-1]
+    assert last["lessons"] == ["Aim lower."]
+    assert last["measured"]["error"] - last["measured"]["error_without"] == pytest.approx(-1.5, abs=0.01)
+
+
+def test_a_race_that_the_rounds_end_does_not_blame_a_budget():
+    _, found, _ = run(playing({f"Step {n}.": -0.2 for n in range(30)}), policy="race", rounds=3)
+    assert found["stop"] == "round limit"
 
 
 def test_a_cap_ends_the_search_at_the_budget(isolated_home):

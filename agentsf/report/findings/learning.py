@@ -1,10 +1,14 @@
 """Words for what was learned: a prompt's lessons, or a network's weights."""
 
+import json
 from collections.abc import Iterator
 
 from agentsf.core.findings import HeldOutTest, InstructionSearch, LessonSearch, Training
 from agentsf.core.wording import counted
+from agentsf.report.assets import STOPS
 from agentsf.report.findings.words import words
+
+_STOPS = json.loads(STOPS.read_text(encoding="utf-8"))
 
 
 @words.register
@@ -18,15 +22,16 @@ def _lesson_search(search: LessonSearch) -> Iterator[str]:
         yield f"Refinement changed the prompt at {search.changed} of {search.searches} origins."
         return
     start, kept = tuple(search.start), tuple(search.lessons)
-    tried = f"Refinement tried {counted(search.prompts, 'prompt')} on past windows (stopped: {search.stop})"
-    errors = {tuple(point["lessons"]): point["practice_error"] for point in search.rounds}
+    tried = f"Refinement tried {counted(search.prompts, 'prompt')} on past windows ({_stopped(search.stop)})"
+    measured = {tuple(point["lessons"]): point["measured"] for point in search.rounds}.get(kept)
     if search.edited:
         tried += ". Its lessons were then changed in review"
     elif kept == start:
         yield f"{tried}. Nothing beat the starting prompt, so it was kept."
         return
-    elif start in errors and kept in errors:
-        tried += f". Practice error, which is no test, went from {errors[start]:.3f} to {errors[kept]:.3f}"
+    elif measured:
+        tried += f". On {counted(measured['windows'], 'window')} that it used, which is no test, the error went"
+        tried += f" from {measured['error_without']:.3f} to {measured['error']:.3f}"
     yield f"{tried}. Lessons kept:"
     yield from (f"- {lesson}" for lesson in kept or ["(none)"])
 
@@ -34,7 +39,7 @@ def _lesson_search(search: LessonSearch) -> Iterator[str]:
 @words.register
 def _instruction_search(search: InstructionSearch) -> Iterator[str]:
     tried = (
-        f"Tried {len(search.rounds)} of at most {search.most_rounds} prompts on past windows (stopped: {search.stop})"
+        f"Tried {len(search.rounds)} of at most {search.most_rounds} prompts on past windows ({_stopped(search.stop)})"
     )
     if not search.stop:
         yield "Too little history to refine the prompt, so it has no instructions."
@@ -71,3 +76,8 @@ def _training(training: Training) -> Iterator[str]:
     yield f"Uses the {named[training.phase]}weights of step {training.best_step[training.phase]:,}. " + (
         f"Validation MSE: {scores}." if scores else "Too few rows to hold any out for validation."
     )
+
+
+def _stopped(stop: str | None) -> str:
+    """A user's own policy may give a reason of its own."""
+    return f"stopped: {_STOPS.get(stop, stop)}"
