@@ -1,6 +1,7 @@
 """The Python front door. Every command-line option is a keyword here: `--max-cost` is `max_cost`."""
 
 import inspect
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
@@ -19,6 +20,8 @@ from agentsf.engine.entries import Competitor
 if TYPE_CHECKING:
     from agentsf.agents.lessons.prompt_file import SavedPrompt
     from agentsf.agents.parts import Parts
+
+log = logging.getLogger(__name__)
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -82,7 +85,10 @@ def forecast(df: Source, horizon: int, **options: Any) -> pd.DataFrame:
     ------
     AgentsfError : The input or the set-up is wrong. The message says how to put it right.
     """
-    return run_forecast(df, horizon, **options).frame
+    result = run_forecast(df, horizon, **options)
+    if result.incomplete:
+        log.warning("%s", result.incomplete)
+    return result.frame
 
 
 @_arguments

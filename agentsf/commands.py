@@ -41,6 +41,7 @@ from agentsf.runs.store import Run, start_run
 from agentsf.screening.attention import announce
 
 if TYPE_CHECKING:
+    from agentsf.agents.lessons.prompt_file import SavedPrompt
     from agentsf.engine.optimizing import Optimized
 
 File = str | Path | None
@@ -87,6 +88,8 @@ def run_forecast(
     asked = {"file": source, "horizon": horizon, "method": method, **chosen}
     with _running(opening_facts(["forecast"], asked, [entry]), [panel], resources) as (run, workers):
         result = forecast_panel(panel, horizon, entry, workers)
+        if result.incomplete:
+            run.update(status="incomplete", error=result.incomplete)
         if out:
             write_table(result.frame, out)
         if save_notes:
@@ -176,7 +179,7 @@ def run_optimization(
     with _running(opening_facts(["optimize"], asked | {"refine": None}, [entry]), [panel], resources) as (run, workers):
         optimized = optimization.run()
         if out:
-            optimized.prompt.save(Path(out))
+            _save_prompt(optimized.prompt, Path(out))
         found = method_result(panel.name, entry, optimized.findings, panel.repairs)
         result = _recorded(found, run, workers, prompt=optimized.prompt.model_dump())
         publish_tables(prompt_tables(optimized), prompt_verdict(optimized.findings), run)
@@ -204,6 +207,12 @@ def run_training(tool: str, dataset: Source, horizon: int, *, out: str | Path, *
         )
         publish_tables([table], verdict_of(f"Trained {tool} for horizon {horizon}.", trained.findings), run)
     return trained, table
+
+
+def _save_prompt(prompt: "SavedPrompt", out: Path) -> None:
+    if not prompt.lessons and out.is_file() and out.stat().st_size and prompt.load(out).lessons:
+        raise InputError(f"No lesson helped, so {out} keeps its own. Name another --out to save the empty prompt.")
+    prompt.save(out)
 
 
 def _resources(options: dict[str, Any], command: str, **fixed: Any) -> Resources:

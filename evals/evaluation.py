@@ -140,6 +140,7 @@ def _run_job(job: Job, shared: Resources) -> JobOutcome:
         outcome.capped = isinstance(error, BudgetError)
         outcome.error = str(error) if isinstance(error, AgentsfError) else f"{type(error).__name__}: {error}"
     outcome.usage, outcome.seconds = shared.usage - before, time.perf_counter() - started
+    outcome.error = outcome.error or outcome.usage.stopped  # a method may have gone on without its LLM
     if entry.llm and spec_of(entry.method).llm == "if named" and len(outcome.losses):
         outcome.llm_value = _llm_value(job, outcome, shared)
     return outcome

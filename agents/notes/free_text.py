@@ -9,7 +9,7 @@ from agentsf.agents.notes.reader import Reading, Situation, reading_request
 from agentsf.agents.prompting import Prompter
 from agentsf.core.calendar import DAY, Steps
 from agentsf.core.edits import Edit
-from agentsf.core.errors import BudgetError
+from agentsf.core.errors import LLMStopped
 from agentsf.core.method import UsageEstimate
 from agentsf.core.series import Window
 from agentsf.events.notes_file import grid_of
@@ -62,7 +62,7 @@ class FreeText:
                 exam,
                 f"The LLM read only {exam.right} of {exam.asked} test notes rightly, so it read none.",
             )
-        except BudgetError as error:
+        except LLMStopped as error:
             why = f"The LLM did not read it. {error}"
         return replace(unread, refused=dict.fromkeys([*self._texts, *(row.text for row in self._rows)], why))
 

@@ -51,6 +51,7 @@ def forecast(
             say(f"Wrote {len(result.frame):,} rows to {out}.")
         if report:
             say(f"Wrote the report to {report}.")
+        result.raise_if_incomplete()
 
 
 def _draw(result: "PanelForecast") -> None:

@@ -18,12 +18,20 @@ class SetupError(AgentsfError):
     """A model, key, server, device or download is missing or broken."""
 
 
-class BudgetError(AgentsfError):
+class LLMStopped(AgentsfError):
+    """The LLM gives no more replies in this run. A method that can do without it goes on."""
+
+
+class BudgetError(LLMStopped):
     """The next LLM call could pass a cap. Finished calls are in the cache."""
 
 
+class OutageError(LLMStopped, SetupError):
+    """The LLM's server is down, overloaded or out of credit."""
+
+
 class IncompleteRun(AgentsfError):
-    """Some methods failed or met a cap. `metrics` is a frame with the scores of the rest."""
+    """Some methods failed, met a cap or lost their LLM. `metrics` is a frame with the scores of the rest."""
 
     def __init__(self, message: str, metrics: Any = None) -> None:
         super().__init__(message)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from agentsf.combine.findings import totals_finding
 from agentsf.core.attention import Attention
+from agentsf.core.errors import IncompleteRun
 from agentsf.core.findings import Fallback, Finding, LimitApplied, merge, traced
 from agentsf.core.method import Forecast, History, UsageEstimate
 from agentsf.core.quantiles import at_levels, interval_levels
@@ -39,6 +40,7 @@ class PanelForecast:
     forecasts: Sequence[Forecast]
     attention: Sequence[Attention]
     learned: Sequence[Finding]  # by the method
+    incomplete: str = ""  # what a cap or an outage of the LLM left undone
 
     @cached_property
     def limits(self) -> list[Limits]:
@@ -86,6 +88,10 @@ class PanelForecast:
             edits += [edit for applied in reviewed for edit in as_notes(window, applied, known)]
         return notes_table(edits, grid_of(self.panel), self.entry.settings.reading.decimal)
 
+    def raise_if_incomplete(self) -> None:
+        if self.incomplete:
+            raise IncompleteRun(self.incomplete)
+
     def _fallbacks(self) -> list[Fallback]:
         by_reason = defaultdict(list)
         for window, forecast in zip(self.windows, self.forecasts, strict=True):
@@ -124,13 +130,16 @@ def forecast_panel(panel: Panel, horizon: int, entry: Entry, workers: Workers) -
     estimates = [estimate_of(panel.name, entry, _estimate_usage(batch, resources), resources) for batch in batches]
     announce_estimate(estimates, resources)
     results = workers.map(_forecast, batches, estimates)
+    stopped = workers.usage.stopped
+    incomplete = stopped and f"The LLM did not finish, so the forecast was made without the rest of its work. {stopped}"
     return PanelForecast(
         panel=panel,
         entry=entry,
         windows=history.series,
         forecasts=[forecast for forecasts, _ in results for forecast in forecasts],
-        attention=attention,
+        attention=[Attention("", "llm-stopped", incomplete, math.inf), *attention] if incomplete else attention,
         learned=merge([*(finding for _, findings in results for finding in findings), *edited.findings]),
+        incomplete=incomplete,
     )
 
 

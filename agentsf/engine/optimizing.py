@@ -12,7 +12,7 @@ from agentsf.agents.lessons.prompt_file import HeldOut, SavedLesson, SavedPrompt
 from agentsf.agents.memory_bank import MemoryBank
 from agentsf.agents.task import Attempt, Case, Lessons
 from agentsf.core.arrays import Array
-from agentsf.core.errors import BudgetError, InputError
+from agentsf.core.errors import BudgetError, InputError, SetupError
 from agentsf.core.findings import Finding, HeldOutTest, traced
 from agentsf.core.method import History, UsageEstimate
 from agentsf.core.paired import change_interval
@@ -69,6 +69,8 @@ class Optimization:
             measuring = max(2 * len(held_out), int(_MEASURING_SHARE * calls))
             [plan] = self._learner.plans(practice, check, most_calls=calls - measuring)
             search = run_search(self._learner.agents, plan)
+            if (faults := [attempt["forecast"]["fallback"] for attempt in search["attempts"]]) and all(faults):
+                raise SetupError(f"No reply could be used ({faults[0]}), so no prompt was written. Try another --llm.")
             prompt = self._unmeasured(search, [*practice, *check])
             try:
                 self._measure(prompt, search, held_out, calls - search["calls"])

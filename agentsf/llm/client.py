@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from copy import copy
@@ -9,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from agentsf.core.devices import bf16_is_native, model_used, pick_device
-from agentsf.core.errors import SetupError
+from agentsf.core.errors import LLMStopped, SetupError
 from agentsf.core.findings import ModelUsed
 from agentsf.core.options.compute import ComputeOptions
 from agentsf.core.options.llm import LLMOptions
@@ -186,7 +187,9 @@ class LLMClient:
             async with asyncio.TaskGroup() as group:
                 tasks = [group.create_task(answer(request)) for request in requests]
         except ExceptionGroup as errors:
-            raise errors.exceptions[0] from None
+            if isinstance(error := errors.exceptions[0], LLMStopped):
+                self._account.usage += Usage(stops=Counter([str(error)]))
+            raise error from None
         return [task.result() for task in tasks]
 
     async def _answer(self, request: Request[T]) -> Answer[T]:

@@ -6,7 +6,7 @@ import time
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-from agentsf.core.errors import InputError, SetupError
+from agentsf.core.errors import InputError, OutageError, SetupError
 from agentsf.llm.calls import Transient
 from agentsf.llm.models import RemoteModel, redact
 
@@ -24,7 +24,7 @@ def explain(error: Exception, model: RemoteModel) -> Exception:
         fault = f"refused the key in {model.key_name}" if model.key else f"needs a key in {model.key_name}"
         return SetupError(f"{who} {fault}. It said: {said}.")
     if status == 402 or _NO_CREDIT.search(f"{getattr(error, 'code', '')} {error}"):
-        return SetupError(f"The account for {who} has no credit left. Add some, or use --llm local.")
+        return OutageError(f"The account for {who} has no credit left. Add some, or use --llm local.")
     if status == 404:
         address = ", and that --llm-url ends as the server expects, often in /v1" if model.url else ""
         return SetupError(f"{who} was not found. Check the model's name{address}. The server said: {said}.")

@@ -10,7 +10,7 @@ from collections import Counter
 from contextlib import nullcontext
 from weakref import WeakValueDictionary
 
-from agentsf.core.errors import AgentsfError, InputError, SetupError
+from agentsf.core.errors import AgentsfError, InputError, OutageError, SetupError
 from agentsf.core.options.compute import ComputeOptions
 from agentsf.core.options.llm import LLMOptions
 from agentsf.llm.budget import Budget, Hold
@@ -141,11 +141,11 @@ class Sender:
             return None
         return price.of(completion.tokens_in, completion.tokens_out, completion.tokens_reused)
 
-    def _gave_up(self, fault: Transient, attempts: int) -> SetupError:
+    def _gave_up(self, fault: Transient, attempts: int) -> OutageError:
         asked = f" It asks for a wait of {fault.wait:.0f} s." if fault.wait else ""
         times = f"{attempts} times" if attempts > 1 else "once"
         remedy = "Lower --concurrency or try later" if fault.rate_limit else "Check the server"
-        return SetupError(
+        return OutageError(
             f"{self._model.identity} failed {times}: {fault}.{asked} "
             f"{remedy}, then run the same command: finished calls are cached."
         )

@@ -17,6 +17,12 @@ class Usage:
     priced_usd: float = 0.0
     unpriced_calls: int = 0
     versions: Counter[str] = field(default_factory=Counter)
+    stops: Counter[str] = field(default_factory=Counter)  # the caps and outages that left requests unanswered
+
+    @property
+    def stopped(self) -> str:
+        """Why the LLM did not do all that was asked of it, if it did not."""
+        return next(iter(self.stops), "")
 
     @property
     def cost_usd(self) -> float | None:

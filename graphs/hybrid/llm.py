@@ -12,7 +12,7 @@ from agentsf.agents.review.reviewer import edits_of
 from agentsf.agents.task import Attempt
 from agentsf.combine.backtest import error_unit
 from agentsf.combine.evidence import TriedEdit, TriedWindow, Trust, weigh
-from agentsf.core.errors import BudgetError
+from agentsf.core.errors import LLMStopped
 from agentsf.core.method import Forecast
 from agentsf.core.paired import change_interval
 from agentsf.core.series import Window
@@ -48,10 +48,13 @@ def is_trusted(record: LLMRecord | None) -> bool:
 
 def learn(blends_of: Blender, state: HybridState, context: HybridContext) -> HybridState:
     """RAGPOT's graph searches for lessons on the older of the past windows."""
-    reviewing = context.reviewing
-    assert reviewing
+    reviewing, record = context.reviewing, state["llm_test"]
+    assert reviewing and record
     anchors = blends_of(state, context, [past.window for past in reviewing.past])
-    searches = [run_search(reviewing.learner.agents, plan) for plan in reviewing.plans(anchors)]
+    try:
+        searches = [run_search(reviewing.learner.agents, plan) for plan in reviewing.plans(anchors)]
+    except LLMStopped as error:
+        return {"llm_test": {**record, "stopped": str(error)}}
     return {"anchors": list(map(forecast_data, anchors)), "searches": searches}
 
 
@@ -64,6 +67,8 @@ def review(blends_of: Blender, state: HybridState, context: HybridContext) -> Hy
     reviewing, record = context.reviewing, state["llm_test"]
     assert reviewing and record
     testing, blends = state["phase"] == "backtest", partial(blends_of, state, context)
+    if testing and record["stopped"]:
+        return {"reviews": []}
     if testing:
         tasks = [case.task for case in _cases(state, context)[reviewing.learning :]]
     else:
@@ -73,7 +78,7 @@ def review(blends_of: Blender, state: HybridState, context: HybridContext) -> Hy
         tasks = [reviewing.learner.anchored(unit.window, blend) for unit, blend in zip(units, own, strict=True)]
     try:
         replies, searches = reviewing.review(tasks, state["lessons"], _tried(state, context), blends)
-    except BudgetError as error:
+    except LLMStopped as error:
         return {"reviews": [], "llm_test": {**record, "stopped": str(error)}}
     record = record.copy()
     record["unreadable_in_test" if testing else "unreadable_later"] += sum(bool(reply.fallback) for reply in replies)

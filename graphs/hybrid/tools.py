@@ -13,7 +13,7 @@ from langchain_core.tools import BaseTool, InjectedToolArg, StructuredTool
 from pydantic import BaseModel, Field
 
 from agentsf.combine.shares import COARSE, MAIN, RELATED
-from agentsf.core.errors import AgentsfError, BudgetError
+from agentsf.core.errors import AgentsfError, LLMStopped
 from agentsf.core.method import Forecast, Method, ask
 from agentsf.core.series import Window
 from agentsf.graphs.describe import SHOWN, describe_windows
@@ -47,7 +47,7 @@ def choose_tools(state: HybridState, context: HybridContext) -> HybridState:
         return {"phase": "backtest", "choice": {"tools": [], "failure": "too little history", "error": ""}}
     try:
         chosen = context.chooser.choose(earlier, errors)
-    except BudgetError as error:
+    except LLMStopped as error:
         return {"phase": "backtest", "choice": {"tools": [], "failure": "budget", "error": str(error)}}
     return {"phase": "backtest", "choice": {"tools": chosen, "failure": None, "error": ""}}
 
