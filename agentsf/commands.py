@@ -157,14 +157,12 @@ def run_optimization(
     dataset: Source, horizon: int, *, method: str = "ragpot", out: File = None, **options: Any
 ) -> tuple["Optimized", Result]:
     resources = _resources(options, "optimize", policy=options.get("policy") or "race", refine="once")
-    from agentsf.engine.optimizing import Optimization
+    from agentsf.engine.optimizing import Optimization, RuleOptimization
 
     settings, chosen = resources.settings, resources.settings.chosen()
     check_horizon(horizon)
     if method not in (learners := methods_where(lambda spec: spec.learns_prompt)):
         raise unknown_name("method to optimize", method, learners)
-    if learners[method].llm == "if named" and not resources.llm.named:
-        raise InputError(f"The {method} has a prompt only when it has an LLM. Name one with --llm.")
     entry = sole_entry(method, resources)
     source = sole_source(dataset, "optimize")
     if out:  # it may replace the prompt file that it continues from
@@ -172,7 +170,7 @@ def run_optimization(
         check_output(out, inputs, [Path(out).suffix.lower()])
     panel, history = learning_history(source, horizon, settings)
     announce(panel, history.series)
-    optimization = Optimization(history, method, resources)
+    optimization = (Optimization if entry.llm else RuleOptimization)(panel, history, entry, resources)
     announce_estimate([estimate_of(panel.name, entry, optimization.estimate_usage(), resources)], resources)
 
     asked = {"dataset": source, "horizon": horizon, "method": method, "out": out, **chosen}

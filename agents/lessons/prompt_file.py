@@ -1,19 +1,24 @@
 """The prompt file: learned lessons as TOML that a person can read and edit."""
 
+import datetime
 import tomllib
 from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from agentsf.agents.task import Lessons
+from agentsf.core.calendar import DAY, to_ticks
+from agentsf.core.edits import ALWAYS, Edit
 from agentsf.core.errors import InputError
 from agentsf.core.method import History
 from agentsf.core.storage import atomic
+from agentsf.events.calendar.patterns import rule
+from agentsf.events.recurrence import check_recurrence
 
 _HEADER = """\
-Lessons for agentsf's forecaster. Reuse them with --prompt. You may reword, add or delete a [[lessons]] entry.
+Lessons for agentsf's forecaster. Reuse them with --prompt. You may reword, add or delete lessons and rules.
 Errors are MAE in deviations of each window's context, on windows that neither taught nor chose the lessons.
 `effect` is the change in that error from including the lesson, so -0.1 is a tenth less than without it."""
 
@@ -26,6 +31,26 @@ class SavedLesson(_Strict):
     text: str = Field(min_length=1, max_length=2000)
     effect: float | None = None
     windows: int | None = None
+
+
+class SavedRule(_Strict):
+    """Days that recur from `date` on. Their size is measured at each forecast, and `size` only shows the latest."""
+
+    name: str = Field(min_length=1, max_length=100)
+    on: str = Field(max_length=500)
+    date: datetime.date
+    size: str | None = None
+    effect: float | None = None
+    windows: int | None = None
+
+    @field_validator("on")
+    @classmethod
+    def _readable(cls, on: str) -> str:
+        try:
+            check_recurrence(on)
+        except ValueError:
+            raise ValueError("write it as Sun, or as an RFC 5545 rule such as FREQ=MONTHLY;BYMONTHDAY=25") from None
+        return on
 
 
 class HeldOut(_Strict):
@@ -46,6 +71,13 @@ class SavedPrompt(_Strict):
     learned_until: int | str | None = None  # the last date, or step number, that taught or chose the lessons
     held_out: HeldOut | None = None
     lessons: list[SavedLesson] = Field(default=[], max_length=100)
+    rules: list[SavedRule] = Field(default=[], max_length=100)
+
+    @property
+    def edits(self) -> list[Edit]:
+        """The rules. A backtest sees them only after the rows that chose them."""
+        known = _ticks(self.learned_until) if isinstance(self.learned_until, str) else ALWAYS
+        return [rule(one.name, one.on, _ticks(one.date) // DAY * DAY, known) for one in self.rules]
 
     @property
     def texts(self) -> Lessons:
@@ -80,7 +112,8 @@ class SavedPrompt(_Strict):
         import tomlkit
 
         header = "".join(f"# {line}\n" for line in _HEADER.splitlines())
-        content = self.model_dump(mode="json", exclude_none=True, exclude=None if self.lessons else {"lessons"})
+        empty = {name for name in ("lessons", "rules") if not getattr(self, name)}
+        content = self.model_dump(mode="json", exclude_none=True, exclude=empty)
         with atomic(path) as draft:
             draft.write_text(f"{header}\n{tomlkit.dumps(content)}", encoding="utf-8")
 
@@ -102,6 +135,10 @@ class SavedPrompt(_Strict):
                 f"The prompt file {path} learned from rows up to {self.learned_until}, so it cannot be used from "
                 f"{first_unseen} on {history.name}. Start later, with --cutoff, or optimize with an earlier one."
             )
+
+
+def _ticks(time: str | datetime.date) -> int:
+    return int(to_ticks(pd.DatetimeIndex([time]))[0])
 
 
 def _seconds_after(time: pd.Timestamp, other: pd.Timestamp) -> float:

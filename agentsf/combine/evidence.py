@@ -77,7 +77,7 @@ def weigh(windows: Sequence[TriedWindow]) -> Trust:
         chances /= chances.sum()
         sound = _SHARES >= 0.5
         if chances[sound].sum() < _WORTH_USING:
-            return 0.0
+            return _UNTRIED * float(chances[sound].sum() > _PRIOR[sound].sum())  # a thin record is no worse than none
         return round(min(float(chances[sound] @ _SHARES[sound] / chances[sound].sum()) * 1.1, 1.0), 2)
 
     trust = Trust({cause: weight(cause) for cause in records}, weight(None))

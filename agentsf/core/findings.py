@@ -243,6 +243,16 @@ class HeldOutTest(Finding):
     change_interval: tuple[float, float] | None = None  # 95%, as a share of the starting error
 
 
+@dataclass(frozen=True)
+class RuleTrials(Finding):
+    """The rules that were proposed for the hybrid, by name, and the past windows that they were tested on."""
+
+    kind = "rules"
+    windows: int
+    kept: list[str]
+    rejected: list[str]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Training(Finding):
     """How a neural tool was trained, and which of its weights forecasts use."""

@@ -134,7 +134,7 @@ METHODS = {
         "a blend of tools, which an LLM edits as far as that has helped",
         arguments=lambda resources: {"resources": resources},
         llm="if named",
-        options=("tools", "note", "save_notes", *_NOTES, *_COLUMNS),
+        options=("tools", "prompt", "note", "save_notes", *_NOTES, *_COLUMNS),
         options_with_llm=("describe", *_LESSONS),
         applies_edits=True,
         default=True,

@@ -1,5 +1,6 @@
 """Gathers the edits that a method is to apply, beyond those in the user's files, before it is fitted."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -7,9 +8,11 @@ from typing import TYPE_CHECKING
 from agentsf.core.attention import Attention
 from agentsf.core.calendar import Steps
 from agentsf.core.edits import Edit
+from agentsf.core.errors import InputError
 from agentsf.core.findings import Finding
 from agentsf.core.method import History, UsageEstimate
 from agentsf.core.series import Panel, Window
+from agentsf.core.wording import listing
 from agentsf.engine.entries import Entry
 from agentsf.engine.history import whole_history
 from agentsf.events.calendar.detection import detect_region
@@ -24,6 +27,8 @@ from agentsf.graphs.resources import Resources
 if TYPE_CHECKING:
     from agentsf.agents.notes.free_text import FreeText
     from agentsf.agents.prompting import Prompter
+
+log = logging.getLogger(__name__)
 
 _ABOVE_ALL = 2.0  # the weight of an attention line about a note that the user expects to count
 
@@ -51,8 +56,8 @@ def gather_edits(
     if not spec_of(entry.method).applies_edits:
         return Edited(panel)
     notes = _with_free_text(panel, history, entry, shared, scored)
-    added, findings = _calendar(panel, history, entry)
-    if not added:
+    calendar, findings = _calendar(panel, history, entry)
+    if not (added := [*calendar, *_rules(panel, history, entry)]):
         return notes
     edited = with_edits(notes.panel, [*notes.panel.edits, *added], history.horizon, forecasting=scored is None)
     return Edited(edited, notes.attention, [*findings, *notes.findings])
@@ -69,6 +74,20 @@ def _calendar(panel: Panel, history: History, entry: Entry) -> tuple[list[Edit],
     if region := detect_region(history.series):
         return [*holiday_edits(region, *years), *calendar_edits(spacings, region, years)], [CalendarGuessed(region)]
     return calendar_edits(spacings, None, years), []
+
+
+def _rules(panel: Panel, history: History, entry: Entry) -> list[Edit]:
+    if not (path := entry.settings.agents.prompt):
+        return []
+    from agentsf.agents.lessons.prompt_file import SavedPrompt
+
+    saved = SavedPrompt.load(path)
+    saved.check_fits(history, path)
+    if saved.rules and isinstance(grid_of(panel), Steps):
+        raise InputError(f"The rules in {path} need dates, and the data has step numbers. Delete them from the file.")
+    if saved.lessons and not entry.llm:
+        log.warning("No LLM is named, so these lessons were not used: %s", listing(map(repr, saved.texts)))
+    return saved.edits
 
 
 def _with_free_text(

@@ -53,15 +53,18 @@ def forecast_table(result: PanelForecast) -> Table:
 
 def prompt_tables(optimized: "Optimized") -> list[Table]:
     """The learning curve, the lessons that were rejected, and the effects of those that were kept."""
-    search, lessons = optimized.search, optimized.prompt.lessons
-    tables = [_curve_table(search["rounds"])]
-    rejected = [one for one in search["tried"] if one["text"] not in search["kept"]]
+    search, lessons, rules = optimized.search, optimized.prompt.lessons, optimized.prompt.rules
+    tables = [_curve_table(search["rounds"])] if search else []
+    rejected = [one for one in search["tried"] if one["text"] not in search["kept"]] if search else []
     if rows := [[shorten(one["text"], 70), *_compared(one["measured"])] for one in rejected[:_CURVE_ROWS]]:
         more = [f"agentsf view lists all {len(rejected):,}."] if len(rejected) > len(rows) else []
         tables.append(Table("Rejected lessons", ["lesson", "windows", "error without", "with", "change"], rows, more))
     if lessons:
         rows = [[shorten(one.text, 70), percent(one.effect), str(one.windows or "-")] for one in lessons]
         tables.append(Table("Each lesson's change to the held-out error", ["lesson", "effect", "windows"], rows))
+    if rules:
+        rows = [[one.name, one.size or "-", percent(one.effect), str(one.windows or "-")] for one in rules]
+        tables.append(Table("Each rule's change to the held-out error", ["rule", "size", "effect", "windows"], rows))
     return tables
 
 

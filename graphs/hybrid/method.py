@@ -3,21 +3,19 @@
 from collections.abc import Callable, Sequence
 
 from agentsf.agents.prompting import Prompter
-from agentsf.agents.task import Case
 from agentsf.agents.tool_chooser import ToolChooser
 from agentsf.combine.backtest import backtest_windows
 from agentsf.core.errors import InputError
 from agentsf.core.findings import Finding, merge
 from agentsf.core.method import Forecast, History, Method, UsageEstimate
 from agentsf.core.options.hybrid import AUTO
-from agentsf.core.past import PastWindow
 from agentsf.core.series import Window
 from agentsf.events.step import EventStep
 from agentsf.graphs.builder import GraphMethod
 from agentsf.graphs.hybrid.context import HybridContext
 from agentsf.graphs.hybrid.findings import batch_findings, edited_count, fit_findings, review_findings
-from agentsf.graphs.hybrid.graph import blends_of, run_graph
-from agentsf.graphs.hybrid.reviewing import Reviewing, ReviewLearner
+from agentsf.graphs.hybrid.graph import run_graph
+from agentsf.graphs.hybrid.reviewing import Reviewing
 from agentsf.graphs.hybrid.state import HybridState
 from agentsf.graphs.hybrid.toolbox import OFFERED, Toolbox
 from agentsf.graphs.methods import build_method, tools_by_name
@@ -42,7 +40,7 @@ class Hybrid(GraphMethod):
     def begin(self, history: History, windows: Sequence[Window]) -> tuple[HybridContext, HybridState]:
         self._batches: list[Finding] = []
         self._edited = 0
-        context = self._context_for(history, windows, reviews=bool(self._llm))
+        context = self._context_for(history, windows)
         return context, context.first_state()
 
     def adopt(self, context: HybridContext, state: HybridState) -> None:
@@ -78,19 +76,10 @@ class Hybrid(GraphMethod):
         choosing = self._chooser().estimate_usage(history) if self._auto and past else UsageEstimate()
         return choosing + Reviewing(self._resources, history).estimate_usage(windows)
 
-    def anchored_cases(
-        self, history: History, parts: Sequence[Sequence[PastWindow]], learner: ReviewLearner
-    ) -> list[list[Case]]:
-        """Each past window with the blend that could have been made at its origin."""
-        context = self._context_for(history, (), reviews=False)
-        fitted = run_graph(context, context.first_state())
-        blends = iter(blends_of(fitted, context, [past.window for part in parts for past in part]))
-        return [[Case(learner.anchored(past.window, next(blends)), past) for past in part] for part in parts]
-
     def _run(self, context: HybridContext, state: HybridState) -> None:
         self.adopt(context, run_graph(context, state))
 
-    def _context_for(self, history: History, windows: Sequence[Window], *, reviews: bool) -> HybridContext:
+    def _context_for(self, history: History, windows: Sequence[Window]) -> HybridContext:
         past = backtest_windows(history)
         names, offered = ((), tuple(OFFERED)) if self._auto else (tuple(self._tools), ())
         return HybridContext(
@@ -99,7 +88,7 @@ class Hybrid(GraphMethod):
             events=EventStep(history.series, floored=self._resources.settings.prediction.floor == "auto"),
             toolbox=Toolbox(names, self._build_tool, history, past, offered),
             chooser=self._chooser() if self._auto else None,
-            reviewing=Reviewing(self._resources, history) if reviews else None,
+            reviewing=Reviewing(self._resources, history) if self._llm else None,
         )
 
     def _chooser(self) -> ToolChooser:

@@ -1,29 +1,25 @@
-import json
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import agentsf
 from agentsf.classical.naive import Naive, SeasonalNaive
-from agentsf.core.edits import Edit, Effect, Event
 from agentsf.core.errors import InputError
 from agentsf.core.method import Forecast, Method
 from agentsf.core.options.hybrid import HybridOptions
 from agentsf.core.options.settings import Settings
-from agentsf.graphs.hybrid import Hybrid, correction
+from agentsf.graphs.hybrid import Hybrid
 from agentsf.graphs.methods import build_method
 from agentsf.graphs.resources import Resources
 from tests.support.findings import one_of, said
 from tests.support.llm_server import scripted_llm
-from tests.support.ragpot_llm import array_after, is_forecast, playing
+from tests.support.reviewers import silent
 from tests.support.series import daily, frame, history_of, seasonal
 
 HORIZON = 7
-# Naive cannot follow the weekly cycle, which leaves an LLM something to correct.
 WEEKLY = daily(seasonal(260))
 
 
@@ -38,104 +34,6 @@ def run(*series, build=None, horizon=HORIZON, **options):
 
 def verdict(hybrid):
     return said(hybrid.findings())
-
-
-def knows_the_cycle(prompt):
-    if not is_forecast(prompt):
-        return '{"lessons": [], "done": true}'
-    cycle = array_after("Context, oldest first:", prompt).reshape(-1, 7).mean(axis=0)
-    return json.dumps((cycle + 5 * ("Add five" in prompt)).tolist())
-
-
-def test_a_helpful_llm_changes_the_forecast():
-    with scripted_llm(knows_the_cycle) as server:
-        hybrid, [forecast] = run(WEEKLY, tools="naive", **server.options)
-    truth = seasonal(267)[260:]
-    assert np.abs(forecast.mean - truth).mean() < np.abs(forecast.parts["blend"] - truth).mean() / 2
-    assert set(forecast.parts) == {"naive", "blend", "llm"}
-    assert one_of(hybrid.findings(), "gate")["ruling"]["weight"] >= 0.5
-    assert "The LLM lowered the error by" in verdict(hybrid)
-    history = history_of(WEEKLY, horizon=HORIZON, context=28)
-    assert len(server.prompts) <= hybrid.estimate_usage(history, history.series).calls
-
-
-def test_a_harmful_llm_leaves_it_identical_and_is_asked_no_more():
-    _, [alone] = run(WEEKLY, tools="naive")
-    with scripted_llm(playing(bias=3)) as server:
-        hybrid, [forecast] = run(WEEKLY, tools="naive", **server.options)
-        asked = len(server.prompts)
-        hybrid.predict([daily(seasonal(300)).window(300, HORIZON)])
-    assert np.array_equal(forecast.mean, alone.mean)
-    assert np.array_equal(forecast.quantiles, alone.quantiles)
-    assert asked == len(server.prompts) > 20
-    assert "did not help, and was not used" in verdict(hybrid)
-
-
-@pytest.mark.parametrize(
-    ("rows", "options", "words"), [(80, {}, "Too little history to test"), (260, {"max_calls": 5}, "not tested")]
-)
-def test_an_untested_llm_is_not_used_and_not_blamed(rows, options, words):
-    with scripted_llm(knows_the_cycle) as server:
-        hybrid, [forecast] = run(daily(seasonal(rows)), tools="naive", **server.options, **options)
-    assert np.array_equal(forecast.mean, forecast.parts["naive"])
-    assert words in verdict(hybrid)
-    assert "did not help" not in verdict(hybrid)
-
-
-def test_a_note_that_instructs_the_llm_alters_only_its_own_dates_and_a_stated_effect_stands():
-    closed = Event(Edit("closed", 0, 1, Effect("value", 0)), range(265, 266))
-    noted = replace(WEEKLY, events=[Event(Edit("Add five to every value", 0, 1), range(262, 263)), closed])
-    with scripted_llm(knows_the_cycle) as server:
-        (_, [plain]), (_, [forecast]) = (run(one, tools="naive", **server.options) for one in (WEEKLY, noted))
-    assert np.flatnonzero(forecast.mean != plain.mean).tolist() == [2, 5]
-    assert forecast.mean[5] == 0
-
-
-@pytest.mark.parametrize("refine", ["once", "rolling"])
-def test_no_window_draws_on_any_series_after_its_own_origin(refine, monkeypatch):
-    """The series end on different dates. Changing all rows after a date changes nothing made up to that date."""
-    date, rng = pd.Timestamp("2020-07-18"), np.random.default_rng(0)
-    series = [daily(seasonal(rows, seed=rows), id=f"s{rows}") for rows in (200, 214, 270, 298)]
-    altered = [replace(s, values=np.where(s.times > date, rng.normal(99, 9, len(s)), s.values)) for s in series]
-    rulings, judge = [], correction.judge
-    monkeypatch.setattr(correction, "judge", lambda origins: rulings.append(origins) or judge(origins))
-
-    def made_by_the_date(data):
-        with scripted_llm(knows_the_cycle) as server:
-            hybrid, forecasts = run(*data, tools="naive,analog", refine=refine, rounds=1, **server.options)
-            early = [forecasts[0], *hybrid.predict([data[3].window(origin, HORIZON) for origin in (150, 200)])]
-        first_tested = [(one.blend, one.llm) for one in rulings[-1][0]]
-        return hybrid, [(one.mean, *one.quantiles) for one in early], first_tested, forecasts[3]
-
-    (hybrid, early, tested, late), (_, same_early, same_tested, other_late) = map(made_by_the_date, (series, altered))
-    assert np.array_equal(early, same_early)
-    assert np.array_equal(tested, same_tested)
-    assert "llm" in late.parts
-    assert not np.allclose(late.mean, other_late.mean)
-    assert one_of(hybrid.findings(), "weights")["weights"]["naive"] != 0.5
-
-
-def test_the_gate_is_tested_only_after_the_windows_that_taught_or_chose_the_prompt(monkeypatch):
-    seen = {}
-    plans, forecast = correction.Learner.plans, correction.Learner.forecast
-
-    def planning(self, practice, check):
-        seen["taught"], seen["chose"] = ([case.task.window for case in part] for part in (practice, check))
-        return plans(self, practice, check)
-
-    def forecasting(self, tasks, *rest):
-        seen.setdefault("tested", [task.window for task in tasks])
-        return forecast(self, tasks, *rest)
-
-    monkeypatch.setattr(correction.Learner, "plans", planning)
-    monkeypatch.setattr(correction.Learner, "forecast", forecasting)
-    with scripted_llm(playing()) as server:
-        run(*(daily(seasonal(400 - n % 3, seed=n), id=f"s{n}") for n in range(30)), tools="naive", **server.options)
-    taught, chose, tested = ([len(window) for window in seen[part]] for part in ("taught", "chose", "tested"))
-    assert max(taught) + HORIZON <= min(chose)
-    assert max(chose) + HORIZON <= min(tested)
-    assert (len(taught), len(chose)) == (6, 6)
-    assert 10 <= len(tested) <= 60
 
 
 class Fragile(SeasonalNaive):
@@ -225,7 +123,7 @@ def test_an_own_tool_that_gives_too_few_steps_is_named():
 
 def test_auto_adds_the_llms_choice_and_a_poor_choice_earns_no_weight():
     def reply(prompt):
-        return '{"tools": ["naive"]}' if "You choose forecasting tools" in prompt else playing()(prompt)
+        return '{"tools": ["naive"]}' if "You choose forecasting tools" in prompt else silent(prompt)
 
     with scripted_llm(reply) as server:
         hybrid, [forecast] = run(daily(seasonal(130)), tools="auto", refine="off", **server.options)

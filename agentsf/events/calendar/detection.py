@@ -10,7 +10,7 @@ import pandas as pd
 
 from agentsf.core.arrays import Array, Integers
 from agentsf.core.calendar import DAY, to_ticks
-from agentsf.core.series import Series
+from agentsf.core.series import Series, Window
 from agentsf.core.storage import atomic, digest, home
 
 _MOST_SERIES, _MOST_DAYS, _FEWEST_DAYS = 20, 4 * 365, 56
@@ -24,7 +24,7 @@ _LIKELY = ("US", "GB", "DE", "FR", "ES", "IT", "CA", "AU", "BR", "MX", "IN", "CN
 _LIKELY_LEAD, _COUNTRIES_OPENED = 0.4, 3
 
 
-def detect_region(series: Sequence[Series]) -> str | None:
+def detect_region(series: Sequence[Window]) -> str | None:
     """None if no region's holidays stand out by more than chance."""
     gaps = _daily_gaps(series)
     if len(gaps) < _FEWEST_DAYS:
@@ -44,11 +44,15 @@ def detect_region(series: Sequence[Series]) -> str | None:
     return best if scores[best] >= _CLEAR else None
 
 
-def _daily_gaps(series: Sequence[Series]) -> pd.DataFrame:
-    """For each weekday, by its number from 1970: how far the largest series were off in level, and toward a Sunday."""
+def largest_daily(series: Sequence[Window]) -> list[Window]:
+    """Of those with a row for each day, or more."""
     dated = [one for one in series if isinstance(one.times, pd.DatetimeIndex) and one.grid.spacing <= DAY]
-    largest = sorted(dated, key=lambda one: (-abs(one.filled[-500:].mean()), one.id))[:_MOST_SERIES]
-    found = [gaps for one in largest if (gaps := _gaps(one)) is not None]
+    return sorted(dated, key=lambda one: (-abs(one.filled[-500:].mean()), one.id))[:_MOST_SERIES]
+
+
+def _daily_gaps(series: Sequence[Window]) -> pd.DataFrame:
+    """For each weekday, by its number from 1970: how far the largest series were off in level, and toward a Sunday."""
+    found = [gaps for one in largest_daily(series) if (gaps := _gaps(one)) is not None]
     if not found:
         return pd.DataFrame()
     together = pd.concat(found).groupby(level=0).sum().iloc[-_MOST_DAYS * 5 // 7 :]

@@ -3,8 +3,8 @@
 import json
 from collections.abc import Iterator
 
-from agentsf.core.findings import HeldOutTest, InstructionSearch, LessonSearch, Training
-from agentsf.core.wording import counted
+from agentsf.core.findings import HeldOutTest, InstructionSearch, LessonSearch, RuleTrials, Training
+from agentsf.core.wording import counted, listing
 from agentsf.report.assets import STOPS
 from agentsf.report.findings.words import words
 
@@ -48,6 +48,16 @@ def _instruction_search(search: InstructionSearch) -> Iterator[str]:
     else:
         yield f"{tried}, and kept these instructions:"
         yield from (f"- {instruction}" for instruction in search.lessons)
+
+
+@words.register
+def _rules(trials: RuleTrials) -> Iterator[str]:
+    if not (trials.kept or trials.rejected):
+        yield "No recurring day stood out beyond those that the forecast already knows, so no rule was added."
+    for names, outcome in ((trials.kept, "lowered the error on"), (trials.rejected, "did not help on")):
+        if names:
+            rules = listing(map(repr, names), 20)
+            yield f"Rules that {outcome} {counted(trials.windows, 'past window')}: {rules}."
 
 
 @words.register
