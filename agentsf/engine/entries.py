@@ -116,11 +116,11 @@ def _entries_for(name: str, variant: Variant, resources: Resources) -> list[Entr
     if spec.llm == "always" or (spec.llm == "if named" and resources.llm.named):
         models = [variant.options["llm"]] if "llm" in variant.options else resources.llm.names or ["local"]
         clients = [resources.llm.with_model(model) for model in dict.fromkeys(models)]
-    if not settings.evaluation.dry_run:
-        for client in clients:
+    teachers = [resources.llm.with_model(teacher)] if clients and (teacher := settings.agents.refiner_llm) else []
+    for client in (*clients, *teachers):
+        if not settings.evaluation.dry_run:
             client.check()
-        if clients and settings.agents.refiner_llm:
-            resources.llm.with_model(settings.agents.refiner_llm).check()
+        client.give_notices()
     return [
         Entry(
             method=variant.method,

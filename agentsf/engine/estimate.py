@@ -32,12 +32,15 @@ class Estimate:
 
 
 def estimate_of(dataset: str, entry: Entry, expected: UsageEstimate, resources: Resources) -> Estimate:
-    cost = cost_of(expected, resources.llm.with_model(entry.llm)) if expected.calls else 0.0
-    return Estimate(dataset, entry.label, entry.llm, expected.calls, expected.tokens_in, expected.tokens_out, cost)
+    cost, tokens_out = 0.0, expected.tokens_out
+    if expected.calls:
+        llm = resources.llm.with_model(entry.llm)
+        cost, tokens_out = cost_of(expected, llm), tokens_out + expected.calls * llm.usual_thinking
+    return Estimate(dataset, entry.label, entry.llm, expected.calls, expected.tokens_in, tokens_out, cost)
 
 
 def cost_of(expected: UsageEstimate, llm: "LLMClient") -> float:
-    cost = llm.cost_of(expected.tokens_in, expected.tokens_out)
+    cost = llm.cost_of(expected.tokens_in, expected.tokens_out, expected.calls)
     return math.nan if cost is None else cost + expected.premium_usd
 
 

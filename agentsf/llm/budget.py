@@ -16,7 +16,9 @@ _KEPT = "Finished calls are cached, so the same command with a higher {} carries
 class Hold:
     """One call's claim on the caps."""
 
-    cost: float | None  # None for a model with no known price
+    model: str
+    listed: float | None  # the most that it should cost; None for a model with no known price
+    cost: float | None  # what is set aside
 
 
 class Budget:
@@ -31,10 +33,17 @@ class Budget:
         self._spent = 0.0
         self._holds: set[Hold] = set()
         self._settled = asyncio.Event()
+        self._margins: dict[str, float] = {}  # by model that has answered: how many times `listed` is set aside
 
-    async def reserve(self, most_cost: float | None) -> Hold:
-        """Calls in flight mostly cost less than was set aside, so wait for them before refusing."""
-        while most_cost and self._spent + self._held + most_cost > self.max_cost:
+    async def reserve(self, model: str, listed: float | None) -> Hold:
+        """Calls in flight mostly cost less than was set aside, so wait for them before refusing.
+
+        A model's first call goes alone, since some servers bill past the output limit.
+        """
+        while most_cost := listed and listed * self._margins.get(model, 1.0):
+            untried = model not in self._margins and any(hold.model == model for hold in self._holds)
+            if not untried and self._spent + self._held + most_cost <= self.max_cost:
+                break
             if not self._held:
                 raise BudgetError(
                     f"Stopped at --max-cost ${self.max_cost:g}: ${self._spent:.4f} is spent, and the next "
@@ -54,20 +63,30 @@ class Budget:
             self.watcher(self._calls + 1, self._spent + self._held + (most_cost or 0.0))
         self._calls += 1
         self._unpriced_calls += most_cost is None
-        self._holds.add(hold := Hold(most_cost))
+        self._holds.add(hold := Hold(model, listed, most_cost))
         return hold
 
     def settle(self, hold: Hold, cost: float | None) -> None:
-        """A call whose cost is not known is charged all that was set aside for it."""
-        self._spent += (hold.cost or 0.0) if cost is None else cost
-        self._holds.remove(hold)
-        self._settled.set()
+        """For a reply. One whose cost is not known is charged all that was set aside for it."""
+        overrun = cost / hold.listed if cost and hold.listed else 0.0
+        # Once a server has passed the limit nothing bounds it, so allow for twice the worst that it has done.
+        self._margins[hold.model] = max(self._margins.get(hold.model, 1.0), 2 * overrun if overrun > 1 else 1.0)
+        self._release(hold, hold.cost if cost is None else cost)
+
+    def forfeit(self, hold: Hold) -> None:
+        """For a request that may have been billed, though no reply came."""
+        self._release(hold, hold.cost)
 
     def refund(self, hold: Hold) -> None:
         """For a request that the server turned away."""
         self._calls -= 1
         self._unpriced_calls -= hold.cost is None
-        self.settle(hold, 0.0)
+        self._release(hold, 0.0)
+
+    def _release(self, hold: Hold, cost: float | None) -> None:
+        self._spent += cost or 0.0
+        self._holds.remove(hold)
+        self._settled.set()
 
     @property
     def _held(self) -> float:

@@ -26,7 +26,8 @@ class ReplyCache:
 
     def get(self, key: str) -> Completion | None:
         rows = self._run("SELECT reply FROM replies WHERE key = ?", key)
-        return Completion(**orjson.loads(rows[0][0])) if rows else None
+        found = Completion(**orjson.loads(rows[0][0])) if rows else None
+        return None if found is None or found.is_servers_fault else found
 
     def put(self, key: str, completion: Completion) -> None:
         self._run("INSERT OR REPLACE INTO replies VALUES (?, ?)", key, orjson.dumps(asdict(completion)))

@@ -1,6 +1,7 @@
 """The one LLM client: requests in, read answers out."""
 
 import asyncio
+import logging
 import os
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -16,8 +17,8 @@ from agentsf.core.options.compute import ComputeOptions
 from agentsf.core.options.llm import LLMOptions
 from agentsf.core.progress import Advance, progress
 from agentsf.core.storage import digest
-from agentsf.llm import loop
-from agentsf.llm.calls import Call, Messages, Traits
+from agentsf.llm import loop, reasoning
+from agentsf.llm.calls import Call, Messages, Rejected, Traits
 from agentsf.llm.models import LocalModel, RemoteModel, is_local
 from agentsf.llm.prices import Price
 from agentsf.llm.replies import Shape, Unreadable
@@ -28,10 +29,11 @@ from agentsf.runs.trace import span
 if TYPE_CHECKING:
     from agentsf.llm.local.tokens import Tokens
 
+log = logging.getLogger(__name__)
+
 T = TypeVar("T")
 
 _PREAMBLE_TOKENS = 512  # a remote model may write a fence and a few sentences around its answer
-_THINKING_TOKENS = 16_000
 _ECHOED_CHARACTERS = 2000
 
 
@@ -57,6 +59,7 @@ class Answer(Generic[T]):
     text: str
     fault: str = ""  # why there is no value, after one retry
     cut_off: bool = False  # whether the token limit ended it
+    refused: bool = False  # by the model or a filter, so that a second try is no use
 
 
 class LLMClient:
@@ -112,6 +115,11 @@ class LLMClient:
         return self._account.budget.max_cost
 
     @property
+    def usual_thinking(self) -> int:
+        """The tokens that an estimate allows each call to think for."""
+        return reasoning.USUAL_TOKENS[self._model.effort or "none"]
+
+    @property
     def traits(self) -> Traits:
         """For `local`, this loads the tokenizer but not the weights."""
         if isinstance(self._model, LocalModel):
@@ -160,10 +168,17 @@ class LLMClient:
             )
         self._checked = True
 
-    def cost_of(self, tokens_in: float, tokens_out: float) -> float | None:
-        """Dollars, or None if the price is unknown."""
+    def give_notices(self) -> None:
+        """Warn, once in a run, of a model that is being retired or that cannot reason as was asked."""
+        for notice in self._model.notices if isinstance(self._model, RemoteModel) else ():
+            if notice not in self._account.noticed:
+                self._account.noticed.add(notice)
+                log.warning("%s", notice)
+
+    def cost_of(self, tokens_in: float, tokens_out: float, calls: int = 0) -> float | None:
+        """Dollars, with the usual thinking of that many calls, or None if the price is unknown."""
         price = self._model.price
-        return price.of(tokens_in, tokens_out) if price else None
+        return price.of(tokens_in, tokens_out + calls * self.usual_thinking) if price else None
 
     def ask(self, requests: Sequence[Request[T]]) -> list[Answer[T]]:
         """One answer for each request, in order. A garbled reply is a fault; a broken set-up raises."""
@@ -195,7 +210,7 @@ class LLMClient:
     async def _answer(self, request: Request[T]) -> Answer[T]:
         messages = _messages(request)
         answer = await self._try(request, messages, room=1)
-        if not answer.fault or request.shape.continues:
+        if not answer.fault or answer.refused or request.shape.continues:
             return answer
         said = answer.text.rpartition("</think>")[2].strip()
         if answer.cut_off and (not said or "<think" in answer.text):
@@ -209,47 +224,49 @@ class LLMClient:
         return await self._try(request, messages, room=2 if answer.cut_off else 1)
 
     async def _try(self, request: Request[T], messages: Messages, room: int) -> Answer[T]:
-        key = self._key(request, messages)
+        key, remote = self._key(request, messages), self._model if isinstance(self._model, RemoteModel) else None
         call = Call(
             messages=messages,
             shape=request.shape,
-            max_tokens=self._max_tokens(request.shape, room),
+            max_tokens=room * (request.shape.max_tokens + _PREAMBLE_TOKENS) if remote else request.shape.max_tokens,
+            thinking_tokens=reasoning.ROOM if remote and (remote.thinks or self._thinks) else 0,
             temperature=request.temperature,
             top_p=request.top_p,
             seed=int(key[:15], 16),
         )
         with span(request.name, "llm", messages, window=request.window, model=self.model) as record:
-            completion = await self._sender.complete(key, call, record)
-            record.outputs = completion.text
             try:
-                return Answer(request.shape.read(completion.text), completion.text, cut_off=completion.cut_off)
+                completion = await self._sender.complete(key, call, record)
+            except Rejected as why:
+                record.error = f"Rejected: {why}"
+                return Answer(None, "", str(why), why.cut_off, refused=not why.cut_off)
+            record.outputs = text = completion.text
+            try:
+                if completion.refusal or completion.broken:
+                    raise Unreadable(completion.refusal or "the server broke it off")
+                return Answer(request.shape.read(text), text, cut_off=completion.cut_off)
             except Unreadable as why:
-                record.error = f"Unreadable: {why}"
-                return Answer(None, completion.text, str(why), completion.cut_off)
+                fault = "it reached the output limit" if completion.cut_off and not text.strip() else str(why)
+                record.error = f"Unreadable: {fault}"
+                return Answer(None, text, fault, completion.cut_off, refused=bool(completion.refusal))
 
     def _key(self, request: Request[Any], messages: Messages) -> str:
         # A server's reply varies even at temperature 0, so there each seed is a repeat of its own.
         drawn = request.temperature > 0 or request.sample > 0 or isinstance(self._model, RemoteModel)
         draw = [float(request.temperature), float(request.top_p), request.sample, self._compute.seed]
         shape = request.shape
-        return digest(self.identity, messages, shape.grammar, shape.max_tokens, draw if drawn else None)
-
-    def _max_tokens(self, shape: Shape[Any], room: int) -> int:
-        if isinstance(self._model, LocalModel):
-            return shape.max_tokens
-        thinking = _THINKING_TOKENS if self._thinks or self._model.reasons else 0
-        wanted = room * (shape.max_tokens + _PREAMBLE_TOKENS + thinking)
-        return min(wanted, self._model.listing.get("max_output_tokens") or wanted)
+        effort = [self._model.effort] if self._model.effort else []
+        return digest(self.identity, messages, shape.grammar, shape.max_tokens, draw if drawn else None, *effort)
 
     def _resolve(self, name: str) -> LocalModel | RemoteModel:
         if is_local(name):
             return LocalModel.named(name)
-        listed = RemoteModel(name, self._options.llm_url)
+        listed = RemoteModel(name, self._options.llm_url, reasoning=self._options.reasoning)
         # --price is the first model's. A second, dearer one must not be counted at that rate.
         if not self._options.price or (name not in self.names[:1] and not listed.url and listed.price):
             return listed
         price_in, price_out = self._options.price
-        return RemoteModel(name, listed.url, Price(price_in / 1e6, price_out / 1e6))
+        return replace(listed, given_price=Price(price_in / 1e6, price_out / 1e6))
 
 
 def _tokens(model: LocalModel) -> "Tokens":

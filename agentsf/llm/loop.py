@@ -28,12 +28,12 @@ def run(work: Coroutine[Any, Any, T]) -> T:
 
     loop.call_soon_threadsafe(start)
     try:
-        ended.result()
+        _wait_for(ended)
     except KeyboardInterrupt:
         loop.call_soon_threadsafe(task.result().cancel)
         if not wait([ended], timeout=1).done:
             log.warning("Waiting to keep the LLM replies that are on their way. Press Ctrl-C again to drop them.")
-            ended.result()
+            _wait_for(ended)
         raise
     return task.result().result()
 
@@ -51,6 +51,12 @@ async def uninterrupted(work: Coroutine[Any, Any, T]) -> T:
         task.exception()  # marks it as seen, or asyncio would print it
         raise cancelled
     return task.result()
+
+
+def _wait_for(future: Future[None]) -> None:
+    """On Windows, Ctrl-C cannot interrupt a wait before Python 3.14, so it waits in short turns."""
+    while not wait([future], timeout=0.1).done:
+        pass
 
 
 def _loop() -> asyncio.AbstractEventLoop:

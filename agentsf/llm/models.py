@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass
+from datetime import date, timedelta
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,12 +15,14 @@ from agentsf.core.pretrained import file_stamps, load_pretrained
 from agentsf.core.storage import digest
 from agentsf.core.wording import did_you_mean
 from agentsf.llm.prices import FREE, Listing, Price, find_listing, listed_price, listings
+from agentsf.llm.reasoning import listed_efforts, nearest_effort, ollama_efforts
 
 STAND_IN = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SERVER_KEY = "AGENTSF_LLM_KEY"
 LOCAL_REMEDY = "Or name a folder that holds it: --llm local/FOLDER."
 OLLAMA = ("ollama", "ollama_chat")
 
+_NOTICE = timedelta(days=90)  # of a model's retirement
 _SMALL_SIZE = re.compile(r"(?<![\d.])(\d{1,3}m|0\.\d+b)\b|gpt2$", re.IGNORECASE)
 _SECRET_NAME = re.compile(r"(_KEY|_TOKEN|_SECRET)$")
 
@@ -35,6 +38,7 @@ class LocalModel:
     source: str  # a hub name or a folder
     identity: str
     price = FREE
+    effort = None  # a grammar leaves it no room to think
 
     @classmethod
     def named(cls, name: str) -> "LocalModel":
@@ -79,6 +83,7 @@ class RemoteModel:
     name: str
     url: str | None = None
     given_price: Price | None = None
+    reasoning: str | None = None  # as the user asked
     stand_in = False
 
     @cached_property
@@ -97,9 +102,32 @@ class RemoteModel:
     def price(self) -> Price | None:
         return self.given_price or (FREE if self.provider in OLLAMA else listed_price(self.listing))
 
+    @cached_property
+    def effort(self) -> str | None:
+        """The reasoning effort to ask for. A model that nothing is known of is sent only what the user asked."""
+        if self.provider in OLLAMA:
+            return nearest_effort(self.reasoning, ollama_efforts(self.name))
+        if self.listing.get("supports_reasoning"):
+            return nearest_effort(self.reasoning, listed_efforts(self.name, self.listing))
+        return None if self.listing else self.reasoning
+
     @property
-    def reasons(self) -> bool:
-        return bool(self.listing.get("supports_reasoning"))
+    def thinks(self) -> bool:
+        return self.effort not in (None, "none")
+
+    @property
+    def notices(self) -> list[str]:
+        """What the user should know before the first call."""
+        notices = []
+        retired = self.listing.get("deprecation_date")
+        if retired and retired <= str(date.today() + _NOTICE):
+            successor = f" Its successor is {name}." if (name := self.listing.get("successor_model")) else ""
+            tense = "retired" if retired <= str(date.today()) else "retires"
+            notices.append(f"The provider of {self.name} {tense} it on {retired}.{successor}")
+        if self.reasoning and self.reasoning != (self.effort or "none"):
+            nearest = f"The nearest is {self.effort}" if self.effort else "It does not reason"
+            notices.append(f"{self.name} has no --reasoning {self.reasoning}. {nearest}.")
+        return notices
 
     @property
     def server(self) -> str:

@@ -18,14 +18,20 @@ class Price:
     token_in: float
     token_out: float
     token_reused: float | None = None
+    token_written: float | None = None  # to the provider's cache
 
     @property
     def free(self) -> bool:
         return self.token_in == self.token_out == 0
 
-    def of(self, tokens_in: float, tokens_out: float, tokens_reused: float = 0) -> float:
+    def of(self, tokens_in: float, tokens_out: float, tokens_reused: float = 0, tokens_written: float = 0) -> float:
         reused = self.token_in if self.token_reused is None else self.token_reused
-        return (tokens_in - tokens_reused) * self.token_in + tokens_reused * reused + tokens_out * self.token_out
+        plain = (tokens_in - tokens_reused - tokens_written) * self.token_in
+        written = tokens_written * (self.token_written or self.token_in)
+        return plain + tokens_reused * reused + written + tokens_out * self.token_out
+
+    def most(self, tokens_in: float, tokens_out: float) -> float:
+        return max(self.of(tokens_in, tokens_out), self.of(tokens_in, tokens_out, tokens_written=tokens_in))
 
 
 FREE = Price(0.0, 0.0)
@@ -54,4 +60,5 @@ def listed_price(listing: Listing) -> Price | None:
         listing["input_cost_per_token"],
         listing["output_cost_per_token"],
         listing.get("cache_read_input_token_cost"),
+        listing.get("cache_creation_input_token_cost"),
     )

@@ -3,78 +3,77 @@
 import asyncio
 import os
 from abc import ABC, abstractmethod
+from copy import deepcopy
 from typing import Any
 
 from agentsf.core.host import switches
-from agentsf.llm.calls import Call, Completion, Transient
-from agentsf.llm.faults import explain
+from agentsf.core.options.llm import LLMOptions
+from agentsf.llm.calls import Call, Completion, Rejected, Resend, Transient
+from agentsf.llm.dialect import Body, Dialect
+from agentsf.llm.faults import explain, is_too_long
 from agentsf.llm.models import OLLAMA, RemoteModel, import_litellm, redact
 
 _OPENAI_URL = "https://api.openai.com/v1"
-_OLLAMA_LEAST_CONTEXT = 8192
+_FAILED_MIDWAY = ("insufficient_system_resource", "error", "abort")  # DeepSeek's and vLLM's finish reasons
 
 
 class RemoteTransport(ABC):
     """A transport to a model on a server."""
 
-    def __init__(self, model: RemoteModel, timeout: float | None) -> None:
+    def __init__(self, model: RemoteModel, options: LLMOptions) -> None:
         self.model = model
-        self.timeout = timeout
-        self.takes_temperature = True
-        self.renames_limit = False
+        self._options = options
+        self._dialect = Dialect(model)
+        self._waiting: dict[asyncio.Timeout, float] = {}
 
     async def send(self, call: Call) -> Completion:
-        settings = self._settings(call)
-        timeout = self.timeout or (600.0 if call.max_tokens > 8000 else 120.0)
+        body = self._dialect.body(call)
+        slow = call.max_tokens + call.thinking_tokens > 8000 or self.model.provider in OLLAMA
+        seconds = self._options.llm_timeout or (600.0 if slow else 120.0)
         try:
-            # The libraries' own limit restarts with each byte, so a server that trickles would never trip it.
-            async with asyncio.timeout(timeout):
-                return await self._request(call, settings, timeout + 5)
+            return await self._timed(body, seconds)
         except TimeoutError:
-            raise Transient(f"no reply in {timeout:g} s; see --llm-timeout", maybe_billed=True) from None
+            raise Transient(f"no reply in {seconds:g} s; see --llm-timeout", maybe_billed=True) from None
         except Exception as error:
-            failure = self._adapt(error, settings) or explain(error, self.model)
+            failure = self._failure(error, call, body)
         # Raised out here, so that the library's error, which may hold the key, is not chained to it.
         raise failure
 
-    def _settings(self, call: Call) -> dict[str, Any]:
-        settings: dict[str, Any] = {"max_completion_tokens" if self.renames_limit else "max_tokens": call.max_tokens}
-        if self.takes_temperature:
-            settings["temperature"] = call.temperature
-            if call.top_p < 1:
-                settings["top_p"] = call.top_p
-        # Other servers differ in the formats that they accept, so there the prompt alone asks for JSON.
-        if call.shape.instruction and self.model.provider in ("openai", "deepseek"):
-            settings["response_format"] = {"type": "json_object"}
-        return settings
+    def _failure(self, error: Exception, call: Call, body: Body) -> Exception:
+        if self._dialect.learn(error, call, body):
+            return Resend("the server refused a setting")
+        if is_too_long(error) and any(message["role"] == "assistant" for message in call.messages):
+            return Rejected("a second try did not fit in the model's context")
+        return explain(error, self.model)
 
-    def _adapt(self, error: Exception, sent: dict[str, Any]) -> Transient | None:
-        """A reasoning model that the table does not list shows itself by refusing a setting."""
-        if getattr(error, "status_code", None) not in (400, 422):
-            return None
-        if "temperature" in sent and ("temperature" in str(error) or "top_p" in str(error)):
-            self.takes_temperature = False
-        elif "max_tokens" in sent and "max_completion_tokens" in str(error):
-            self.renames_limit = True
-        else:
-            return None
-        return Transient("the server refused a setting", wait=0)
+    async def _timed(self, body: Body, seconds: float) -> Completion:
+        """Ollama and llama.cpp queue requests, so each reply starts the wait of the others afresh."""
+        # The libraries' own limit restarts with each byte, so a server that trickles would never trip it.
+        longest = seconds * self._options.concurrency
+        async with asyncio.timeout(longest), asyncio.timeout(seconds) as own:
+            self._waiting[own] = seconds
+            try:
+                completion = await self._request(body, longest + 5)
+            finally:
+                del self._waiting[own]
+        for other, wait in self._waiting.items():
+            if not other.expired():
+                other.reschedule(asyncio.get_running_loop().time() + wait)
+        return completion
 
     @abstractmethod
-    async def _request(self, call: Call, settings: dict[str, Any], timeout: float) -> Completion: ...
+    async def _request(self, body: Body, timeout: float) -> Completion: ...
 
 
 class OpenAITransport(RemoteTransport):
     """OpenAI, and any server that speaks its protocol, through langchain-openai."""
 
-    def __init__(self, model: RemoteModel, timeout: float | None) -> None:
+    def __init__(self, model: RemoteModel, options: LLMOptions) -> None:
         from langchain_openai import ChatOpenAI
         from openai import AsyncOpenAI, omit
         from pydantic import SecretStr
 
-        super().__init__(model, timeout)
-        self.takes_temperature = not model.reasons
-        self.renames_limit = not model.url
+        super().__init__(model, options)
         key = model.key or "none"  # or the SDK would fall back on OPENAI_API_KEY
         private: dict[str, Any] = {}
         if model.url:
@@ -91,57 +90,51 @@ class OpenAITransport(RemoteTransport):
             cache=False,
         )
 
-    async def _request(self, call: Call, settings: dict[str, Any], timeout: float) -> Completion:
+    async def _request(self, body: Body, timeout: float) -> Completion:
         from langchain_core.messages import convert_to_messages
 
         # `extra_body` is sent as it is, where ChatOpenAI would rename or drop settings by the model's name.
-        messages = convert_to_messages(call.messages)
+        settings = dict(body)
+        messages = convert_to_messages(settings.pop("messages"))
         result = await self._chat.agenerate([messages], extra_body=settings, timeout=timeout)
         reply: Any = result.generations[0][0]
         details = result.llm_output or {}
         version = reply.message.response_metadata.get("model_name")  # `details` has the name that we sent
         finish = (reply.generation_info or {}).get("finish_reason")
-        return _completion(reply.text, finish, version, details.get("token_usage"))
+        refusal = reply.message.additional_kwargs.get("refusal")
+        return _completion(reply.text, refusal, finish, version, details.get("token_usage"))
 
 
 class LiteLLMTransport(RemoteTransport):
     """DeepSeek, Ollama and every other provider."""
 
-    def __init__(self, model: RemoteModel, timeout: float | None) -> None:
-        super().__init__(model, timeout)
+    def __init__(self, model: RemoteModel, options: LLMOptions) -> None:
+        super().__init__(model, options)
         self._litellm = import_litellm()
-        self._context = _OLLAMA_LEAST_CONTEXT
+        # An address for Ollama is often that of its OpenAI-style routes.
+        self._server = model.server.removesuffix("/v1") if model.provider in OLLAMA else model.server
 
-    def _settings(self, call: Call) -> dict[str, Any]:
-        settings = super()._settings(call)
-        if self.model.provider in OLLAMA:
-            # Ollama silently cuts a prompt that passes its context, and reloads the model when that changes.
-            while self._context < call.most_tokens_in + call.max_tokens:
-                self._context *= 2
-            settings["num_ctx"] = self._context
-            if schema := call.shape.schema:
-                form = {"name": "reply", "schema": schema}
-                settings["response_format"] = {"type": "json_schema", "json_schema": form}
-        return settings
-
-    async def _request(self, call: Call, settings: dict[str, Any], timeout: float) -> Completion:
+    async def _request(self, body: Body, timeout: float) -> Completion:
         with switches():  # it reads some of them at each request
             response = await self._litellm.acompletion(
                 model=self.model.name,
-                messages=[dict(message) for message in call.messages],
+                api_base=self._server or None,  # it does not read every variable that we show as the server
                 api_key=self.model.key or None,
                 timeout=timeout,
                 max_retries=0,
                 drop_params=True,
-                **settings,
+                **deepcopy(body),
             )
         choice = response.choices[0]
-        return _completion(choice.message.content, choice.finish_reason, response.model, response.usage.model_dump())
+        native = (getattr(choice, "provider_specific_fields", None) or {}).get("native_finish_reason")
+        finish = native if native in _FAILED_MIDWAY else choice.finish_reason
+        refusal = (getattr(choice.message, "provider_specific_fields", None) or {}).get("refusal")
+        return _completion(choice.message.content, refusal, finish, response.model, response.usage.model_dump())
 
 
-def connect(model: RemoteModel, timeout: float | None) -> RemoteTransport:
+def connect(model: RemoteModel, options: LLMOptions) -> RemoteTransport:
     speaks_chat = model.provider == "openai" and model.listing.get("mode") != "responses"
-    return (OpenAITransport if model.url or speaks_chat else LiteLLMTransport)(model, timeout)
+    return (OpenAITransport if model.url or speaks_chat else LiteLLMTransport)(model, options)
 
 
 def _headers_meant_for_openai() -> list[str]:
@@ -150,13 +143,24 @@ def _headers_meant_for_openai() -> list[str]:
     return ["OpenAI-Organization", "OpenAI-Project", *(name for name in custom if name.lower() != "authorization")]
 
 
-def _completion(text: str | None, finish: str | None, version: str | None, usage: Any) -> Completion:
-    counted = bool(usage and usage.get("prompt_tokens"))
+def _completion(
+    text: str | None, refusal: str | None, finish: str | None, version: str | None, usage: Any
+) -> Completion:
+    usage = usage if usage and usage.get("prompt_tokens") else {}
+    prompt = usage.get("prompt_tokens_details") or {}
+    filtered = "the provider's content filter stopped it" if finish == "content_filter" else ""
     return Completion(
-        text=redact((text or "").encode(errors="replace").decode()),
+        text=_storable(text),
         version=version or "",
-        tokens_in=usage["prompt_tokens"] if counted else None,
-        tokens_out=usage.get("completion_tokens") if counted else None,
-        tokens_reused=(usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0 if counted else 0,
+        tokens_in=usage.get("prompt_tokens"),
+        tokens_out=usage.get("completion_tokens"),
+        tokens_reused=prompt.get("cached_tokens") or 0,
+        tokens_written=prompt.get("cache_write_tokens") or 0,
         cut_off=finish == "length",
+        refusal=f"the model refused: {_storable(refusal)[:200]}" if refusal else filtered,
+        broken=finish in _FAILED_MIDWAY,
     )
+
+
+def _storable(text: str | None) -> str:
+    return redact((text or "").encode(errors="replace").decode())

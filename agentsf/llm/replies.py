@@ -19,6 +19,9 @@ M = TypeVar("M", bound="BaseModel")
 
 _NUMBER = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf|infinity)|null|none", re.IGNORECASE)
 _BRACKETS = re.compile(r"\[([^\[\]]*)(\]|\Z)")
+_NAMED_ARRAY = re.compile(r"([A-Za-z][\w-]*)[\"'*]*\s*[:=][\s*]*(\[\s*[-+.\d][^\[\]]*\]?)")
+_ANSWER_NAME = re.compile(r"(final|point|mean)?_?(forecast|prediction|answer|mean|median)s?(_values)?")
+_BOUND_NAME = re.compile(r"low|upp|high|min|max|bound|interval|quantile|std|^(lo|hi)\b|^[pq]\d")
 _STRING_FIELD = re.compile(r'"\s*:\s*"(?:[^"\\]|\\.)*"')
 _FENCE = re.compile(r"```[a-z]*")
 
@@ -81,6 +84,13 @@ class Numbers(Shape[Array]):
 
     def _last_array(self, text: str) -> list[str]:
         text = _STRING_FIELD.sub('": ""', text.replace("\N{MINUS SIGN}", "-"))
+        named = {name.lower(): array for name, array in _NAMED_ARRAY.findall(text)}
+        # In prose the last array is the answer, unless bounds are about. An object's keys have no such order.
+        if len(named) > 1 and ("{" in text or any(map(_BOUND_NAME.search, named))):
+            answers = [name for name in named if _ANSWER_NAME.fullmatch(name)]
+            if len(answers) != 1:
+                raise Unreadable(f"it holds several arrays ({', '.join(named)[:80]}), not one")
+            text = named[answers[0]]
         for inside, closed in reversed(_BRACKETS.findall(text)):
             items = _items(inside)
             numeric = [bool(_NUMBER.fullmatch(item)) for item in items]

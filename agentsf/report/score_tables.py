@@ -79,6 +79,7 @@ def _effort(plan: Plan, summary: pd.DataFrame) -> Table:
         columns["calls (cached)"] = lambda row: f"{row.calls:,} ({row.cached_calls:,})" if row.llm else "-"
         columns["tokens"] = lambda row: f"{row.tokens_in + row.tokens_out:,}" if row.llm else "-"
         columns["cost"] = lambda row: dollars(row.cost_usd) if row.llm else "-"
+        columns["uncached"] = lambda row: dollars(row.uncached_cost_usd) if row.llm else "-"
     columns["time"] = lambda row: f"{row.seconds:.1f} s"
     notes = [
         f"{model} is a small stand-in: its score says little about the method with a capable LLM."

@@ -38,7 +38,7 @@ def estimate_tables(estimate: pd.DataFrame) -> list[Table]:
         *(f"{estimate[n].sum():,}" for n in counts),
         dollars(estimate["cost_usd"].sum(skipna=False)),
     ]
-    note = "An upper estimate that ignores the cache, second tries and a reasoning model's thinking. No call was made."
+    note = "An upper estimate that ignores the cache and second tries, and guesses any thinking. No call was made."
     return [Table("Dry run", ["method", "LLM", "calls", "tokens in", "tokens out", "cost"], [*rows, total], [note])]
 
 

@@ -122,7 +122,7 @@ class Learner:
         finished = replace(window, values=np.concatenate([window.values, sample.in_units(future)]), past={}, known={})
         attempt = Attempt(Case(sample, PastWindow(window, finished)), Forecast(sample.default))
         advice = self._refiner.estimate_usage(Evidence(lessons, [attempt]))
-        own, teachers = (llm.cost_of(advice.tokens_in, advice.tokens_out) for llm in (self._llm, self._teacher))
+        own, teachers = (llm.cost_of(advice.tokens_in, advice.tokens_out, 1) for llm in (self._llm, self._teacher))
         premium = 0.0 if own is None else float("nan") if teachers is None else teachers - own
         return self._forecaster.estimate_usage(Briefing(sample, memories, lessons)), replace(
             advice, premium_usd=premium

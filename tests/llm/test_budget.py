@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 from agentsf.core.errors import BudgetError, SetupError
 from agentsf.llm import budget
-from tests.llm.helpers import client_of, echo, in_turn, requests
+from agentsf.runs.trace import recording
+from tests.llm.helpers import Spans, client_of, echo, in_turn, requests
 from tests.support.llm_server import Fault, scripted_llm
 
 DOLLAR_A_THOUSAND = (1000, 1000)
@@ -92,3 +93,31 @@ def test_a_second_model_keeps_its_listed_price():
     client = client_of(llm="openai/my-tuned-model", price=(0.01, 0.01))
     assert client.cost_of(2e6, 0) == pytest.approx(0.02)
     assert client.with_model("gpt-4.1-mini").cost_of(1e6, 0) == pytest.approx(0.4)
+
+
+@pytest.mark.parametrize("cap", [0.02, 0.1, 0.3])
+def test_the_cap_holds_when_a_server_bills_past_the_output_limit(cap):
+    with scripted_llm(lambda _: Fault(text="[1]", usage=(20, 8000)), delay=0.02) as server:
+        client = client_of(server, price=(0.4, 1.6), max_cost=cap)
+        with pytest.raises(BudgetError):
+            client.ask(requests(40))
+    assert 0 < client.usage.cost_usd <= cap
+
+
+def test_lost_calls_are_counted_and_charged():
+    with scripted_llm(lambda _: Fault(hang_up=True)) as server, recording(spans := Spans()):
+        client = client_of(server, price=(1, 1), concurrency=1)
+        with pytest.raises(SetupError):
+            client.ask(requests(1))
+    assert client.usage.calls == client.usage.lost_calls == len(server.prompts) == 3
+    assert client.usage.cost_usd == pytest.approx(sum(span.cost_usd for span in spans.values()))
+    assert client.usage.cost_usd > 3 * 512e-6
+
+
+def test_the_uncached_cost_is_the_same_whatever_was_cached():
+    with scripted_llm(echo) as server:
+        first, second = client_of(server, price=(1, 2)), client_of(server, price=(1, 2))
+        first.ask(requests(3))
+        second.ask(requests(3))
+    assert second.usage.cost_usd == 0
+    assert second.usage.uncached_cost_usd == pytest.approx(first.usage.cost_usd)

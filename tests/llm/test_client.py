@@ -40,7 +40,7 @@ def test_an_unreadable_reply_gets_one_retry_that_says_why():
     assert "holds 2 numbers, not 1" in server.prompts[1]
 
 
-@pytest.mark.parametrize("reply", ["It will rise.", "[NaN]", "[1", Fault(text=None), "\ud83d"])
+@pytest.mark.parametrize("reply", ["It will rise.", "[NaN]", "[1", "\ud83d"])
 def test_a_second_unreadable_reply_is_a_fault_and_is_not_paid_for_again(reply):
     with scripted_llm(lambda _: reply) as server:
         for _ in range(2):

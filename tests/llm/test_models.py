@@ -44,3 +44,17 @@ def test_a_bad_choice_is_named_before_any_call(options, message, capfd):
 def test_a_bad_price_is_refused(price):
     with pytest.raises(InputError, match="--price"):
         client_of(price=price)
+
+
+def test_a_retired_model_is_named_once_with_its_successor(caplog):
+    client = client_of(llm="deepseek/deepseek-reasoner,gpt-6-luna")
+    for name in client.names * 2:
+        client.with_model(name).give_notices()
+    [notice] = caplog.messages
+    assert "2026-07-24" in notice and "successor is deepseek/" in notice
+
+
+@pytest.mark.parametrize(("llm", "said"), [("gpt-6-astra", "nearest is low"), ("gpt-4.1-mini", "does not reason")])
+def test_an_effort_that_a_model_lacks_is_named(caplog, llm, said):
+    client_of(llm=llm, reasoning="none" if "astra" in llm else "high").give_notices()
+    assert said in caplog.text

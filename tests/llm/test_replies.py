@@ -106,3 +106,21 @@ def test_max_tokens_covers_the_longest_reply():
     length = len(json.dumps(longest.model_dump()))
     assert length <= Structured(Note).max_tokens < 1.3 * length
     assert Numbers(4, decimals=1, integer_digits=3).max_tokens >= len(json.dumps([-123.4] * 4))
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        '{"forecast": [1, 2], "lower": [0, 1], "upper": [5, 6]}',
+        '{"context": [8, 9], "predictions": [1, 2]}',
+        "**Forecast:** [1, 2]\nUpper bound: [5, 6]",
+        "Context: [8, 9]\nNext: [1, 2]",
+    ],
+)
+def test_the_forecast_is_told_from_other_named_arrays(reply):
+    assert Numbers(2).read(reply).tolist() == [1, 2]
+
+
+def test_named_arrays_with_no_clear_forecast_are_asked_for_again():
+    with pytest.raises(Unreadable, match="several arrays"):
+        Numbers(2).read('{"a": [1, 2], "b": [5, 6]}')

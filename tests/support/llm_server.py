@@ -1,4 +1,4 @@
-"""A scripted LLM on loopback. It speaks OpenAI's protocol, and the DeepSeek and Ollama routes."""
+"""A scripted LLM on loopback. It speaks the protocols of OpenAI, Anthropic, Gemini and Ollama."""
 
 import json
 import threading
@@ -21,6 +21,7 @@ class Fault:
     usage: tuple | None = ()  # (tokens in, tokens out); () counts four characters a token; None leaves it out
     body: bytes | None = None  # sent as it is
     hang_up: bool = False
+    fields: dict = field(default_factory=dict)  # in place of the answer's own
 
 
 @dataclass
@@ -92,7 +93,16 @@ def _serving(respond, model):
 
 
 def _prompt(body):
-    return "\n".join(message["content"] for message in body["messages"])
+    parts = [body.get("system"), body.get("system_instruction"), body.get("messages") or body["contents"]]
+    return "\n".join(_texts(parts))
+
+
+def _texts(part):
+    if isinstance(part, dict):
+        return _texts(part.get("content") or part.get("parts") or part.get("text", ""))
+    if isinstance(part, list):
+        return [text for item in part for text in _texts(item)]
+    return [] if part is None else [part]
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -115,7 +125,8 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if self.path.endswith("/api/show"):
             return self._send(Fault(), {"template": "", "model_info": {}})
-        if not self.path.endswith(("/chat/completions", "/api/chat")):
+        replier = next((shape for route, shape in _ROUTES.items() if self.path.endswith(route)), None)
+        if not replier:
             return self._send(Fault(404), {"error": {"message": "no such route"}})
         answer = self._scripted(body)
         if answer.hang_up:
@@ -123,7 +134,7 @@ class _Handler(BaseHTTPRequestHandler):
             return None
         if answer.status != 200:
             return self._send(answer, {"error": {"message": answer.text or "fault", "code": answer.code}})
-        return self._send(answer, (_ollama if self.path.endswith("/api/chat") else _openai)(body, answer))
+        return self._send(answer, replier(body, answer))
 
     def _scripted(self, body):
         server = self.server
@@ -143,7 +154,7 @@ class _Handler(BaseHTTPRequestHandler):
         return answer
 
     def _send(self, answer, content):
-        data = json.dumps(content).encode() if answer.body is None else answer.body
+        data = json.dumps(content | answer.fields).encode() if answer.body is None else answer.body
         self.send_response(answer.status)
         for name, value in {"Content-Type": "application/json", **answer.headers}.items():
             self.send_header(name, str(value))
@@ -184,3 +195,32 @@ def _ollama(body, answer):
         "prompt_eval_count": tokens_in,
         "eval_count": tokens_out,
     }
+
+
+def _anthropic(body, answer):
+    tokens_in, tokens_out = _tokens(body, answer)
+    return {
+        "id": "scripted",
+        "type": "message",
+        "role": "assistant",
+        "model": body["model"],
+        "content": [{"type": "text", "text": answer.text}],
+        "stop_reason": {"stop": "end_turn", "length": "max_tokens"}.get(answer.finish_reason, answer.finish_reason),
+        "usage": {"input_tokens": tokens_in, "output_tokens": tokens_out},
+    }
+
+
+def _gemini(body, answer):
+    tokens_in, tokens_out = _tokens(body, answer)
+    finish = {"stop": "STOP", "length": "MAX_TOKENS"}.get(answer.finish_reason, answer.finish_reason)
+    return {
+        "candidates": [{"content": {"role": "model", "parts": [{"text": answer.text}]}, "finishReason": finish}],
+        "usageMetadata": {
+            "promptTokenCount": tokens_in,
+            "candidatesTokenCount": tokens_out,
+            "totalTokenCount": tokens_in + tokens_out,
+        },
+    }
+
+
+_ROUTES = {"/chat/completions": _openai, "/api/chat": _ollama, "/v1/messages": _anthropic, ":generateContent": _gemini}

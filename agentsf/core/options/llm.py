@@ -1,6 +1,7 @@
 """Which LLM to use, and its caps."""
 
 import math
+from typing import Literal
 
 from agentsf.core.errors import InputError
 from agentsf.core.options.base import Many, Options, group, option
@@ -12,12 +13,15 @@ class LLMOptions(Options):
 
     llm: str | None = option(None, "A litellm model name, or local[/NAME]. Also read from AGENTSF_LLM.")
     llm_url: str | None = option(None, "An OpenAI-style server. It is sent only AGENTSF_LLM_KEY.")
+    reasoning: Literal["none", "low", "medium", "high"] | None = option(
+        None, "How hard the LLM thinks before it answers (default: the least that it allows)."
+    )
     max_cost: float | None = option(None, "Most dollars to spend (default 5).", least=0)
     max_calls: int | None = option(None, "Most LLM calls (default 1,000 if the price is unknown).", least=0)
     price: Many[float] = option((), "Dollars per million tokens.", least=0, metavar="IN,OUT")
     concurrency: int = option(8, "LLM calls in flight at once.", least=1)
     llm_timeout: float | None = option(
-        None, "Seconds to wait for a reply (default 120, or 600 for a reasoning model).", least=0.01
+        None, "Seconds to wait for a reply (default 120, or 600 for Ollama or with reasoning).", least=0.01
     )
 
     def __post_init__(self) -> None:
