@@ -1,7 +1,6 @@
-"""What notes and holidays do to the hybrid's error.
+"""What notes do to the hybrid's error.
 
 python -m benchmarks.notes [--set development|held-out]      generated sales with repeating events
-python -m benchmarks.notes --holidays FILE --target NAME --horizon N --windows N [--skip N]
 """
 
 import argparse
@@ -103,9 +102,9 @@ def generated(shape: Shape | None, rng: np.random.Generator) -> tuple[pd.DataFra
     return pd.concat(items), notes
 
 
-def squared_errors(method: str, panel: Panel, horizon: int, windows: int, skip: int = 0) -> tuple[Array, Array]:
+def squared_errors(method: str, panel: Panel, horizon: int, windows: int) -> tuple[Array, Array]:
     """For each row of the last windows: its squared error over its series' variance, and whether it has an event."""
-    back = [horizon * count for count in range(windows + skip, skip, -1)]
+    back = [horizon * count for count in range(windows, 0, -1)]
     built = EventsOnChronos() if method == "events" else build_method(method, Resources())
     built.fit(History(series=[one.window(len(one) - back[0], horizon) for one in panel.series], horizon=horizon))
     cuts = [(one, len(one) - rows) for one in panel.series for rows in back]
@@ -141,32 +140,10 @@ def score_generated(name: str, method: str) -> None:
     print(f"{'mean of the shapes':24}", *(f"{ratio:11.3f}" for ratio in means))
 
 
-def score_holidays(options: argparse.Namespace) -> None:
-    runs = [
-        squared_errors(
-            options.method,
-            read(options.holidays, ReadOptions(target=options.target, holidays=country), options.horizon),
-            options.horizon,
-            options.windows,
-            options.skip,
-        )
-        for country in ("US", None)
-    ]
-    print(f"{'with US holidays':24}", *(f"{ratio:11.3f}" for ratio in ratios(runs[0][0], runs[1][0], runs[0][1])))
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--set", choices=SETS, default="held-out")
     parser.add_argument("--method", choices=["hybrid", "events"], default="hybrid")
-    parser.add_argument("--holidays", metavar="FILE")
-    parser.add_argument("--target", default=())
-    parser.add_argument("--horizon", type=int, default=HORIZON)
-    parser.add_argument("--windows", type=int, default=WINDOWS)
-    parser.add_argument("--skip", type=int, default=0, help="windows to leave out at the end")
     arguments = parser.parse_args()
     print(f"{'MSE ratio':24}  event days  other days    all days")
-    if arguments.holidays:
-        score_holidays(arguments)
-    else:
-        score_generated(arguments.set, arguments.method)
+    score_generated(arguments.set, arguments.method)

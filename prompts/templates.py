@@ -1,8 +1,10 @@
 """Loads the prompt templates: ours, or the user's where they have written their own."""
 
+import json
 import math
 import re
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +33,7 @@ class Templates:
         self._environment.filters.update(number=number, numbers=numbers)
         # A user's copy of the forecaster's templates may test for these, which only the hybrid ever filled in.
         self._environment.globals.update(anchor=None, disagreement=None, notes=[])
-        self._environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
+        self._environment.filters["tojson"] = partial(json.dumps, ensure_ascii=False)  # Jinja's own escapes for HTML
         if folder:
             self._check(Path(folder))
 

@@ -151,7 +151,7 @@ def test_no_review_draws_on_any_series_after_its_own_origin(refine):
     """The series end on different dates. Changing all rows after a date changes no memory or prompt up to then."""
     date, rng = pd.Timestamp("2021-05-20"), np.random.default_rng(0)
     series = [daily(with_paydays(rows, seed=rows) * rows, id=f"s{rows}") for rows in (500, 580, 620)]
-    altered = [replace(s, values=np.where(s.times > date, rng.normal(110, 9, len(s)) * len(s), s.values)) for s in series]
+    altered = [replace(s, values=s.values * np.where(s.times > date, rng.normal(1.1, 0.1, len(s)), 1)) for s in series]
 
     def made_by_the_date(data):
         with scripted_llm(helpful) as server:
@@ -169,9 +169,7 @@ def test_no_review_draws_on_any_series_after_its_own_origin(refine):
 
 def test_a_prompt_file_for_the_old_correction_opens_and_its_lessons_are_named(tmp_path, caplog):
     path = tmp_path / "old.toml"
-    path.write_text(
-        'format = 1\nmethod = "hybrid"\nhorizon = 14\n[[lessons]]\ntext = "Add 1."'
-    )
+    path.write_text('format = 1\nmethod = "hybrid"\nhorizon = 14\n[[lessons]]\ntext = "Add 1."')
     made = forecast(helpful, prompt=path)
     assert "no longer apply to the hybrid: 'Add 1.'" in caplog.text
     assert not any("Add 1." in prompt for prompt in made.attrs["prompts"])
