@@ -19,6 +19,7 @@ from agentsf.core.method import UsageEstimate
 from agentsf.core.series import Window
 from agentsf.core.storage import digest
 from agentsf.events.counterfactual import Baseline
+from agentsf.events.kinds import ANY_HOLIDAY
 from agentsf.memory.store import SegmentStore
 
 _YEARS = 4
@@ -35,7 +36,13 @@ class Occasion:
     rows: Integers
     vector: Array
     usual: Array
+    happened: Array
     names: Sequence[str]
+
+    @property
+    def share(self) -> float:
+        known = ~np.isnan(self.happened + self.usual)
+        return float((self.happened - self.usual)[known].sum() / (np.abs(self.usual[known]).sum() or np.inf))
 
 
 class OccasionBank:
@@ -75,7 +82,8 @@ class OccasionBank:
             latest = sorted(hits, key=lambda hit: (-round(hit.score, 3), -by_id[hit.id].rows[0]))[: self._top_k]
             scores |= {hit.id: max(hit.score, scores.get(hit.id, 0)) for hit in latest if hit.score >= _ALIKE}
         most = _MOST_HOURLY if window.grid.spacing < DAY else _MOST_RECALLED
-        kept = sorted(scores, key=lambda id: (-round(scores[id], 3), -by_id[id].rows[0]))[:most]
+        # The most alike and the furthest from the usual say the most.
+        kept = sorted(scores, key=lambda id: -round(scores[id] * min(abs(by_id[id].share) + 0.1, 0.6), 3))[:most]
         tried = [
             (attempt, applied)
             for attempt in self._tried
@@ -108,7 +116,7 @@ def _occasions(window: Window, times: pd.DatetimeIndex) -> tuple[list[Occasion],
             for day in np.unique(
                 numbers[event.indices[(event.indices >= start) & (event.indices < len(times))] - start]
             ):
-                names[day].append(event.text)
+                names[day] += [event.text, ANY_HOLIDAY] if event.edit.source == "holiday" else [event.text]
     vectors = np.array([_vector(day, own, spacing) for day, own in zip(pd.DatetimeIndex(days), names, strict=True)])
     coming, numbers = vectors[numbers[origin - start] :], numbers[: origin - start]
     if spacing > WEEK:  # every month is like the same month of each year, which the latest rows show
@@ -120,7 +128,7 @@ def _occasions(window: Window, times: pd.DatetimeIndex) -> tuple[list[Occasion],
     misses = np.bincount(numbers, np.nan_to_num(np.abs(values - baseline.expected) / np.sqrt(baseline.variance)))
     unusual, edges = misses > _UNUSUAL * np.median(misses), np.searchsorted(numbers, np.arange(len(misses) + 1))
     past = [
-        Occasion(start + rows, vectors[day], baseline.expected[rows], names[day])
+        Occasion(start + rows, vectors[day], baseline.expected[rows], values[rows], names[day])
         for day in range(len(misses))
         if (names[day] or unusual[day]) and misses[day] and len(rows := np.arange(edges[day], edges[day + 1]))
     ]
@@ -143,15 +151,13 @@ def _vector(day: pd.Timestamp, names: Sequence[str], spacing: int) -> Array:
 def _memory(
     window: Window, tables: Tables, occasion: Occasion, score: float, tried: Sequence[tuple[Attempt, Applied]]
 ) -> Memory:
-    rows, happened = occasion.rows, window.values[occasion.rows]
-    known = ~np.isnan(happened + occasion.usual)
-    share = (happened - occasion.usual)[known].sum() / (np.abs(occasion.usual[known]).sum() or np.inf)
-    names = "".join(f" {name[:80]!r}" for name in occasion.names[:3])
-    words = f"{tables.times[rows[0]]:%a %Y-%m-%d}{names}: {share:+z.0%}"
+    rows, happened = occasion.rows, occasion.happened
+    names = "".join(f" {name[:80]!r}" for name in occasion.names[:3] if name != ANY_HOLIDAY)
+    words = f"{tables.times[rows[0]]:%a %Y-%m-%d}{names}: {occasion.share:+z.0%}"
     if 1 < len(rows) <= 48:
         went, usual = (" ".join(map(tables.number, values)) for values in (happened, occasion.usual))
         words += f". It went {went}, against {usual}"
     for attempt, applied in tried:
-        if np.isin(attempt.case.task.window.origin + applied.steps, rows).any():
-            words += f". Your edit of {outcome_of(attempt, applied)}"
+        if (edited := attempt.case.task.window.origin + applied.steps)[0] in rows:
+            words += f". On top of the forecast for {tables.dates(edited)}, your {outcome_of(attempt, applied)}"
     return Memory(int(rows[0]), round(score, 3), occasion.usual, happened, words)

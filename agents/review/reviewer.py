@@ -73,6 +73,7 @@ class Reviewer:
             "forecast": tables.block(window.origin, end, task.default),
             "held": tables.held(task.edits, task.default),
             "working_days": tables.working_days(),
+            "easters": tables.easters(),
             "lessons": briefing.lessons,
         }
         return replace(self._prompter.request("reviewer", "Reviewing", Structured(Review), **fields), window=task.place)

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from dateutil.easter import easter
 
 from agentsf.core.arrays import Array
 from agentsf.core.calendar import DAY, HOUR, WEEK, Monthly
 from agentsf.core.edits import Applied
 from agentsf.core.series import Window
 from agentsf.data.periods import is_coarse, period_edges
+from agentsf.events.calendar.occasions import WORKING_DAYS
 from agentsf.events.placing import first_slot
 
 _MOST_VALUES = 400  # in one block; more are shown as averages
@@ -52,6 +54,7 @@ class Tables:
             start, stop = self.times.searchsorted([self.times[origin] - back - before, self.times[-1] - back + after])
             if self.times[origin] - back >= self.times[0] and (years == 1 or self._spacing >= DAY):
                 blocks.append((f"{title}, on the same weekdays", self.block(int(start), min(int(stop) + 1, origin))))
+        before *= 1 if blocks or self._spacing < DAY else 4
         return [
             *blocks,
             ("The latest rows", self.block(int(self.times.searchsorted(self.times[origin] - before)), origin)),
@@ -93,9 +96,17 @@ class Tables:
             size = f"{applied.changes.sum() / without.sum():+z.0%}" if without.sum() > 0 else "a change"
             if is_coarse(self._window.grid) and len(shares) > 1:
                 size = " ".join(f"{share:+z.1%}" for share in np.nan_to_num(shares[:24]))
+            elif len(shares) > 2 and np.ptp(np.nan_to_num(shares)) > 0.1:
+                size += f" in all, with single rows from {np.nanmin(shares):+z.0%} to {np.nanmax(shares):+z.0%}"
+            size += ", for the weekdays, holidays, Easter days and length of each" * (applied.edit == WORKING_DAYS)
             fixed = ", as the user stated, so leave those rows alone" * (applied.basis == "stated")
             lines.append(f"{self.dates(rows)}, {applied.edit.text[:_NAME_LENGTH]!r}: {size}{fixed}")
         return lines
+
+    def easters(self) -> list[str]:
+        """For rows too long to have named days."""
+        years = range(max(self.times[self._window.origin].year - 6, 1583), min(self.times[-1].year, 4099) + 1)
+        return [str(easter(year)) for year in years[:12]] if self._spacing > WEEK else []
 
     def working_days(self) -> list[str]:
         window, calendar = self._window, self._window.grid
