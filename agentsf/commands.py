@@ -85,7 +85,7 @@ def run_forecast(
     panel = open_source(source, resources.settings, horizon)
     require_future(panel, horizon)
 
-    asked = {"file": source, "horizon": horizon, "method": method, **chosen}
+    asked = {"file": source, "horizon": horizon, "method": method, "out": out, "report": report, **chosen}
     with _running(opening_facts(["forecast"], asked, [entry]), [panel], resources) as (run, workers):
         result = forecast_panel(panel, horizon, entry, workers)
         if result.incomplete:
@@ -123,7 +123,8 @@ def run_evaluation(
     folder = prepare_folder(out, [*sources, *settings.chosen().values()]) if out else None
     announce_estimate(estimates, resources)
 
-    asked = {"dataset": sources, "methods": methods if command[0] == "evaluate" else None, **settings.chosen()}
+    asked = {"dataset": sources, "methods": methods if command[0] == "evaluate" else None, "out": out}
+    asked |= settings.chosen()
     with _running(opening_facts(command, asked, entries), [plan.panel for plan in plans], resources) as (run, workers):
         evaluation = run_jobs(jobs, estimates, workers)
         attrs = _recorded(evaluation_result(evaluation), run, workers, **evaluation_facts(evaluation))

@@ -47,6 +47,7 @@ def opening_facts(command: Sequence[str], options: Mapping[str, Any], entries: S
         "options": shown,
         "environment": environment,
         "repeat": "".join(f"{name}={shlex.quote(value)} " for name, value in environment.items()) + shlex.join(words),
+        "folder": str(Path.cwd()),
         "versions": {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
     }
 

@@ -28,7 +28,7 @@ def optimize(
     with terminal(as_json=as_json, quiet=quiet) as show_json:
         from agentsf.commands import run_optimization
         from agentsf.report.findings import lines_of
-        from agentsf.report.tables import prompt_tables
+        from agentsf.report.tables import prompt_tables, search_tables
 
         optimized, result = run_optimization(
             dataset, horizon, method=method, out=out, protocol=protocol, cutoff=cutoff, **options
@@ -36,7 +36,7 @@ def optimize(
         if as_json:
             show_json(result, prompt=optimized.prompt.model_dump())
         else:
-            show_tables(prompt_tables(optimized))
+            show_tables([*search_tables(optimized.search), *prompt_tables(optimized)])
         for line in lines_of(optimized.findings):
             say(line)
         say(f"Wrote the prompt to {out}.")

@@ -292,6 +292,13 @@ class Totals(Finding):
 
 
 @dataclass(frozen=True)
+class MedianRows(Finding):
+    """The forecast's rows are medians, while totals and edits' changes are of means."""
+
+    kind = "median_rows"
+
+
+@dataclass(frozen=True)
 class LimitApplied(Finding):
     """The series whose past showed a limit that their forecast keeps to."""
 

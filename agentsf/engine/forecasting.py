@@ -12,7 +12,7 @@ import pandas as pd
 from agentsf.combine.findings import totals_finding
 from agentsf.core.attention import Attention
 from agentsf.core.errors import IncompleteRun
-from agentsf.core.findings import Fallback, Finding, LimitApplied, merge, traced
+from agentsf.core.findings import Fallback, Finding, LimitApplied, MedianRows, merge, traced
 from agentsf.core.method import Forecast, History, UsageEstimate
 from agentsf.core.quantiles import at_levels, interval_levels
 from agentsf.core.series import Panel, Window
@@ -51,7 +51,8 @@ class PanelForecast:
     def findings(self) -> list[Finding]:
         totals = totals_finding(self.windows, self.forecasts, self.limits)
         edits = merge([edit_effects(self.windows, self.forecasts)])
-        return [*self._fallbacks(), *self._limits_applied(), *self.learned, *edits, totals]
+        medians = [MedianRows()] if self.entry.settings.prediction.point == "median" else []
+        return [*self._fallbacks(), *self._limits_applied(), *self.learned, *edits, totals, *medians]
 
     @property
     def llm_changed_numbers(self) -> bool:

@@ -20,7 +20,7 @@ from agentsf.llm.calls import Call, Completion, NoReply, Resend, Transient, Tran
 from agentsf.llm.loop import uninterrupted
 from agentsf.llm.models import LocalModel, RemoteModel
 from agentsf.llm.usage import Usage
-from agentsf.runs.trace import Span
+from agentsf.runs.trace import Span, record_news
 
 log = logging.getLogger(__name__)
 
@@ -83,6 +83,7 @@ class Sender:
                 return await self._send(key, call, record)
             except Resend:
                 wait = 0.0
+                record.faults.append("the server refused a setting, which was then left out")
             except Transient as fault:
                 backoff = FIRST_WAIT_S * 2 ** min(attempts, 6) * random.uniform(0.75, 1.0)
                 # A server may keep saying "retry at once".
@@ -93,12 +94,14 @@ class Sender:
                 lost += fault.maybe_billed
                 if failures >= MOST_ATTEMPTS or lost >= MOST_LOST_REPLIES or waited > MOST_WAIT_S:
                     raise self._fail(self._gave_up(fault, attempts)) from None
+                record.faults.append(str(fault))
                 if waited >= 4 * FIRST_WAIT_S and time.monotonic() >= self._quiet_until:
                     self._quiet_until = time.monotonic() + _SECONDS_BETWEEN_NOTICES
                     log.info("Waiting %.0f s to try %s again: %s.", math.ceil(wait), self._model.identity, fault)
                 if fault.rate_limit or fault.wait:
                     self._paused_until = max(self._paused_until, time.monotonic() + wait)
             record.retries += 1
+            record_news(record)
             await asyncio.sleep(wait)
 
     async def _send(self, key: str, call: Call, record: Span) -> Completion:

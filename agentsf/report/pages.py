@@ -87,14 +87,14 @@ def _clocks(spans: Sequence[tuple[Series, int, int]]) -> tuple[list[np.ndarray],
     return clocks, chosen
 
 
-def _events(series: Series, first: int, stop: int) -> list[tuple[str, int, int]]:
-    """Each run of rows that a note or holiday takes up: its text, and its first and last place in the window."""
+def _events(series: Series, first: int, stop: int) -> list[tuple[str, int, int, str]]:
+    """Each run of rows that a note or holiday takes up: its text, its first and last place, and its source."""
     named = (event for event in series.events if not event.edit.is_calendar or _is_a_holiday_row(series, event))
     near = (event for event in named if event.rows and event.rows[0] < stop and event.rows[-1] >= first)
     return [
-        (event.text, *ends)
+        (event.text, start, end, event.edit.source)
         for event in near
-        for ends in runs(event.indices[(event.indices >= first) & (event.indices < stop)] - first)
+        for start, end in runs(event.indices[(event.indices >= first) & (event.indices < stop)] - first)
     ]
 
 
@@ -102,14 +102,15 @@ def _is_a_holiday_row(series: Series, event: Event) -> bool:
     return event.edit.source == "holiday" and series.grid.spacing < WEEK
 
 
-def _edits(forecast: Forecast) -> list[tuple[str, int, int, float]]:
-    """Each run of steps that an edit changed: its text, its first and last step, and its change to their total."""
+def _edits(forecast: Forecast) -> list[tuple[str, int, int, float, str]]:
+    """Each run of steps that an edit changed: its text, first and last step, change to their total, and source."""
     return [
         (
             applied.edit.text,
             first,
             last,
             float(applied.changes[(applied.steps >= first) & (applied.steps <= last)].sum()),
+            applied.edit.source,
         )
         for applied in forecast.edits
         if applied.changes.any()

@@ -59,8 +59,13 @@ def forecast_sheet(result: PanelForecast) -> Sheet:
     """Its figures are those of the forecast's table."""
     horizon, options = result.windows[0].horizon, result.entry.settings.prediction
 
+    # The largest come first, so a report that cannot hold them all still has those.
+    order = np.argsort(
+        -np.abs(result.frame["forecast"].to_numpy(float)).reshape(-1, horizon).sum(axis=1), kind="stable"
+    )
+
     def column(name: str) -> Array:
-        return result.frame[name].to_numpy(float).reshape(-1, horizon)
+        return result.frame[name].to_numpy(float).reshape(-1, horizon)[order]
 
     levels = [f"{level:g}" for level in options.level]
     intervals = {level: (column(f"forecast-lo-{level}"), column(f"forecast-hi-{level}")) for level in levels}
@@ -68,8 +73,8 @@ def forecast_sheet(result: PanelForecast) -> Sheet:
         panel=result.panel,
         horizon=horizon,
         context=options.context or CONTEXT,
-        places=[(window, window.origin) for window in result.windows],
-        answers={result.entry.label: Answers(column("forecast"), intervals, result.forecasts)},
+        places=[(result.windows[at], result.windows[at].origin) for at in order],
+        answers={result.entry.label: Answers(column("forecast"), intervals, [result.forecasts[at] for at in order])},
         measure="average forecast",
         scores={result.entry.label: column("forecast").mean(axis=1)},
         has_truth=False,
@@ -77,8 +82,9 @@ def forecast_sheet(result: PanelForecast) -> Sheet:
 
 
 def _scored_sheet(plan: RollingPlan, horizon: int, results: Sequence[Result]) -> Sheet:
-    # Each series' latest window comes first, so a report that cannot hold them all still has every series.
-    order = np.argsort(plan.windows["fold"].to_numpy(), kind="stable")
+    # The latest windows come first, and of those the largest series', for a report that cannot hold them all.
+    sizes = [np.nansum(np.abs(one.series.values[-plan.context :])) for one in plan.ordered]
+    order = np.lexsort((-np.repeat(sizes, [len(one.rows) for one in plan.ordered]), plan.windows["fold"].to_numpy()))
     places = [(one.series, row) for one in plan.ordered for row in one.rows]
     keys = pd.MultiIndex.from_frame(plan.windows[WINDOW_KEY])[order]
     loss = compared_loss(plan, "median")

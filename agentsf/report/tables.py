@@ -16,7 +16,7 @@ from agentsf.report.table import Table, figure, percent
 if TYPE_CHECKING:
     from agentsf.agents.lessons.measured import Measured
     from agentsf.engine.optimizing import Optimized
-    from agentsf.graphs.ragpot.state import RoundData
+    from agentsf.graphs.ragpot.state import RoundData, SearchState
 
 _FORECAST_ROWS, _CURVE_ROWS, _BAR = 60, 15, 16
 
@@ -51,14 +51,21 @@ def forecast_table(result: PanelForecast) -> Table:
     return Table(f"{result.panel.name}: {result.entry.label}", list(frame), cells.to_numpy().tolist(), notes)
 
 
-def prompt_tables(optimized: "Optimized") -> list[Table]:
-    """The learning curve, the lessons that were rejected, and the effects of those that were kept."""
-    search, lessons, rules = optimized.search, optimized.prompt.lessons, optimized.prompt.rules
-    tables = [_curve_table(search["rounds"])] if search else []
-    rejected = [one for one in search["tried"] if one["text"] not in search["kept"]] if search else []
+def search_tables(search: "SearchState | None") -> list[Table]:
+    """The learning curve and the rejected lessons, for the terminal. A page draws them from the search's finding."""
+    if not search:
+        return []
+    tables = [_curve_table(search["rounds"])]
+    rejected = [one for one in search["tried"] if one["text"] not in search["kept"]]
     if rows := [[shorten(one["text"], 70), *_compared(one["measured"])] for one in rejected[:_CURVE_ROWS]]:
         more = [f"agentsf view lists all {len(rejected):,}."] if len(rejected) > len(rows) else []
         tables.append(Table("Rejected lessons", ["lesson", "windows", "error without", "with", "change"], rows, more))
+    return tables
+
+
+def prompt_tables(optimized: "Optimized") -> list[Table]:
+    """The effects of the lessons and rules that were kept."""
+    lessons, rules, tables = optimized.prompt.lessons, optimized.prompt.rules, []
     if lessons:
         rows = [[shorten(one.text, 70), percent(one.effect), str(one.windows or "-")] for one in lessons]
         tables.append(Table("Each lesson's change to the held-out error", ["lesson", "effect", "windows"], rows))

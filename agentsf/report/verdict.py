@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import pandas as pd
 
 from agentsf.agents.review.findings import ReviewRecord
-from agentsf.core.findings import Backtest, Fallback, Finding, HeldOutTest, NoBacktest, Totals, of_type
+from agentsf.core.findings import Backtest, Fallback, Finding, HeldOutTest, MedianRows, NoBacktest, Totals, of_type
 from agentsf.data.iso import iso_times
 from agentsf.engine.forecasting import PanelForecast
 from agentsf.evals.evaluation import Evaluation
 from agentsf.report.findings import message_of
 
-_LEADING = (Totals, Backtest, NoBacktest, ReviewRecord, Fallback)
+_LEADING = (Totals, MedianRows, Backtest, NoBacktest, ReviewRecord, Fallback)
 
 
 @dataclass(frozen=True)

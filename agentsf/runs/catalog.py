@@ -17,6 +17,7 @@ from agentsf.runs import format_1
 from agentsf.runs.store import FACTS, FORMAT, LOCK, SPANS
 
 _LIVE_FACTS = ("id", "status", "error", "seconds")
+_INTERRUPTED = "It was stopped before it finished, as by Ctrl-C."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,11 +31,13 @@ class Summary:
     datasets: list[str] = field(default_factory=list)
     methods: list[str] = field(default_factory=list)
     llms: list[str] = field(default_factory=list)
-    best: str | None = None  # on the first dataset
+    best: str | None = None  # on the first dataset, by the error that ranks the methods
+    skill: float | None = None  # the share of naive's such error that it removed
     mse: float | None = None
     cost_usd: float | None = None
     seconds: float | None = None
     error: str = ""
+    repeat: str = ""  # the command, with its files and options
 
 
 class StoredRun:
@@ -156,10 +159,12 @@ def _summary(path: Path, id: str, _stamp: tuple[int, ...]) -> Summary:
         methods=[str(name) for name in facts.get("methods", [])],
         llms=[str(name) for name in facts.get("llms", [])],
         best=best.get("label"),
+        skill=_number(best.get("skill")),
         mse=_number(best.get("mse")),
         cost_usd=_number(facts.get("cost_usd")),
         seconds=_number(facts.get("seconds")),
-        error=str(facts.get("error", "")),
+        error=_INTERRUPTED if facts["status"] == "interrupted" else str(facts.get("error", "")),
+        repeat=str(facts.get("repeat", "")),
     )
 
 

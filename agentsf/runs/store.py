@@ -11,6 +11,7 @@ from typing import Any, BinaryIO
 
 from filelock import FileLock
 
+from agentsf.core.errors import LLMStopped
 from agentsf.core.storage import home, to_json, write_json
 from agentsf.runs.trace import Span, recording
 
@@ -84,7 +85,8 @@ def start_run(command: str, **facts: Any) -> Iterator[Run]:
             with recording(run):
                 yield run
         except BaseException as error:
-            status = "failed" if isinstance(error, Exception) else "interrupted"
+            fault = "incomplete" if isinstance(error, LLMStopped) else "failed"
+            status = fault if isinstance(error, Exception) else "interrupted"
             run.facts |= {"status": status, "error": str(error) or type(error).__name__}
             raise
         finally:

@@ -37,6 +37,7 @@ def make_app(catalog: Catalog) -> Starlette:
         *(Route(path, lambda _: HTMLResponse(page)) for path in _PAGES),
         Mount("/api", routes=data_routes(catalog), middleware=[Middleware(_only_for_its_owner)]),
         Route("/static/plotly.js", lambda _: FileResponse(assets.plotly_script())),
+        Route("/static/stops.json", lambda _: FileResponse(assets.STOPS)),
         Mount("/static/report", StaticFiles(directory=assets.STATIC)),
         Mount("/static/viewer", StaticFiles(directory=_STATIC)),
     ]

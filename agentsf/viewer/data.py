@@ -12,12 +12,13 @@ from agentsf.core.storage import to_json
 from agentsf.runs.catalog import Catalog, StoredRun
 from agentsf.runs.store import OVERVIEW, PAYLOADS, SPANS
 from agentsf.runs.windows import read_windows, windows_file
+from agentsf.viewer.search import calls_saying
 
 
 def data_routes(catalog: Catalog) -> list[Route]:
-    def route(path: str, read: Callable[..., bytes]) -> Route:
+    def route(path: str, read: Callable[..., bytes], *query: str) -> Route:
         def endpoint(request: Request) -> Response:
-            parameters = dict(request.path_params)
+            parameters = {**request.path_params, **{name: request.query_params.get(name, "") for name in query}}
             run = catalog.get(parameters.pop("id"))
             if run is None:
                 raise HTTPException(404, "There is no such run. It may have been deleted.")
@@ -36,6 +37,7 @@ def data_routes(catalog: Catalog) -> list[Route]:
         route("/overview", _overview),
         route("/windows/{name}", lambda run, name: read_windows(run.file(windows_file(name)))),
         route("/spans/{start:int}", _spans),
+        route("/calls", lambda run, q: to_json(calls_saying(run, q)), "q"),
         route("/payloads/{start:int}/{size:int}", lambda run, start, size: _slice(run.file(PAYLOADS), start, size)),
     ]
 

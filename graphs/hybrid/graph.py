@@ -93,6 +93,7 @@ def _blend(state: HybridState, context: HybridContext) -> HybridState:
     baselines = [baseline for baseline, _ in blended]
     blends = list(map(_with_events, batch.adjusted, baselines))
     update: HybridState = {
+        "windows": state["windows"],
         "backtest": backtest,
         "weights": [weights for _, weights in blended],
         "baselines": [forecast_data(baseline) for baseline in baselines],
@@ -116,7 +117,7 @@ def _intervals(state: HybridState, context: HybridContext) -> HybridState:
         forecasts.append(forecast_data(as_counts(forecast) if holds_counts(window.like or window) else forecast))
     if state["phase"] == "backtest":
         return {"phase": "forecast" if context.targets.windows else "done", "backtest_forecasts": forecasts}
-    return {"phase": "done", "forecasts": forecasts}
+    return {"phase": "done", "windows": state["windows"], "forecasts": forecasts}
 
 
 def _with_events(adjusted: Adjusted, baseline: Forecast) -> Forecast:
@@ -161,7 +162,11 @@ def _show(update: Any) -> dict[str, Any]:
         shown |= {"answered": answered} if answered else {"shares": tools["shares"][:SHOWN]}
     if update.get("weights"):
         shown["weights"] = update["weights"][:SHOWN]
-    for key in ("blends", "tested", "reviews", "backtest_forecasts", "forecasts"):
+    for key in ("blends", "forecasts"):
+        if update.get(key):
+            pairs = zip(update["windows"][:SHOWN], update[key], strict=False)
+            shown[key] = {f"{window['series']}, row {window['origin']}": made["mean"] for window, made in pairs}
+    for key in ("tested", "reviews", "backtest_forecasts"):
         if update.get(key):
             shown[key] = [forecast["mean"] for forecast in update[key][:SHOWN]]
     return shown

@@ -15,8 +15,9 @@ from agentsf.core.findings import Finding
 from agentsf.report.findings.words import words
 from tests.support.findings import one_of
 from tests.support.llm_server import scripted_llm
-from tests.support.ragpot_llm import array_after, playing
-from tests.support.stored_runs import latest_run, sales
+from tests.support.ragpot_llm import playing
+from tests.support.reviewers import harmful, helpful
+from tests.support.stored_runs import latest_run, paydays, sales
 
 
 class Chatty(agentsf.Method):
@@ -38,10 +39,6 @@ def shop(tmp_path):
 
 def invoke(*words):
     return CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
-
-
-def knows_the_cycle(prompt):
-    return json.dumps(array_after("Context, oldest first:", prompt).reshape(-1, 7).mean(axis=0).tolist())
 
 
 def test_every_finding_has_a_kind_of_its_own_and_a_wording():
@@ -113,8 +110,8 @@ def test_every_other_command_prints_one_object(shop, tmp_path):
 @pytest.mark.parametrize(
     ("options", "reply", "used"),
     [
-        ({"tools": "naive"}, knows_the_cycle, True),
-        ({"tools": "seasonal-naive"}, playing(bias=2.0), False),
+        ({"tools": "seasonal-naive"}, helpful, True),
+        ({"tools": "seasonal-naive"}, harmful, False),
         ({"method": "ragpot"}, playing(), True),
         ({"method": "ragpot"}, lambda prompt: "I would rather not.", False),
     ],
@@ -122,7 +119,7 @@ def test_every_other_command_prints_one_object(shop, tmp_path):
 def test_the_llm_counts_as_used_only_if_it_changed_a_number(options, reply, used):
     with scripted_llm(reply) as server:
         llm = server.options | {"price": (1, 1), "top_k": 0, "refine": "off", "context": 28}
-        frame = agentsf.forecast(sales(["only"], rows=260), 7, **llm, **options)
+        frame = agentsf.forecast(paydays(), 7, **llm, **options)
 
     assert frame.attrs["llm"] == {"used": used, "cost_usd": latest_run().facts()["cost_usd"]}
     assert frame.attrs["llm"]["cost_usd"] > 0

@@ -97,7 +97,7 @@ def test_events_are_placed_on_their_rows():
     page = windows_part(latest_run(), "0-0")
 
     days = pd.to_datetime(page["clocks"][0], unit="us").strftime("%m-%d")
-    placed = sorted((text, days[first], days[last]) for text, first, last in page["events"]["0"])
+    placed = sorted((text, days[first], days[last]) for text, first, last, _ in page["events"]["0"])
     assert placed == [("a", "04-20", "04-21"), ("b", "05-02", "05-06")]
 
 

@@ -5,8 +5,9 @@ import pytest
 import agentsf
 from tests.support.findings import one_of
 from tests.support.llm_server import scripted_llm
-from tests.support.ragpot_llm import array_after, is_forecast, playing
-from tests.support.stored_runs import latest_run, sales
+from tests.support.ragpot_llm import playing
+from tests.support.reviewers import harmful, helpful
+from tests.support.stored_runs import latest_run, paydays, sales
 
 
 class Broken(agentsf.Method):
@@ -55,8 +56,8 @@ def test_it_says_when_the_llm_did_worse_and_never_calls_an_unknown_cost_free():
     assert "Its 3 LLM calls have no known price." in verdict()
 
 
-def test_an_llm_that_the_gate_refused_gets_no_credit_for_the_hybrids_lead():
-    with scripted_llm(playing(bias=2.0)) as llm:
+def test_an_llm_that_the_evidence_refused_gets_no_credit_for_the_hybrids_lead():
+    with scripted_llm(harmful) as llm:
         options = llm.options | {"top_k": 0, "refine": "off", "max_windows": 4, "context": 14}
         scores = agentsf.evaluate(sales(["only"], rows=300), 3, methods="hybrid", tools="seasonal-naive", **options)
 
@@ -68,14 +69,10 @@ def test_an_llm_that_the_gate_refused_gets_no_credit_for_the_hybrids_lead():
 
 
 def test_the_llms_value_is_the_change_from_the_same_method_without_it(monkeypatch):
-    def knows_the_cycle(prompt):
-        assert is_forecast(prompt)
-        return json.dumps(array_after("Context, oldest first:", prompt).reshape(-1, 7).mean(axis=0).tolist())
-
-    data, shared = sales(["only"], rows=400), {"methods": "hybrid", "tools": "naive", "max_windows": 6, "context": 28}
+    data, shared = paydays(), {"methods": "hybrid", "tools": "theta", "max_windows": 6, "context": 28}
     without = agentsf.evaluate(data, 7, **shared)
     monkeypatch.setenv("AGENTSF_LLM", "scripted")
-    with scripted_llm(knows_the_cycle) as llm:
+    with scripted_llm(helpful) as llm:
         scores = agentsf.evaluate(data, 7, llm_url=llm.url, top_k=0, refine="off", **shared)
 
     change = scores["mse"].iloc[1] / without["mse"].iloc[1] - 1

@@ -57,3 +57,26 @@ def chart_traces(page, number=0):
     chart.locator(".main-svg .trace").first.wait_for(state="attached")
     traces = chart.evaluate("chart => chart.data.filter(trace => trace.showlegend !== false)")
     return {trace.get("name", "").replace("&#37;", "%"): trace for trace in traces}
+
+
+def hover_text(page, date):
+    """What the first chart says with the pointer on a date."""
+    chart = page.locator(".chart").first
+    chart.scroll_into_view_if_needed()
+    x = chart.evaluate("(chart, date) => chart._fullLayout.xaxis.d2p(date) + chart._fullLayout.xaxis._offset", date)
+    page.mouse.move(0, 0)
+    expect(chart.locator(".hoverlayer")).to_be_empty()
+    chart.hover(position={"x": x, "y": 200})
+    expect(chart.locator(".hoverlayer")).not_to_be_empty()
+    return chart.locator(".hoverlayer").text_content()
+
+
+def off_screen(page):
+    """The text of each figure, badge and control that lies past the window's edge or is scrolled out of its box."""
+    return page.locator("main :is(th, td, dd, .badge, button, select):visible").evaluate_all(
+        """all => {
+            const right = one => one.getBoundingClientRect().right;
+            const edge = one => Math.min(right(one.closest(".card") ?? document.body), innerWidth);
+            return all.filter(one => right(one) > edge(one) + 1).map(one => one.textContent);
+        }"""
+    )

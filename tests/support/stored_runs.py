@@ -10,6 +10,7 @@ import pandas as pd
 
 from agentsf.runs.catalog import Catalog
 from agentsf.runs.windows import read_windows, windows_file
+from tests.support.reviewers import with_paydays
 from tests.support.series import seasonal
 
 _WAITING_JOB = """
@@ -29,6 +30,11 @@ def sales(ids=("north", "south"), rows=120):
     days = pd.date_range("2024-01-01", periods=rows)
     values = np.concatenate([seasonal(rows, seed, level=20 * (seed + 1)).round(2) for seed in range(len(ids))])
     return pd.DataFrame({"unique_id": np.repeat(ids, rows), "ds": np.tile(days, len(ids)), "y": values})
+
+
+def paydays(rows=500):
+    """Daily sales with a pattern that only a reviewer can add. The next seven days hold a payday, on 15 May 2021."""
+    return pd.DataFrame({"ds": pd.date_range("2020-01-01", periods=rows), "y": with_paydays(rows).round(2)})
 
 
 def latest_run():

@@ -3,7 +3,9 @@
 import re
 import shutil
 from types import SimpleNamespace
+from typing import get_args
 
+import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
@@ -11,10 +13,10 @@ from playwright.sync_api import expect
 import agentsf
 from agentsf.runs.catalog import Catalog
 from agentsf.runs.store import start_run
-from agentsf.runs.trace import Span
-from tests.support.browser import chart_traces, chromium, needs_chromium, viewer, watched_page
+from agentsf.runs.trace import Kind, Span
+from tests.support.browser import chart_traces, chromium, needs_chromium, off_screen, viewer, watched_page
 from tests.support.llm_server import scripted_llm
-from tests.support.ragpot_llm import is_description, playing
+from tests.support.ragpot_llm import is_description, is_refinement, playing
 from tests.support.stored_runs import latest_run, sales, waiting_job
 
 pytestmark = needs_chromium
@@ -77,8 +79,8 @@ def test_clicks_lead_from_the_list_to_a_prompt_a_chart_and_a_prompt_change(site,
     expect(page.locator(".changes ins")).to_have_text(f"Lower still {MARKUP}")
     page.get_by_role("option", name="Round 2").click()
     expect(page.locator(".changes ins")).to_have_text("Aim lower.")
-    first, second, third = chart_traces(page)["practice windows"]["y"]
-    assert first > second > third
+    first, second, third = chart_traces(page)["against the starting prompt"]["y"]
+    assert first == 0 > second > third
 
 
 def test_the_diagram_shows_the_path_taken_and_why_the_loop_stopped(site, page):
@@ -86,7 +88,7 @@ def test_the_diagram_shows_the_path_taken_and_why_the_loop_stopped(site, page):
         return set(page.locator(".edge.taken").evaluate_all("edges => edges.map(edge => edge.dataset.edge)"))
 
     page.goto(f"{site.url}runs/{site.agents.id}/trace")
-    expect(page.locator(".ending")).to_contain_text("loop stopped converged")
+    expect(page.locator(".ending")).to_contain_text("loop stopped the prompt or its error stopped changing")
     expect(page.locator("[data-edge='judge>keep_best'] text")).to_have_text("converged")
     loop = {"judge>memory_bank", "memory_bank>forecaster", "forecaster>judge", "judge>refiner", "refiner>judge"}
     assert taken() == {"__start__>judge", *loop, "judge>keep_best", "keep_best>__end__"}
@@ -155,6 +157,87 @@ def test_runs_can_be_searched_filtered_and_compared(site, page):
     expect(page.get_by_role("row", name="--methods").locator("mark")).to_have_text(["ragpot", "analog"])
     expect(page.get_by_role("row", name=re.compile("^naive"))).to_contain_text("0.0%")
     assert chart_traces(page).keys() == {"A: naive", "A: ragpot", "B: naive", "B: analog"}
+
+
+def test_searches_reach_dates_options_prompts_and_replies(site, page):
+    page.goto(site.url)
+    rows, search = page.locator(".runs tbody tr"), page.get_by_label("Search runs")
+    search.fill(f"{rows.first.locator('th .under').text_content()} --methods analog")
+    expect(rows).to_have_text([re.compile(site.plain.id[-6:])])
+
+    page.goto(f"{site.url}runs/{site.agents.id}/trace")
+    page.get_by_label("Find spans").fill("YOU COACH a time")
+    calls = page.get_by_role("treeitem").filter(has=page.locator(".badge.llm"))
+    expect(calls.locator(".label")).to_have_text(["Refining the prompt"] * sum(map(is_refinement, site.llm.prompts)))
+    page.get_by_label("Find spans").fill('"lessons": ["Aim lower."]')
+    expect(calls).to_have_count(1)
+
+
+def test_arrow_keys_move_between_runs_and_going_back_restores_ticks_and_focus(site, page):
+    page.goto(site.url)
+    for run in (site.agents, site.plain):
+        page.get_by_label(f"Compare {run.id}").check()
+    page.get_by_label("Search runs").focus()
+    for key in ("ArrowDown", "ArrowDown", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator(".page-head")).to_contain_text(site.agents.id)
+
+    page.go_back()
+
+    expect(page.get_by_role("link", name=site.agents.id[-6:])).to_be_focused()
+    expect(page.locator(".runs :checked")).to_have_count(2)
+
+
+def test_a_phone_shows_every_figure_and_a_swipe_on_a_chart_scrolls(site):
+    phone = {"viewport": {"width": 390, "height": 420}, "has_touch": True, "is_mobile": True}
+    with watched_page(site.browser, site.url, **phone) as page:
+        page.goto(site.url)
+        for run in (site.plain, site.agents):
+            page.get_by_label(f"Compare {run.id}").check()
+        assert off_screen(page) == []
+        page.evaluate("scrollTo(0, document.body.scrollHeight)")
+        expect(page.get_by_role("button", name="Compare")).to_be_in_viewport()
+
+        run = f"runs/{site.agents.id}"
+        for address in (f"compare?a={site.agents.id}&b={site.plain.id}", run, f"{run}/prompt", f"{run}/windows"):
+            page.goto(site.url + address)
+            chart_traces(page)
+            page.locator("details").evaluate_all("all => all.forEach(one => one.open = true)")
+            assert off_screen(page) == []
+
+        chart = page.locator(".chart").first
+        chart.scroll_into_view_if_needed()
+        shown, scrolled = chart.evaluate("chart => chart.layout.yaxis.range"), page.evaluate("scrollY")
+        touch = page.context.new_cdp_session(page)
+        for kind, y in [("touchStart", 300), *(("touchMove", y) for y in range(280, 140, -20)), ("touchEnd", None)]:
+            touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": 200, "y": y}] if y else []})
+        for _ in range(2):
+            page.evaluate("new Promise(requestAnimationFrame)")
+        assert page.evaluate("scrollY") > scrolled + 50
+        assert chart.evaluate("chart => chart.layout.yaxis.range") == shown
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_every_badge_has_the_contrast_that_small_text_needs(site, scheme):
+    tones = ["", "good", "warn", "bad", "live", *(f"kind {kind}" for kind in get_args(Kind))]
+    colours = """tone => {
+        const badge = document.body.appendChild(document.createElement("span"));
+        badge.className = `badge ${tone}`;
+        const pen = new OffscreenCanvas(1, 1).getContext("2d"), style = getComputedStyle(badge);
+        return [style.color, style.backgroundColor].map(colour => {
+            pen.fillStyle = colour;
+            pen.fillRect(0, 0, 1, 1);
+            return [...pen.getImageData(0, 0, 1, 1).data].slice(0, 3);
+        });
+    }"""
+    with watched_page(site.browser, site.url, color_scheme=scheme) as page:
+        page.goto(site.url)
+        channels = np.array([page.evaluate(colours, tone) for tone in tones]) / 255
+
+    # WCAG 2's relative luminance.
+    linear = np.where(channels <= 0.04045, channels / 12.92, ((channels + 0.055) / 1.055) ** 2.4)
+    dark, light = np.sort(linear @ [0.2126, 0.7152, 0.0722]).T
+    assert ((light + 0.05) / (dark + 0.05)).min() >= 4.5
 
 
 def test_pages_fit_a_narrow_window_and_follow_the_colour_scheme(site):

@@ -8,6 +8,7 @@ from agentsf.core.findings import (
     DroppedTools,
     Fallback,
     LimitApplied,
+    MedianRows,
     ModelUsed,
     NoBacktest,
     Remark,
@@ -92,6 +93,11 @@ def _columns(columns: Columns) -> Iterator[str]:
 @words.register
 def _fallback(fallback: Fallback) -> Iterator[str]:
     yield f"Simpler forecast for {listing(fallback.series)}: {fallback.why}."
+
+
+@words.register
+def _median_rows(_: MedianRows) -> Iterator[str]:
+    yield "The rows are medians, which do not add up to a total. Totals and edits' effects are those of the means."
 
 
 @words.register

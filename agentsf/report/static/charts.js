@@ -1,6 +1,6 @@
 // Plotly charts that follow their box's width and the colour scheme.
 
-import { h } from "report/dom.js";
+import { RIGHT_TO_LEFT, h } from "report/dom.js";
 
 const PALETTE = [
   "#3b6fe0",
@@ -17,12 +17,16 @@ const PALETTE = [
   "#4f8691",
 ];
 const CONFIG = { displayModeBar: false, doubleClick: "reset+autosize" };
+const PAPER = { width: 680, height: 340 };
 
 const drawings = new Map();
 const resizing = new ResizeObserver((entries) => entries.forEach((entry) => draw(entry.target)));
-let loading;
+let loading, printing;
 
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redrawCharts);
+// The browser lays out the paper as soon as these return, so they cannot wait for a resize.
+addEventListener("beforeprint", () => setPrinting(true));
+addEventListener("afterprint", () => setPrinting(false));
 
 /** `describe(colours)` gives `{traces, layout}`, once the returned element is on the page. */
 export function chart(label, describe, onClick) {
@@ -37,7 +41,8 @@ export function redrawCharts() {
 }
 
 /** Plotly reads tags, entities and %{fields} in its labels. */
-export const plain = (text) => `${text}`.replace(/[&<>%]/g, (character) => `&#${character.charCodeAt(0)};`);
+export const plain = (text) =>
+  `${text}`.replace(/[&<>%]/g, (character) => `&#${character.charCodeAt(0)};`).replace(RIGHT_TO_LEFT, "$1\u200e");
 
 export const colour = (index) => PALETTE[index % PALETTE.length];
 
@@ -50,8 +55,14 @@ export function tint(hex, opacity) {
   return `rgba(${channels.join(",")},${opacity})`;
 }
 
+function setPrinting(now) {
+  printing = now;
+  document.documentElement.classList.toggle("printing", now);
+  redrawCharts();
+}
+
 async function draw(element) {
-  const Plotly = await plotly();
+  const Plotly = window.Plotly ?? (await loadPlotly());
   const drawing = drawings.get(element);
   if (!element.isConnected) {
     resizing.unobserve(element);
@@ -61,7 +72,11 @@ async function draw(element) {
   if (!drawing || !element.clientWidth) return;
   const colours = themeColours();
   const { traces, layout } = drawing.describe(colours);
-  await Plotly.react(element, traces, themed(layout, colours, element), CONFIG);
+  const drawn = Plotly.react(element, traces, themed(layout, colours, element), CONFIG);
+  // With this the drawing shrinks to fit any paper.
+  for (const layer of element.querySelectorAll(".main-svg"))
+    layer.setAttribute("viewBox", `0 0 ${element.layout.width} ${element.layout.height}`);
+  await drawn;
   if (drawing.onClick && element.on) {
     element.removeAllListeners("plotly_click");
     element.on("plotly_click", (event) => drawing.onClick(event.points[0]));
@@ -78,8 +93,8 @@ function themed(layout, { ink, muted, line, surface }, element) {
   };
   const titled = (own = {}) => ({ ...axis, ...own, title: { ...axis.title, text: plain(own.title ?? "") } });
   return {
-    width: element.clientWidth,
-    height: element.clientHeight,
+    ...(printing ? PAPER : { width: element.clientWidth, height: element.clientHeight }),
+    dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom", // a swipe must scroll the page
     margin: { l: 8, r: 12, t: 12, b: 8 },
     paper_bgcolor: "rgba(0,0,0,0)",
     plot_bgcolor: "rgba(0,0,0,0)",
@@ -106,13 +121,10 @@ function themeColours() {
 }
 
 /** A report holds Plotly. The viewer fetches it for its first chart, since it is slow to load. */
-function plotly() {
-  loading ??= window.Plotly
-    ? Promise.resolve(window.Plotly)
-    : new Promise((resolve, reject) => {
-        document.head.append(
-          h("script", { src: "/static/plotly.js", onload: () => resolve(window.Plotly), onerror: reject }),
-        );
-      });
+function loadPlotly() {
+  loading ??= new Promise((resolve, reject) => {
+    const script = h("script", { src: "/static/plotly.js", onload: () => resolve(window.Plotly), onerror: reject });
+    document.head.append(script);
+  });
   return loading;
 }

@@ -1,5 +1,9 @@
 // Builds elements. Strings always become text nodes, so nothing from a run is ever read as HTML.
 
+// Words in a right-to-left script. Unless they are set apart, a figure after them is drawn backwards.
+const RTL = "\\u0590-\\u08ff\\ufb1d-\\ufdff\\ufe70-\\ufefc";
+export const RIGHT_TO_LEFT = new RegExp(`([${RTL}](?:[${RTL}\\d %]*[${RTL}])?)`, "g");
+
 export const h = (tag, attributes, ...children) => build(document.createElement(tag), attributes, children);
 
 export const svg = (tag, attributes, ...children) =>
@@ -8,10 +12,17 @@ export const svg = (tag, attributes, ...children) =>
 export function fill(element, ...children) {
   element.replaceChildren();
   for (const child of children.flat(Infinity)) {
-    if (child != null && child !== false && child !== "") element.append(child);
+    if (typeof child === "string" && element instanceof HTMLElement) element.append(...isolated(child));
+    else if (child != null && child !== false) element.append(child);
   }
   return element;
 }
+
+const isolated = (text) =>
+  text
+    .split(RIGHT_TO_LEFT)
+    .map((part, place) => (place % 2 ? Object.assign(document.createElement("bdi"), { textContent: part }) : part))
+    .filter(Boolean);
 
 export const section = (title, ...children) => h("section", {}, h("h2", {}, title), ...children);
 

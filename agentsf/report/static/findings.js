@@ -4,7 +4,7 @@ import { h } from "report/dom.js";
 import { gateCard, reviewCard } from "report/review.js";
 import { learning } from "report/learning.js";
 
-const searchChart = ({ rounds, lessons, stop }) => rounds?.length > 0 && learning({ rounds, kept: lessons, stop });
+const searchChart = ({ rounds, tried, lessons }) => rounds?.length > 0 && learning({ rounds, tried, kept: lessons });
 const CHARTS = new Map([
   ["gate", (finding) => finding.ruling && gateCard(finding)],
   ["review", (finding) => finding.causes.length > 0 && reviewCard(finding)],
@@ -17,7 +17,8 @@ export const prose = (messages) => messages.map((message) => h("p", {}, message)
 /** The messages of the kinds in `shownElsewhere` are left out. */
 export function findingCards(findings, shownElsewhere) {
   const seeded = new Set(findings.map(({ seed }) => seed).filter((seed) => seed != null)).size > 1;
-  const heading = ({ method, dataset, seed }) => (method ? `${method} on ${dataset}${seeded ? `, seed ${seed}` : ""}` : "");
+  const heading = ({ method, dataset, seed }) =>
+    method ? `${method} on ${dataset}${seeded ? `, seed ${seed}` : ""}` : "";
   return [...Map.groupBy(findings, heading)].flatMap(([title, own]) => {
     const messages = own.filter(({ kind, message }) => message && !shownElsewhere.includes(kind));
     const parts = [

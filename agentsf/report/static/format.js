@@ -12,6 +12,12 @@ export function figure(value) {
   return size >= 1000 ? whole(value) : size === 0 ? "0" : value.toPrecision(size < 1 ? 3 : 4);
 }
 
+/** A stored value, which has already been rounded as far as it should be. */
+export function valueText(value) {
+  if (value == null) return "–";
+  return `${Number(value.toPrecision(12))}`.replace(/^-?\d+/, (digits) => digits.replace(/\B(?=(\d{3})+$)/g, ","));
+}
+
 export const signed = (value) => `${value > 0 ? "+" : ""}${figure(value)}`;
 
 export const percent = (share) => (share == null ? "–" : `${share > 0 ? "+" : ""}${(100 * share).toFixed(1)}%`);

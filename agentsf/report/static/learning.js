@@ -1,23 +1,18 @@
-// A search for a better prompt: its error curve, beside what each round changed.
+// A search for a better prompt: what it measured round by round, and what became of each lesson.
 
 import { chart, colour } from "report/charts.js";
 import { fill, h } from "report/dom.js";
-import { count, figure, percent } from "report/format.js";
+import { count, figure, percent, whole } from "report/format.js";
 import { LongList } from "report/long_list.js";
+import { table } from "report/tables.js";
 
-export const STOPS = {
-  converged: "the prompt or its error stopped changing",
-  "refiner done": "the refiner had nothing more to teach",
-  "round limit": "it reached the limit on rounds",
-  budget: "it used up its budget of calls or dollars",
-};
+const changeOf = (measured) => (measured?.error_without ? measured.error / measured.error_without - 1 : null);
 
-export const stopText = (stop) => (Object.hasOwn(STOPS, stop) ? `${stop}: ${STOPS[stop]}` : stop);
-
-/** `kept` is the list of lessons that the search ended with. `round` counts from 1. */
-export function learning({ rounds, kept, stop }, { round, remember = () => {} } = {}) {
-  const isKept = (one) => `${one.lessons}` === `${kept}`;
+/** `kept` is the list of lessons that the search ended with, or null if it has not ended. `round` counts from 1. */
+export function learning({ rounds, tried = [], kept }, { round, remember = () => {} } = {}) {
+  const isKept = (one) => JSON.stringify(one.lessons) === JSON.stringify(kept);
   const [reached, best] = [rounds.findIndex(isKept), rounds.findLastIndex(isKept)];
+  const reading = "measured" in rounds[0] ? MEASURED : RECORDED;
   const [curve, change] = [h("div", {}), h("div", { class: "prompt-change" })];
   const list = new LongList({
     label: "Rounds",
@@ -34,15 +29,15 @@ export function learning({ rounds, kept, stop }, { round, remember = () => {} } 
           index === best && h("span", { class: "badge good" }, "kept"),
         ),
         h("span", { class: "muted" }, changeInBrief(changesOf(rounds, index), index)),
-        h("span", { class: "number" }, figure(rounds[index].practice_error)),
+        h("span", { class: "number" }, reading.brief(reading.value(rounds[index]))),
       ),
   });
 
   function show(index) {
     list.show([...rounds.keys()], index);
     list.reveal();
-    fill(curve, errorCurve(rounds, index, best, choose));
-    fill(change, promptChange(rounds, index));
+    fill(curve, errorCurve(rounds, reading, index, best, choose));
+    fill(change, promptChange(rounds, reading, index));
   }
 
   function choose(index) {
@@ -51,18 +46,60 @@ export function learning({ rounds, kept, stop }, { round, remember = () => {} } 
   }
 
   show(rounds[round - 1] ? round - 1 : reached > 0 ? reached : rounds.length - 1);
-  const footnote = h(
-    "p",
-    { class: "note" },
-    stop && `${stopText(stop).replace(/^./, (first) => first.toUpperCase())}. `,
-    "These errors come from windows that the search used, so they are no test.",
-  );
+  const footnote = h("p", { class: "note" }, reading.note);
   return h(
     "div",
-    { class: "halves learning" },
-    h("figure", { class: "card" }, h("figcaption", {}, "Error by round"), curve, footnote),
-    h("figure", { class: "card" }, h("figcaption", {}, "The prompt's lessons"), list.element, change),
+    { class: "stack learning" },
+    h(
+      "div",
+      { class: "halves" },
+      h("figure", { class: "card" }, h("figcaption", {}, "Error by round"), curve, footnote),
+      h("figure", { class: "card" }, h("figcaption", {}, "The prompt's lessons"), list.element, change),
+    ),
+    tried.length > 0 && lessonTable(tried, kept),
   );
+}
+
+const MEASURED = {
+  value: (round) => changeOf(round.measured),
+  brief: percent,
+  full: ({ measured: both }) =>
+    both
+      ? `error ${figure(both.error)}, against the starting prompt's ${figure(both.error_without)} on the same ${count(both.windows, "window")}`
+      : "it forecast no window that the starting prompt did",
+  name: "against the starting prompt",
+  axis: { title: "change in error", tickformat: "+~%", zeroline: true },
+  note:
+    "Each point sets a prompt beside the starting one, on the windows that both forecast. " +
+    "A prompt that shared none has no point. The search used these windows, so they are no test.",
+};
+
+// For a run that an earlier release stored.
+const RECORDED = {
+  value: (round) => round.practice_error,
+  brief: figure,
+  full: (round) => `practice error ${figure(round.practice_error)}, as recorded`,
+  name: "practice error",
+  axis: { title: "MAE, in deviations" },
+  note: "This run stored no comparison on the same windows. If its policy was the race, these are estimates.",
+};
+
+function lessonTable(tried, kept) {
+  const fate = (text) => {
+    const [tone, word] = !kept ? ["", "undecided"] : kept.includes(text) ? ["good", "kept"] : ["bad", "rejected"];
+    return h("span", { class: `badge ${tone}` }, word);
+  };
+  const rows = tried.map(({ text, measured }) => [
+    text,
+    fate(text),
+    whole(measured?.windows ?? 0),
+    figure(measured?.error_without),
+    figure(measured?.error),
+    percent(changeOf(measured)),
+  ]);
+  const header = ["lesson", "outcome", "windows", "error without", "error with", "change"];
+  const notes = ["A lesson is measured on the windows that were forecast by two prompts which differed only in it."];
+  return table({ title: "Every lesson that was tried", header, rows, notes }, "lessons");
 }
 
 function changesOf(rounds, index) {
@@ -80,47 +117,36 @@ function changeInBrief(changes, index) {
   return parts.join(", ") || (index ? "no change" : "starting prompt");
 }
 
-function promptChange(rounds, index) {
-  const [before, now] = [rounds[index - 1], rounds[index]];
-  const moved = before?.practice_error ? ` (${percent(now.practice_error / before.practice_error - 1)})` : "";
+function promptChange(rounds, reading, index) {
   const tags = { same: "span", added: "ins", dropped: "del" };
   const lines = changesOf(rounds, index).map(({ text, how }) => h("li", { class: how }, h(tags[how], {}, text)));
+  const now = rounds[index];
   return [
-    h(
-      "p",
-      { class: "note" },
-      `Round ${index + 1}, after ${count(now.calls, "call")}: practice error ${figure(now.practice_error)}${moved}`,
-    ),
+    h("p", { class: "note" }, `Round ${index + 1}, after ${count(now.calls, "call")}: ${reading.full(now)}.`),
     lines.length ? h("ul", { class: "changes" }, lines) : h("p", { class: "muted" }, "This prompt has no lessons."),
   ];
 }
 
-function errorCurve(rounds, selected, best, choose) {
+function errorCurve(rounds, reading, selected, best, choose) {
   const x = rounds.map((_, index) => index + 1);
-  const curve = (name, index) => ({
-    name: `${name} windows`,
+  const values = rounds.map(reading.value);
+  const curve = {
+    name: reading.name,
     x,
-    y: rounds.map((round) => round[`${name}_error`]),
+    y: values,
     mode: "lines+markers",
-    connectgaps: true,
-    line: { color: colour(index), width: 2 },
+    line: { color: colour(0), width: 2 },
     marker: { size: x.map((round) => (round === selected + 1 ? 12 : 6)), opacity: 1 },
-    hovertemplate: "%{y:.3f}",
-  });
+    text: values.map(reading.brief),
+    hoverinfo: "text",
+  };
+  const label = { text: "kept", textposition: "middle", textangle: 0, xanchor: "right" };
   const describe = ({ muted }) => ({
-    traces: ["practice", "check"].map(curve).filter((trace) => trace.y.some((error) => error != null)),
+    traces: [curve],
     layout: {
       xaxis: { title: "round", dtick: Math.ceil(rounds.length / 12), range: [0.6, rounds.length + 0.4] },
-      yaxis: { title: "MAE, in deviations" },
-      shapes:
-        best < 0
-          ? []
-          : [
-              {
-                ...keptLine(best + 1, muted),
-                label: { text: "kept", textposition: "end", textangle: 0, xanchor: "right", yanchor: "top" },
-              },
-            ],
+      yaxis: { ...reading.axis, zerolinecolor: muted },
+      shapes: best < 0 ? [] : [{ ...keptLine(best + 1, muted), label }],
     },
   });
   return chart("Error of each round's prompt", describe, (point) => choose(point.pointIndex));

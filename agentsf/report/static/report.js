@@ -1,6 +1,6 @@
 // Fills in the report below its verdict, from the data packed in the file.
 
-import { h, section } from "report/dom.js";
+import { fill, h, section } from "report/dom.js";
 import { moment } from "report/format.js";
 import {
   attentionSection,
@@ -33,5 +33,6 @@ const sections = [
   repeatSection(facts),
 ];
 const main = document.querySelector("main");
+for (const line of main.querySelectorAll("#verdict > *")) fill(line, line.textContent); // for right-to-left names
 main.prepend(h("p", { class: "eyebrow" }, h("b", {}, "agentsf"), ` ${kind} · ${moment(facts.started)}`));
 main.append(...sections.filter(Boolean));

@@ -8,13 +8,14 @@ import { table } from "report/tables.js";
 const [BETTER, WORSE] = [colour(2), colour(4)];
 
 export function reviewCard({ test, causes }) {
-  const rows = causes.map(({ cause, edits, helped, weight }) => [cause, whole(edits), whole(helped), `${Math.round(100 * weight)}%`]);
+  const share = (weight) => `${Math.round(100 * weight)}%`;
+  const rows = causes.map(({ cause, edits, helped, weight }) => [cause, whole(edits), whole(helped), share(weight)]);
   return h(
     "figure",
-    { class: "card gate" },
+    { class: "card review" },
     h("figcaption", {}, "The LLM's edits of past windows"),
-    table({ header: ["cause", "edits", "helped", "share applied"], rows, notes: [] }),
-    changeBars({ ...test, interval: test.interval ?? [0, 0] }),
+    table({ header: ["cause", "edits", "helped", "share applied"], rows }),
+    changeBars(test),
   );
 }
 
@@ -42,7 +43,8 @@ export function gateCard({ ruling, unreadable, cost_usd: cost }) {
   );
 }
 
-function changeBars({ blend_errors: blend, llm_errors: llm, interval: [low, high] }) {
+function changeBars({ blend_errors: blend, llm_errors: llm, interval }) {
+  const [low, high] = interval ?? [];
   const changes = blend.map((error, origin) => (error > 0 ? llm[origin] / error - 1 : null));
   const bars = (name, hue, passes) => ({
     type: "bar",
@@ -51,7 +53,7 @@ function changeBars({ blend_errors: blend, llm_errors: llm, interval: [low, high
     y: changes.map((change) => (change != null && passes(change) ? change : null)),
     marker: { color: hue },
     customdata: blend.map((error, origin) => [error, llm[origin]]),
-    hovertemplate: "%{y:+.1%}: blend %{customdata[0]:.3f}, LLM %{customdata[1]:.3f}",
+    hovertemplate: "%{y:+.1%}: %{customdata[0]:.3f} without the LLM, %{customdata[1]:.3f} with it",
   });
   const band = { type: "rect", xref: "paper", x0: 0, x1: 1, y0: low, y1: high, layer: "below", line: { width: 0 } };
   return chart("The LLM's change in error at each origin", ({ muted }) => ({
@@ -59,9 +61,9 @@ function changeBars({ blend_errors: blend, llm_errors: llm, interval: [low, high
     layout: {
       barmode: "overlay",
       bargap: 0.45,
-      xaxis: { title: "past origin, oldest first", dtick: Math.ceil(blend.length / 20) },
+      xaxis: { title: "past window, oldest first", dtick: Math.ceil(blend.length / 20) },
       yaxis: { title: "change in error", tickformat: "+~%", zeroline: true, zerolinecolor: muted },
-      shapes: [{ ...band, fillcolor: tint(colour(0), 0.15), name: "95% interval", showlegend: true }],
+      shapes: interval ? [{ ...band, fillcolor: tint(colour(0), 0.15), name: "95% interval", showlegend: true }] : [],
     },
   }));
 }

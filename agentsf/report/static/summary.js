@@ -59,6 +59,8 @@ export function repairSection({ datasets = [] }) {
   );
 }
 
+const quoted = (path) => (/^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", `'"'"'`)}'`);
+
 export function repeatSection(facts) {
   const versions = Object.entries({ ...facts.versions, LLM: facts.llm_version }).filter(([, version]) => version);
   const hashes = (facts.datasets ?? []).map(({ name, data_hash: hash }) => `${name} ${hash}`);
@@ -68,7 +70,7 @@ export function repeatSection(facts) {
     facts.repeat &&
     section(
       "Repeat this run",
-      copyable(facts.repeat, "command"),
+      copyable((facts.folder ? `cd ${quoted(facts.folder)}\n` : "") + facts.repeat, "command"),
       h("p", { class: "note" }, `Run ${facts.id}, begun ${moment(facts.started)}. Data hash: ${hashes.join(", ")}.`),
       h("p", { class: "note" }, [...versions.map((pair) => pair.join(" ")), ...ran].join(" · ")),
     )

@@ -2,8 +2,12 @@
 
 import { h } from "report/dom.js";
 
+const MOST_COLUMNS_ON_A_PHONE = 4;
+
 export function table({ title, header, rows, notes = [] }, kind = "") {
-  const body = rows.map(([name, ...values]) => h("tr", {}, h("th", { scope: "row" }, name), values.map(cell)));
+  const cells = (values) => values.map((value, place) => h("td", { "data-label": header[place + 1] }, cell(value)));
+  const body = rows.map(([name, ...values]) => h("tr", {}, h("th", { scope: "row" }, name), cells(values)));
+  const classes = `${kind} ${header.length > MOST_COLUMNS_ON_A_PHONE ? "wide" : ""}`;
   const head = h(
     "thead",
     {},
@@ -13,7 +17,7 @@ export function table({ title, header, rows, notes = [] }, kind = "") {
       header.map((name) => h("th", { scope: "col" }, name)),
     ),
   );
-  const drawn = h("table", { class: kind, "aria-label": title }, head, h("tbody", {}, body));
+  const drawn = h("table", { class: classes, "aria-label": title }, head, h("tbody", {}, body));
   return h(
     "figure",
     { class: "card" },
@@ -25,6 +29,6 @@ export function table({ title, header, rows, notes = [] }, kind = "") {
 
 /** The terminal draws a bar as a row of # signs. */
 function cell(value) {
-  if (/^#+$/.test(value)) return h("td", {}, h("div", { class: "bar", style: `width: ${8 * value.length}px` }));
-  return h("td", {}, value === "winner" ? h("span", { class: "badge good" }, value) : value);
+  if (/^#+ *$/.test(value)) return h("div", { class: "bar", style: `width: ${8 * value.trim().length}px` });
+  return value === "winner" ? h("span", { class: "badge good" }, value) : value;
 }

@@ -2,6 +2,7 @@
 
 import { fill, h, searchBox, section } from "report/dom.js";
 import { figure, percent, signed, whole } from "report/format.js";
+import { bestMatches } from "report/search.js";
 import { table } from "report/tables.js";
 
 const FIRST_ROWS = 12;
@@ -27,14 +28,17 @@ export function totalSection(facts) {
   const holder = h("div", { class: "stack totals" });
 
   function show(query, most) {
-    const found = totals.filter((one) => one.series.toLowerCase().includes(query.trim().toLowerCase()));
+    const found = bestMatches(totals, query, (one) => one.series);
     const rows = found.slice(0, most).map((one) => columns.map(([, cell]) => cell(one)));
     const more = h(
       "button",
       { onclick: () => show(query, most + MORE_ROWS) },
       `Show more of ${whole(found.length)} series`,
     );
-    return fill(holder, table({ header: columns.map(([name]) => name), rows, notes }), found.length > most && more);
+    const shown =
+      rows.length < totals.length ? [`This shows ${whole(rows.length)} of ${whole(totals.length)} series.`] : [];
+    const header = columns.map(([name]) => name);
+    return fill(holder, table({ header, rows, notes: [...shown, ...notes] }), found.length > most && more);
   }
 
   const search =

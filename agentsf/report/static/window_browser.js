@@ -1,12 +1,19 @@
 // A list of windows that can be searched and sorted, beside the chosen one's chart.
 
 import { choice, fill, h, notice, searchBox } from "report/dom.js";
-import { count, figure, signed, tickText, whole } from "report/format.js";
+import { count, figure, tickText, valueText, whole } from "report/format.js";
 import { LongList } from "report/long_list.js";
+import { bestMatches } from "report/search.js";
 import { table } from "report/tables.js";
-import { comingEvents, windowChart } from "report/window_chart.js";
+import { windowChart } from "report/window_chart.js";
+import { editList, marksOf } from "report/window_edits.js";
 
 const MOST_VALUE_ROWS = 400;
+const DATE_LIKE = /(^|\s)(\d{4}\b|\d\d[-:])/; // any other number is part of a series' name
+const PARTS = {
+  baseline: "the forecast before any note, holiday or edit",
+  blend: "the methods' weighted forecast with the notes and holidays, before the LLM's edits",
+};
 
 /**
  * `start` may hold sheet, method, sort, q and window, and `remember` is told of each change to them.
@@ -47,11 +54,9 @@ function sheetBrowser(windows, state, remember, more, open) {
   });
 
   function arrange(wanted) {
-    const query = (state.q ?? "").trim().toLowerCase();
-    const found = held.filter(
-      (index) => !query || `${sheet.series[index]} ${start(index)}`.toLowerCase().includes(query),
-    );
-    const items = found.sort((a, b) => orders[state.sort].compare(a, b, score));
+    const sorted = held.toSorted((a, b) => orders[state.sort].compare(a, b, score));
+    const byDate = sheet.has_truth && (!several || DATE_LIKE.test(state.q ?? ""));
+    const items = bestMatches(sorted, state.q, (index) => sheet.series[index], byDate ? start : undefined);
     const total = sheet.has_truth ? count(items.length, "window") : `${whole(items.length)} series`;
     fill(heading, h("span", {}, total), h("span", {}, sheet.measure));
     list.show(items, items.includes(wanted) ? wanted : (items[0] ?? null));
@@ -101,6 +106,7 @@ function sheetBrowser(windows, state, remember, more, open) {
   return [
     h("div", { class: "toolbar" }, controls),
     leftOut(sheet, held.length),
+    held.length > 1 && h("p", { class: "notice on-paper" }, `This is 1 of ${whole(sheet.series.length)} charts.`),
     h("div", { class: "beside" }, held.length > 1 && h("div", { class: "card list" }, heading, list.element), detail),
   ];
 }
@@ -123,13 +129,17 @@ function sortOrders(sheet) {
 function leftOut(sheet, held) {
   const stored = sheet.series.length;
   if (held < stored)
-    return notice(`This file holds ${whole(held)} of ${whole(stored)} charts. agentsf view shows them all.`);
+    return notice(
+      `This file holds ${whole(held)} of ${whole(stored)} charts: ${sheet.has_truth ? "the latest windows" : "the largest series"}. agentsf view shows them all.`,
+    );
   return sheet.remark && notice(sheet.remark);
 }
 
 function windowCard(window, focus) {
   const { sheet, ticks, history, methods } = window;
   const [from, to] = [ticks[history.length], ticks.at(-1)].map((tick) => tickText(tick, sheet.dated));
+  const focused = methods.find((method) => method.name === focus);
+  const marks = marksOf(window, focused);
   const scores = methods.map(({ name, score }) => h("span", {}, `${name} `, h("b", {}, figure(score))));
   return h(
     "figure",
@@ -140,34 +150,37 @@ function windowCard(window, focus) {
       h("span", {}, window.series),
       h("span", { class: "muted" }, from === to ? from : `${from} to ${to}`),
     ),
-    windowChart(window, focus),
+    windowChart(window, focus, marks),
+    editList(marks, window),
+    partsKey(focused),
     sheet.has_truth && h("p", { class: "note spaced" }, h("span", {}, `${sheet.measure}:`), scores),
     methods.map(({ name, fallback }) => fallback && h("p", { class: "note" }, `${name} fell back: ${fallback}.`)),
-    eventLines(window, focus),
-    h("details", {}, h("summary", {}, "The values"), valueTable(window, focus)),
+    h("details", { class: "values" }, h("summary", {}, "The values"), valueTable(window, focused)),
   );
 }
 
-function eventLines(window, focus) {
-  const { methods, ticks, sheet } = window;
-  const { edits } = methods.find((method) => method.name === focus);
-  return comingEvents(window).map(([text, dates], index) => {
-    const effect = edits.reduce((sum, edit) => sum + (edit.text === text ? edit.change : 0), 0);
-    const when = `from ${tickText(ticks[dates[0].first], sheet.dated)}${dates.length > 1 ? `, ${dates.length} times` : ""}`;
-    const change = effect ? `: ${signed(effect)} in all` : ": no effect was added";
-    return h(
-      "p",
-      { class: "note" },
-      h("span", { class: "badge warn" }, `event ${index + 1}`),
-      " ",
-      h("b", {}, text),
-      ` ${when}${change}`,
-    );
-  });
+/** What the dotted lines are. */
+function partsKey({ name, parts }) {
+  const { true: stages = [], false: tools = [] } = Object.groupBy(
+    parts.map(([part]) => part),
+    (part) => Object.hasOwn(PARTS, part),
+  );
+  const meanings = [
+    ...(tools.length
+      ? [
+          [
+            tools.join(", "),
+            `${tools.length > 1 ? "forecasting methods" : "a forecasting method"} that ${name} draws on`,
+          ],
+        ]
+      : []),
+    ...stages.map((part) => [part, PARTS[part]]),
+  ];
+  const key = meanings.map(([part, meaning]) => [" ", h("b", {}, part), `: ${meaning}.`]);
+  return key.length > 0 && h("p", { class: "note key" }, "Dotted lines.", key);
 }
 
-function valueTable({ sheet, ticks, history, truth, methods }, focus) {
-  const { intervals } = methods.find((method) => method.name === focus);
+function valueTable({ sheet, ticks, history, truth, methods }, { intervals }) {
   const columns = [
     ...(truth.length ? [["truth", truth]] : []),
     ...methods.map(({ name, point }) => [name, point]),
@@ -178,10 +191,7 @@ function valueTable({ sheet, ticks, history, truth, methods }, focus) {
   ];
   const rows = ticks
     .slice(history.length, history.length + MOST_VALUE_ROWS)
-    .map((tick, step) => [
-      tickText(tick, sheet.dated),
-      ...columns.map(([, values]) => values[step]?.toLocaleString("en-US", { maximumSignificantDigits: 12 }) ?? "–"),
-    ]);
+    .map((tick, step) => [tickText(tick, sheet.dated), ...columns.map(([, values]) => valueText(values[step]))]);
   const notes = sheet.horizon > rows.length ? [`The first ${rows.length} of ${whole(sheet.horizon)} steps.`] : [];
   return table({ header: [sheet.dated ? "date" : "step", ...columns.map(([name]) => name)], rows, notes });
 }

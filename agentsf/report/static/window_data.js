@@ -22,11 +22,7 @@ export class Windows {
       fallback: method.fallback[row],
       score: sheet.scores[name][index],
     }));
-    const events = (page.events[row] ?? []).map(([text, first, last]) => ({ text, first, last }));
-    for (const edit of methods.flatMap(({ edits }) => edits)) {
-      const same = ({ text, first, last }) => text === edit.text && first <= edit.last && last >= edit.first;
-      if (!events.some(same)) events.push(edit);
-    }
+    const events = (page.events[row] ?? []).map(([text, first, last, source]) => ({ text, first, last, source }));
     return {
       sheet,
       series: sheet.series[index],
@@ -48,16 +44,26 @@ export class Windows {
 function partsAndEdits(method, row, past) {
   const parts = Object.entries(method.parts[row] ?? {});
   if (method.edits) {
-    const placed = ([text, first, last, change]) => ({ text, first: past + first, last: past + last, change });
-    return { parts, edits: (method.edits[row] ?? []).map(placed) };
+    const placed = ([text, first, last, change, source]) => ({
+      text,
+      first: past + first,
+      last: past + last,
+      change,
+      source,
+    });
+    const edits = (method.edits[row] ?? []).map(placed);
+    const reviewed = edits.some(({ source }) => source === "review"); // or else the blend is the forecast
+    return { parts: parts.filter(([name]) => reviewed || name !== "blend"), edits };
   }
-  // A run of format 1 kept each event's effect among the parts, under this prefix.
+  // A run of format 1 kept each event's effect on every step among the parts, under this prefix.
   const { true: effects = [], false: others = [] } = Object.groupBy(parts, ([name]) => name.startsWith("event: "));
-  const edits = effects.map(([name, steps]) => ({
-    text: name.slice(7),
-    first: past,
-    last: past + steps.length - 1,
-    change: steps.reduce((sum, value) => sum + value),
-  }));
+  const edits = [];
+  for (const [name, steps] of effects) {
+    steps.forEach((change, step) => {
+      if (!change) return;
+      if (!steps[step - 1]) edits.push({ text: name.slice(7), first: past + step, change: 0 });
+      Object.assign(edits.at(-1), { last: past + step, change: edits.at(-1).change + change });
+    });
+  }
   return { parts: others, edits };
 }

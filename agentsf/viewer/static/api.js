@@ -4,6 +4,14 @@ const offline = document.getElementById("connection");
 
 export const listRuns = () => json("/api/runs");
 
+let stops;
+
+/** Why a search may stop, in words, by the reason that the trace holds. */
+export async function stopWords() {
+  stops ??= new Map(Object.entries(await json("/static/stops.json")));
+  return stops;
+}
+
 export function runSource(id) {
   const base = `/api/runs/${encodeURIComponent(id)}`;
   return {
@@ -12,6 +20,8 @@ export function runSource(id) {
     overview: () => json(`${base}/overview`),
     windows: (name) => json(`${base}/windows/${name}`),
     spanBytes: async (start) => (await get(`${base}/spans/${start}`)).arrayBuffer(),
+    /** The ids of the LLM spans whose prompt or reply holds a phrase. */
+    callsSaying: (q) => json(`${base}/calls?${new URLSearchParams({ q })}`),
     /** A span's inputs or outputs, from their [start, size]. */
     payload: async (place) => (place ? json(`${base}/payloads/${place[0]}/${place[1]}`) : null),
   };

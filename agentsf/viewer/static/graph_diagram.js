@@ -2,7 +2,6 @@
 
 import { svg } from "report/dom.js";
 import { count, whole } from "report/format.js";
-import { STOPS } from "report/learning.js";
 import { NODE_HEIGHT, layOut } from "./graph_layout.js";
 import { END, START, pathTaken } from "./graph_path.js";
 
@@ -13,7 +12,7 @@ const isEnd = (name) => name === START || name === END;
 const labelOf = (name) => (isEnd(name) ? name.replaceAll("_", "") : name);
 
 /** `current` is the span of the node to mark. Choosing a node again moves on to its next visit. */
-export function graphDiagram(shape, graph, { current, stop, onSelect }) {
+export function graphDiagram(shape, graph, { current, edgeLabel, onSelect }) {
   const { boxes, routes, width, height } = layOut(
     shape,
     (name) => CHARACTER_WIDTH * labelOf(name).length + (isEnd(name) ? 16 : 28),
@@ -23,7 +22,9 @@ export function graphDiagram(shape, graph, { current, stop, onSelect }) {
     if (isEnd(name)) return nodeShape(name, box, { class: `node end ${name === START || finished ? "taken" : ""}` });
     return visitedNode(name, box, visits.get(name) ?? [], current, onSelect);
   });
-  const edges = routes.map(({ edge, points }) => edgeShape(edge, points, taken.get(edge), stop));
+  const edges = routes.map(({ edge, points }) =>
+    edgeShape(edge, points, taken.get(edge), edgeLabel(edge.label, taken.get(edge))),
+  );
   const size = {
     viewBox: `0 0 ${width} ${height}`,
     style: `max-width: ${width}px; min-width: ${SMALLEST_SCALE * width}px`,
@@ -70,7 +71,7 @@ function nodeShape(name, { x, y, width, height }, attributes, ...more) {
   );
 }
 
-function edgeShape(edge, points, times, stop) {
+function edgeShape(edge, points, times, label) {
   const curves = points.slice(1).map(({ x, y }, step) => {
     const middle = (points[step].x + x) / 2;
     return `C${middle} ${points[step].y} ${middle} ${y} ${x} ${y}`;
@@ -78,7 +79,6 @@ function edgeShape(edge, points, times, stop) {
   const [before, tip] = points.slice(-2);
   const back = tip.x > before.x ? -7 : 7;
   const [from, to] = points.length > 2 ? points.slice(1, 3) : points;
-  const label = edgeLabel(edge, times, stop);
   return svg(
     "g",
     {
@@ -91,6 +91,3 @@ function edgeShape(edge, points, times, stop) {
     label && svg("text", { x: (from.x + to.x) / 2, y: (from.y + to.y) / 2, dy: "0.3em" }, label),
   );
 }
-
-/** Every reason to stop shares one edge, which LangGraph labels with just one of them. */
-const edgeLabel = ({ label }, times, stop) => (Object.hasOwn(STOPS, label) ? (times && stop) || "stop" : label);

@@ -1,22 +1,27 @@
 // Shows the graph that the chosen span lies in, and why its loop stopped.
 
 import { choice, fill, h, notice } from "report/dom.js";
-import { stopText } from "report/learning.js";
+import { whole } from "report/format.js";
+import { stopWords } from "./api.js";
 import { graphDiagram } from "./graph_diagram.js";
 import { lineage } from "./trace.js";
 
 const MOST_LISTED = 300;
 
-/** Where a graph ran: "hybrid › fit › ragpot". */
-export const placeOf = (graph) =>
-  lineage(graph)
-    .reverse()
-    .map((span) => span.name)
-    .join(" › ");
+/** Where a graph ran: "hybrid on co2, horizon 8, seed 0 › fit › ragpot". */
+export async function placeOf(graph, trace) {
+  const [root, ...inner] = lineage(graph).reverse();
+  const { dataset, horizons, seed } = (root.kind === "method" && (await trace.kept(root.inputs))) || {};
+  const job = [
+    root.name + (dataset ? ` on ${dataset}` : ""),
+    horizons && `horizon ${Math.max(...horizons)}`,
+    seed != null && `seed ${seed}`,
+  ];
+  return [job.filter(Boolean).join(", "), ...inner.map((span) => span.name)].join(" › ");
+}
 
 export class GraphPanel {
   element = h("figure", { class: "card graph", hidden: true });
-  #payloads = new Map();
   #drawn = "";
 
   constructor(trace, onSelect) {
@@ -37,10 +42,17 @@ export class GraphPanel {
     [this.graph, this.#drawn, this.element.hidden] = [graph, drawing, false];
     let content;
     try {
-      const [inputs, outputs] = await Promise.all([graph.inputs, graph.outputs].map((place) => this.#payload(place)));
-      const diagram = graphDiagram(inputs.graph, graph, { current, stop: outputs?.stop, onSelect: this.onSelect });
+      const sides = [graph.inputs, graph.outputs].map((place) => this.trace.kept(place));
+      const [stops, chooser, inputs, outputs] = await Promise.all([
+        stopWords(),
+        this.#chooser(graphs, graph),
+        ...sides,
+      ]);
+      // Every reason to stop shares one edge, which LangGraph labels with just one of them.
+      const stopLabel = (label, times) => (stops.has(label) ? (times && outputs?.stop) || "stop" : label);
+      const diagram = graphDiagram(inputs.graph, graph, { current, edgeLabel: stopLabel, onSelect: this.onSelect });
       content = [
-        h("figcaption", {}, this.#chooser(graphs, graph), this.#ending(graph, outputs)),
+        h("figcaption", {}, chooser, this.#ending(graph, outputs?.stop, stops)),
         h("div", { class: "scrolls" }, diagram),
       ];
     } catch (error) {
@@ -57,24 +69,23 @@ export class GraphPanel {
     if (focused) this.element.querySelector(node ? `[data-node="${CSS.escape(node)}"]` : "select")?.focus();
   }
 
-  #payload(place) {
-    if (!this.#payloads.has(place?.[0])) this.#payloads.set(place?.[0], this.trace.source.payload(place));
-    return this.#payloads.get(place?.[0]);
-  }
-
-  #chooser(graphs, graph) {
+  async #chooser(graphs, graph) {
     const options = graphs
       .map((one, index) => [one, index])
       .filter(([one, index]) => index < MOST_LISTED || one === graph);
-    const named = options.map(([one, index]) => [one.id, `${index + 1}. ${placeOf(one)}`]);
-    return choice("Graph", named, graph.id, (id) => this.onSelect(this.trace.spans.get(Number(id))));
+    const named = await Promise.all(
+      options.map(async ([one, index]) => [one.id, `${index + 1}. ${await placeOf(one, this.trace)}`]),
+    );
+    const label = named.length < graphs.length ? `Graph (${whole(named.length)} of ${whole(graphs.length)})` : "Graph";
+    return choice(label, named, graph.id, (id) => this.onSelect(this.trace.spans.get(Number(id))));
   }
 
-  #ending(graph, outputs) {
+  #ending(graph, stop, stops) {
     const say = (tone, word, text) =>
       h("span", { class: "ending muted" }, h("span", { class: `badge ${tone}` }, word), " ", text);
     if (graph.error) return say("bad", "failed", graph.error);
+    if (graph.stopped) return say("warn", "stopped", "");
     if (graph.end == null) return this.trace.live ? say("live", "running", "") : say("warn", "cut off", "");
-    return outputs?.stop ? say("good", "loop stopped", stopText(outputs.stop)) : say("good", "finished", "");
+    return stop ? say("", "loop stopped", stops.get(stop) ?? stop) : say("good", "finished", "");
   }
 }

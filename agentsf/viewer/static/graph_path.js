@@ -6,13 +6,13 @@ export const [START, END] = ["__start__", "__end__"];
 export function pathTaken({ nodes, edges }, graph) {
   const steps = graph.children.filter((span) => nodes.includes(span.name));
   const visits = Map.groupBy(steps, (span) => span.name);
-  const finished = graph.end != null && !graph.error;
+  const finished = graph.end != null && !graph.error && !graph.stopped;
   const taken = new Map();
   const leaving = Map.groupBy(edges, (edge) => edge.source);
   const leadsTo = (source, target) => leaving.get(source)?.some((edge) => edge.target === target);
 
   [{ name: START, end: graph.start }, ...steps].forEach((step, place) => {
-    if (step.end == null || step.error) return;
+    if (step.end == null || step.error || step.stopped) return;
     // The nodes that began next. Several did if the graph fanned out, unless one of them led to another.
     const next = new Set();
     for (let later = place; later < steps.length; later++) {

@@ -9,17 +9,22 @@ let pageFor, current;
 /** `render(pathParts, visit)` gives a page's content. */
 export function startRouter(render) {
   pageFor = render;
-  addEventListener("popstate", reload);
+  addEventListener("popstate", async () => {
+    await reload();
+    main.querySelector(`[data-key="${CSS.escape(history.state?.focus ?? "")}"]`)?.focus();
+  });
   document.addEventListener("click", (event) => {
     const link = event.target.closest("a[href^='/']");
     if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
-    go(link.getAttribute("href"));
+    go(link.getAttribute("href"), link);
   });
   reload();
 }
 
-export async function go(address) {
+/** Going back gives the focus to `from` again, if it has a key. */
+export async function go(address, from) {
+  history.replaceState({ focus: from?.dataset.key }, "");
   history.pushState(null, "", address);
   await reload();
   scrollTo(0, 0);
@@ -27,6 +32,7 @@ export async function go(address) {
 }
 
 export async function reload() {
+  current?.leave();
   const visit = (current = new Visit());
   let content;
   try {
@@ -49,10 +55,19 @@ export function queryText(query) {
 /** One stay on a page. What it asks for stops when the user leaves. */
 class Visit {
   query = Object.fromEntries(new URLSearchParams(location.search));
+  #left = new AbortController();
+
+  leave() {
+    this.#left.abort();
+  }
+
+  onKey(listener) {
+    addEventListener("keydown", listener, { signal: this.#left.signal });
+  }
 
   remember = (changes) => {
     Object.assign(this.query, changes);
-    if (this === current) history.replaceState(null, "", location.pathname + queryText(this.query));
+    if (this === current) history.replaceState(history.state, "", location.pathname + queryText(this.query));
   };
 
   async poll(refresh) {

@@ -1,28 +1,31 @@
 // The list of runs, kept up to date. Two can be ticked and compared.
 
 import { choice, fill, h, notice, searchBox } from "report/dom.js";
-import { count, dollars, duration, figure, moment } from "report/format.js";
+import { count, dollars, duration, moment } from "report/format.js";
+import { holdsAll, wordsOf } from "report/search.js";
 import { listRuns } from "./api.js";
 import { go, queryText, runAddress } from "./router.js";
 import { secondsOf, statusBadge } from "./status.js";
 
 const ROWS_AT_ONCE = 200;
-const COLUMNS = ["Run", "Dataset", "Methods", "LLM", "Lowest MSE", "Cost", "Time", "Status"];
+const COLUMNS = ["Run", "Dataset", "Methods", "LLM", "Best method", "Cost", "Time", "Status"];
 const FILTERS = { command: "Command", datasets: "Dataset", methods: "Method", llms: "LLM", status: "Status" };
 
 export default async function runListPage(visit) {
   document.title = "Runs · agentsf";
   let runs = await listRuns();
-  let [ticked, most] = [[], ROWS_AT_ONCE];
+  let ticked = (visit.query.ticked ?? "").split(",").filter((id) => runs.some((run) => run.id === id));
+  let most = ROWS_AT_ONCE;
   const [body, filters, footer] = [h("tbody", {}), h("div", { class: "filters" }), h("div", {})];
   const compare = h("button", {
     class: "primary",
-    onclick: () => go(`/compare${queryText({ a: ticked[0], b: ticked[1] })}`),
+    "data-key": "compare",
+    onclick: () => go(`/compare${queryText({ a: ticked[0], b: ticked[1] })}`, compare),
   });
 
   function tick(id) {
     ticked = ticked.includes(id) ? ticked.filter((other) => other !== id) : [...ticked, id].slice(-2);
-    draw();
+    narrow({ ticked: ticked.join(",") });
   }
 
   function narrow(changes) {
@@ -58,6 +61,13 @@ export default async function runListPage(visit) {
     fill(filters, Object.entries(FILTERS).map(filter));
   }
 
+  visit.onKey((event) => {
+    const move = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (!move || event.altKey || event.ctrlKey || event.metaKey || event.target.matches("select")) return;
+    const row = body.rows[(event.target.closest("tbody tr")?.sectionRowIndex ?? -1) + move];
+    row?.querySelector(event.target.type === "checkbox" ? "input:enabled, a" : "a").focus();
+    event.preventDefault();
+  });
   visit.poll(async () => {
     const before = JSON.stringify(runs);
     runs = await listRuns();
@@ -81,7 +91,7 @@ export default async function runListPage(visit) {
     ),
   );
   return [
-    h("header", { class: "page-head" }, h("h1", {}, "Runs"), compare),
+    h("header", { class: "page-head pinned" }, h("h1", {}, "Runs"), compare),
     h(
       "div",
       { class: "toolbar" },
@@ -91,17 +101,16 @@ export default async function runListPage(visit) {
     h(
       "div",
       { class: "stack" },
-      h("div", { class: "card scrolls" }, h("table", { class: "runs" }, head, body)),
+      h("div", { class: "card scrolls" }, h("table", { class: "runs wide" }, head, body)),
       footer,
     ),
   ];
 }
 
 function matches(run, query) {
-  const text = [run.id, run.command, run.status, run.datasets, run.methods, run.llms].flat().join(" ").toLowerCase();
-  const wanted = (query.q ?? "").toLowerCase().split(/\s+/);
+  const shown = [run.id, run.command, run.status, run.datasets, run.methods, run.llms, moment(run.started), run.repeat];
   const passes = (key) => !query[key] || [run[key]].flat().includes(query[key]);
-  return wanted.every((word) => text.includes(word)) && Object.keys(FILTERS).every(passes);
+  return holdsAll(shown.flat().join(" "), wordsOf(query.q)) && Object.keys(FILTERS).every(passes);
 }
 
 function row(run, ticked, tick) {
@@ -114,17 +123,19 @@ function row(run, ticked, tick) {
     {},
     h("td", {}, h("input", { ...box, disabled: run.status === "damaged", onchange: () => tick(run.id) })),
     h("th", { scope: "row" }, h("a", link, `${run.command || "run"} ${run.id.slice(-6)}`), under(moment(run.started))),
-    h("td", { class: "wraps" }, run.datasets.join(", ")),
-    h("td", { class: "wraps" }, run.methods.join(", ")),
-    h("td", { class: "wraps" }, run.llms.join(", ") || "–"),
-    h(
-      "td",
-      {},
-      figure(run.mse),
-      run.best && under(run.best + (run.datasets.length > 1 ? ` on ${run.datasets[0]}` : "")),
-    ),
-    h("td", {}, unsettled || !run.llms.length ? "–" : dollars(run.cost_usd)),
-    h("td", { "data-clock": run.id }, duration(secondsOf(run))),
-    h("td", {}, statusBadge(run)),
+    cell("Dataset", { class: "wraps" }, run.datasets.join(", ")),
+    cell("Methods", { class: "wraps" }, run.methods.join(", ")),
+    cell("LLM", { class: "wraps" }, run.llms.join(", ") || "–"),
+    cell("Best method", { class: "wraps" }, run.best ?? "–", run.best && under(standing(run))),
+    cell("Cost", {}, unsettled || !run.llms.length ? "–" : dollars(run.cost_usd)),
+    cell("Time", { "data-clock": run.id }, duration(secondsOf(run))),
+    cell("Status", {}, statusBadge(run)),
   );
+}
+
+const cell = (label, attributes, ...content) => h("td", { "data-label": label, ...attributes }, content);
+
+function standing({ skill, datasets }) {
+  const lead = skill > 0 && `${Math.round(100 * skill)}% less error than naive`;
+  return [lead, datasets.length > 1 && `on ${datasets[0]}`].filter(Boolean).join(" ");
 }

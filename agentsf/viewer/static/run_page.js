@@ -4,7 +4,7 @@ import { fill, h, notice } from "report/dom.js";
 import { duration, moment } from "report/format.js";
 import { runSource } from "./api.js";
 import { reload, runAddress } from "./router.js";
-import { secondsOf, statusBadge } from "./status.js";
+import { secondsOf, statusBadge, toneOf } from "./status.js";
 import { Trace } from "./trace.js";
 
 const TABS = new Map([
@@ -53,7 +53,7 @@ export async function runPage(id, tab = "", visit) {
   return [
     h("header", { class: "page-head" }, h("h1", {}, title), statusBadge(facts), describe()),
     h("nav", { class: "tabs", "aria-label": "Parts of the run" }, [...TABS].map(link)),
-    facts.error && notice(facts.error, "bad"),
+    facts.error && notice(facts.error, toneOf(facts)),
     await (await loading).default(run, visit).catch((error) => notice(`This cannot be shown. ${error.message}`, "bad")),
   ];
 }

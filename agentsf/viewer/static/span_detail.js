@@ -12,6 +12,8 @@ export async function spanDetail(span, trace, choose) {
     h("header", {}, kindBadge(span), h("h2", {}, span.name), visitStepper(span, choose)),
     spanFigures(span, trace),
     span.error && notice(span.error, "bad"),
+    span.stopped && notice("A cap, a failure elsewhere or Ctrl-C stopped it before it had a result."),
+    span.faults?.map((fault, attempt) => notice(`Attempt ${attempt + 1} failed: ${fault}.`, "warn")),
   ];
   try {
     const [inputs, outputs] = await Promise.all([span.inputs, span.outputs].map(trace.source.payload));
@@ -24,18 +26,20 @@ export async function spanDetail(span, trace, choose) {
   }
 }
 
-function spanFigures(span, trace) {
-  const { calls, cached, tokensIn, tokensOut, cost, unpriced, retries } = span.total;
+export function spanFigures(span, trace) {
+  const { calls, unanswered, cached, tokensIn, tokensOut, cost, unpriced, retries } = span.total;
   const isCall = span.kind === "llm";
   const unfinished = span.end == null ? (trace.live ? " so far" : ", cut off") : "";
   const window = span.window && runAddress(trace.source.id, "windows", { span: span.id });
   return figures([
+    ["Model", span.model],
     [isCall ? "Latency" : "Time", duration(trace.endOf(span) - span.start) + unfinished],
-    ["LLM calls", !isCall && calls > 0 && whole(calls)],
+    ["LLM calls", !isCall && calls > 0 && whole(calls - cached)],
+    ["Unanswered", !isCall && unanswered > 0 && whole(unanswered)],
     ["Tokens in / out", calls > 0 && `${whole(tokensIn)} / ${whole(tokensOut)}`],
     ["Cost", calls > 0 && dollars(unpriced ? null : cost)],
     isCall ? ["Cache", cached ? "hit" : "miss"] : ["Cache hits", calls > 0 && whole(cached)],
-    ["Retries", calls > 0 && whole(retries)],
+    ["Retries", calls + unanswered > 0 && whole(retries)],
     ["Window", window && h("a", { href: window }, `${span.window[0]}, row ${whole(span.window[1])}`)],
   ]);
 }

@@ -3,6 +3,7 @@
 import { fill, h } from "report/dom.js";
 import { count, dollars, duration, whole } from "report/format.js";
 import { LongList } from "report/long_list.js";
+import { holdsAll, wordsOf } from "report/search.js";
 import { lineage } from "./trace.js";
 
 export const FILTERS = {
@@ -27,13 +28,14 @@ export class SpanTree {
     this.element = h("div", { class: "span-tree" }, this.scale, this.list.element);
   }
 
-  narrow({ q = "", only }) {
-    const wanted = q.toLowerCase().split(/\s+/).filter(Boolean);
+  /** `saying` holds the ids of the calls whose prompt or reply matches `q`. */
+  narrow({ q, only }, saying) {
+    const wanted = wordsOf(q);
     const passes = Object.hasOwn(FILTERS, only) ? FILTERS[only].passes : null;
     this.#found = wanted.length || passes ? new Set() : null;
     for (const span of this.#found ? this.trace.ordered : []) {
-      const text = `${span.name} ${span.error ?? ""} ${span.window?.[0] ?? ""}`.toLowerCase();
-      if ((passes && !passes(span)) || !wanted.every((word) => text.includes(word))) continue;
+      const text = `${span.name} ${span.model ?? ""} ${span.error ?? ""} ${span.faults ?? ""} ${span.window?.[0] ?? ""}`;
+      if ((passes && !passes(span)) || !(saying.has(span.id) || holdsAll(text, wanted))) continue;
       for (let one = span; one && !this.#found.has(one); one = one.above) this.#found.add(one);
     }
     this.#draw();
@@ -85,6 +87,7 @@ export class SpanTree {
       kindBadge(span),
       h("span", { class: "label" }, span.name),
       span.cached && h("span", { class: "badge" }, "cached"),
+      span.stopped && h("span", { class: "badge" }, "stopped"),
       span.retries > 0 && h("span", { class: "badge warn" }, "retried"),
       errors > 0 &&
         h("span", { class: `badge ${span.error ? "bad" : "warn"}` }, span.error ? "error" : `${whole(errors)} failed`),
@@ -119,10 +122,12 @@ export class SpanTree {
 function totalsText({ spans, total }) {
   const llm = total?.calls
     ? [
-        count(total.calls, "LLM call"),
+        count(total.calls - total.cached, "LLM call"),
+        total.cached > 0 && `${whole(total.cached)} cached`,
+        total.unanswered > 0 && `${whole(total.unanswered)} unanswered`,
         `${whole(total.tokensIn + total.tokensOut)} tokens`,
         total.unpriced ? "cost unknown" : dollars(total.cost),
       ]
     : [];
-  return [count(spans.size, "span"), ...llm].join(" · ");
+  return [count(spans.size, "span"), ...llm].filter(Boolean).join(" · ");
 }

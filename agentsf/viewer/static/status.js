@@ -11,8 +11,9 @@ const TONES = {
   damaged: "bad",
 };
 
-export const statusBadge = ({ status, error }) =>
-  h("span", { class: `badge ${TONES[status] ?? ""}`, title: error || null }, status);
+export const toneOf = ({ status }) => TONES[status] ?? "";
+
+export const statusBadge = (run) => h("span", { class: `badge ${toneOf(run)}`, title: run.error || null }, run.status);
 
 export const secondsOf = (run) =>
   run.status === "running" ? Math.max(Date.now() / 1000 - run.started, 0) : run.seconds;

@@ -1,11 +1,14 @@
 // A run's spans as a tree, with totals. A line that cannot be read is counted and passed over.
 
+const STOPPED = /^(CancelledError|KeyboardInterrupt):/;
+
 export class Trace {
   spans = new Map();
   roots = [];
   ordered = []; // as the tree shows them
   damagedLines = 0;
   #bytes = 0;
+  #payloads = new Map();
   #reading = Promise.resolve();
 
   constructor(source) {
@@ -16,6 +19,12 @@ export class Trace {
   catchUp(live) {
     this.#reading = this.#reading.catch(() => {}).then(() => this.#read(live));
     return this.#reading;
+  }
+
+  /** A payload that is asked for often. It is shared, so it must not be changed. */
+  kept(place) {
+    if (!this.#payloads.has(place?.[0])) this.#payloads.set(place?.[0], this.source.payload(place));
+    return this.#payloads.get(place?.[0]);
   }
 
   /** When a span ended. One that never did lasts until now, or until the trace stops. */
@@ -37,6 +46,8 @@ export class Trace {
       this.damagedLines++;
       return;
     }
+    // Being told to stop is no fault of the span's. A call that was answered by then has lost nothing.
+    if (STOPPED.test(span.error ?? "")) Object.assign(span, { error: null, stopped: !span.outputs });
     const known = this.spans.get(span.id);
     // A span's last line says all but where its inputs are. A span that the page already holds must stay that object.
     if (known?.children) Object.assign(known, span);
@@ -86,7 +97,8 @@ export function lineage(span) {
 }
 
 const emptyTotal = () => ({
-  calls: 0,
+  calls: 0, // answered, by the model or by the cache
+  unanswered: 0,
   cached: 0,
   tokensIn: 0,
   tokensOut: 0,
@@ -100,7 +112,8 @@ function ownTotal(span) {
   const total = emptyTotal();
   total.errors = span.error ? 1 : 0;
   if (span.kind !== "llm") return total;
-  total.calls = 1;
+  total.calls = span.outputs ? 1 : 0;
+  total.unanswered = 1 - total.calls;
   total.cached = span.cached ? 1 : 0;
   total.tokensIn = span.tokens_in ?? 0;
   total.tokensOut = span.tokens_out ?? 0;
@@ -112,7 +125,8 @@ function ownTotal(span) {
 
 function addTo(total, more) {
   total.errors += more.errors;
-  if (!more.calls) return;
+  if (!more.calls && !more.unanswered) return;
+  total.unanswered += more.unanswered;
   total.calls += more.calls;
   total.cached += more.cached;
   total.tokensIn += more.tokensIn;
