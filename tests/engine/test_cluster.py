@@ -13,6 +13,7 @@ from agentsf.core.options.cluster import ClusterOptions
 from agentsf.engine import cluster, workers
 from tests.support.llm_server import Fault, scripted_llm
 from tests.support.ragpot_llm import playing
+from tests.support.reviewers import silent
 from tests.support.series import frame, seasonal
 from tests.support.stored_runs import sales
 
@@ -68,7 +69,7 @@ def test_a_split_forecast_has_the_numbers_and_findings_of_one_process(dask):
     data = pd.concat([sales(["a", "b", "c", "d"], rows=200), sales(["new"], rows=5)])
     data.loc[data["unique_id"] == "c", "y"] = np.random.default_rng(0).normal(size=200).cumsum()
     notes = pd.DataFrame({"date": "2024-07-20", "note": ["Fair", "Fair", "Shut"], "effect": ["+50%", "+50%", "=0"]})
-    with scripted_llm(playing()) as server:
+    with scripted_llm(silent) as server:
         options = server.options | {"top_k": 0, "refine": "off", "context": 14, "tools": ["analog", "naive", Picky()]}
         options["notes"] = notes.assign(unique_id=["a", "d", "c"])
         split = agentsf.forecast(data, 4, scheduler=dask.scheduler_address, **options)
@@ -78,9 +79,9 @@ def test_a_split_forecast_has_the_numbers_and_findings_of_one_process(dask):
     assert split.attrs | {"run": ""} == whole.attrs | {"run": ""}
     found = {finding["kind"]: finding for finding in split.attrs["findings"]}
     assert found["weights"]["forecasts"] == 4
-    assert [event["series"] for event in found["events"]["events"]] == [["a", "d"], ["c"]]
+    assert [list(edit["by_series"]) for edit in found["edits"]["edits"]] == [["a", "d"], ["c"]]
     assert found["dropped_tools"]["dropped"][0]["series"] == ["d"]
-    assert {"backtest", "gate", "fallback", "limit", "totals"} <= found.keys()
+    assert {"backtest", "review", "fallback", "limit", "totals"} <= found.keys()
 
 
 def test_workers_starts_a_cluster_of_its_own():

@@ -69,5 +69,6 @@ def test_a_new_method_is_named_among_the_readers_of_its_options(run):
 
 def test_the_table_names_only_real_options():
     assert {name for spec in METHODS.values() for name in spec.options + spec.options_with_llm} <= {
-        *TAKEN_BY["evaluate"]
+        *TAKEN_BY["evaluate"],
+        *TAKEN_BY["forecast"],
     }

@@ -11,6 +11,7 @@ from examples import own_parts
 from tests.support.findings import said
 from tests.support.llm_server import Fault, scripted_llm
 from tests.support.ragpot_llm import is_forecast, is_refinement, playing
+from tests.support.reviewers import edit, reviewing
 from tests.support.series import frame, seasonal
 
 DATA = frame(seasonal(400, period=50, noise=0.05))
@@ -34,10 +35,14 @@ def test_it_keeps_the_helpful_lessons_and_measures_each(server, tmp_path, data):
     assert SavedPrompt.load(tmp_path / "p.toml") == prompt
 
 
-def test_the_hybrids_prompt_is_learned_on_its_blend(server):
-    prompt = agentsf.optimize(DATA, 4, method="hybrid", tools="naive", **SMALL, **server.options)
-    assert prompt.texts == ("Aim lower.", "Lower again.")
-    assert all("First forecast" in one for one in server.prompts if is_forecast(one))
+def test_the_hybrids_lessons_are_learned_on_reviews_of_its_blend():
+    lesson = "Raise the last day."
+    rises = reviewing(lambda days, prompt: [edit(days[-1], 4)] * (lesson in prompt), lessons=[lesson])
+    with scripted_llm(rises) as server:
+        data = frame(1.01 ** np.arange(300))
+        prompt = agentsf.optimize(data, 4, method="hybrid", tools="naive", **SMALL, **server.options)
+    assert (prompt.format, prompt.texts) == (2, (lesson,))
+    assert prompt.held_out.error < 0.7 * prompt.held_out.starting_error
 
 
 def test_the_refiner_sees_bias_shared_faults_and_earlier_lessons(server):
@@ -129,7 +134,7 @@ def test_a_saved_prompt_owes_nothing_to_later_rows_and_is_refused_on_its_own(ser
         ("horizon = ", "malformed"),
         ('horizon = 4\n[[lessons]]\ntext = "Fine."\n[[lessons]]\ntxet = "x"', "lessons 2 text"),
         ('horizon = 4\nlearned_until = "some day"', "malformed"),
-        ("horizon = 4\nformat = 2", "format"),
+        ("horizon = 4\nformat = 3", "format"),
         ("horizon = 7", "made for horizon 7, not 4"),
     ],
 )

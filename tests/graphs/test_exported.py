@@ -19,6 +19,7 @@ from agentsf.graphs import hybrid_graph, ragpot_graph
 from agentsf.graphs.hybrid.tools import forecast_tool
 from tests.support.llm_server import scripted_llm
 from tests.support.ragpot_llm import array_after, is_forecast, is_refinement, playing
+from tests.support.reviewers import is_review, on_paydays, reviewing, with_paydays
 from tests.support.series import frame, seasonal
 
 GRAPHS = {"ragpot": ragpot_graph, "hybrid": hybrid_graph}
@@ -27,7 +28,9 @@ LOWER, SECOND = "Aim lower.", "Aim a little higher."
 
 
 def reply(prompt):
-    """It knows the weekly cycle, and is too high until it is told so."""
+    """It knows the weekly cycle, and is too high until it is told so. As a reviewer it is too high on paydays."""
+    if is_review(prompt) or "You coach a reviewer" in prompt:
+        return reviewing(on_paydays(60 if LOWER in prompt else 90), lessons=[LOWER])(prompt)
     if not is_forecast(prompt):
         return playing({LOWER: 0})(prompt)
     cycle = array_after("Context, oldest first:", prompt).reshape(-1, 7).mean(axis=0)
@@ -42,7 +45,7 @@ def server():
 
 @pytest.fixture
 def asked(tmp_path):
-    frame(seasonal(260)).to_csv(file := str(tmp_path / "sales.csv"), index=False)
+    frame(with_paydays(260)).to_csv(file := str(tmp_path / "sales.csv"), index=False)
     return {"file": file, "horizon": 7}
 
 
@@ -113,7 +116,7 @@ def test_a_run_pauses_before_lessons_are_kept_and_resumes_in_a_new_process(name,
     assert pause["lessons"] == answer["lessons"] == [LOWER]
     later = server.prompts[searched:]
     assert not any(map(is_refinement, later))
-    assert {LOWER in prompt for prompt in later if is_forecast(prompt)} == {True}
+    assert {LOWER in prompt for prompt in later if is_forecast(prompt) or is_review(prompt)} == {True}
     assert points(answer) == agentsf.forecast(asked["file"], 7, method=name, **options)["forecast"].tolist()
 
 
@@ -127,7 +130,7 @@ def test_the_person_may_edit_or_drop_the_lessons_after_a_mistyped_answer(name, a
 
     assert "'acept'" in again.value["error"]
     assert result["lessons"] == kept
-    last = [prompt for prompt in server.prompts if is_forecast(prompt)][-1]
+    last = [prompt for prompt in server.prompts if is_forecast(prompt) or is_review(prompt)][-1]
     assert [lesson for lesson in (LOWER, SECOND) if lesson in last] == kept
     assert any("changed in review" in line for line in result["messages"])
 
