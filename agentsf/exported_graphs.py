@@ -27,7 +27,7 @@ from agentsf.data.read import require_future
 from agentsf.engine.edits import Edited, edited_history
 from agentsf.engine.entries import Entry, method_of, sole_entry
 from agentsf.engine.forecasting import PanelForecast
-from agentsf.engine.predicting import calibrated, finish_all, long_enough
+from agentsf.engine.predicting import calibrated, finish_all, long_enough, misses_of, record_of
 from agentsf.evals.sources import data_hash, open_source
 from agentsf.graphs.builder import GraphMethod, State
 from agentsf.graphs.hybrid import graph as hybrid
@@ -131,12 +131,15 @@ class _Endpoints:
         method, history, entry = loaded.method, loaded.history, loaded.entry
         method.adopt(loaded.context, state)
         answers = [forecast_from(data) for data in state["forecasts"] or ()]
-        forecasts = finish_all(method, history.series, answers, entry.settings.prediction, calibrated(method, history))
+        record, options = record_of(method, history), entry.settings.prediction
+        calibration = calibrated(record)
+        forecasts = finish_all(method, history.series, answers, options, calibration)
         result = PanelForecast(
             panel=loaded.panel,
             entry=entry,
             windows=history.series,
             forecasts=forecasts,
+            misses=misses_of(record, options, calibration),
             attention=attention_list(loaded.panel, history.series, loaded.edited.attention),
             learned=[*method.findings(), *loaded.edited.findings],
         )

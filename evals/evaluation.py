@@ -96,6 +96,8 @@ def plan_datasets(sources: Sequence[Source], settings: Settings) -> list[Plan]:
                 raise InputError(f"--dataset names {name} twice.")
             panel = replace(panel, name=f"{panel.name} #{len(plans) + 1}")
         plans.append(protocol.of(panel, horizons, settings))
+        if settings.output.totals:
+            plans[-1].check_totals(settings.output.totals)
         announce(panel, plans[-1].latest_windows())
     return plans
 

@@ -272,26 +272,6 @@ class Training(Finding):
 
 
 @dataclass(frozen=True)
-class Total:
-    """One series' expected total over the forecast."""
-
-    series: str
-    total: float
-    is_increase: bool  # the total of a running total is its increase
-    year_before: float | None
-    baseline: float
-    events: Mapping[str, float]
-
-
-@dataclass(frozen=True)
-class Totals(Finding):
-    """Every series' total. The largest change from a year before comes first."""
-
-    kind = "totals"
-    totals: Sequence[Total]
-
-
-@dataclass(frozen=True)
 class MedianRows(Finding):
     """The forecast's rows are medians, while totals and edits' changes are of means."""
 

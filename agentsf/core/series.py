@@ -127,6 +127,7 @@ class Panel:
     target: str = "y"
     description: str = ""
     id_columns: pd.DataFrame | None = None  # a row for each series, as read, if several columns make the id
+    attributes: pd.DataFrame | None = None  # by series id: other columns that are constant within a series
     repairs: Sequence[str] = ()  # what the reader changed or noticed, a line each
     attention: Sequence[Attention] = ()  # what the reader found that a person should look at
     edits: Sequence[Edit] = ()  # which its series hold as events

@@ -14,6 +14,7 @@ from agentsf.core.series import Panel
 from agentsf.core.wording import listing
 from agentsf.data import limits, words
 from agentsf.data.assembly import build_series, describe
+from agentsf.data.attributes import read_attributes
 from agentsf.data.covariates import Covariate
 from agentsf.data.ending import Ending
 from agentsf.data.files import Source, open_table
@@ -30,7 +31,9 @@ from agentsf.data.spans import Span, find_spans
 _PERCENT = re.compile(r"(?i)(?<![\d])(?<!\d )%|per ?cent|(?<![a-z])pct(?![a-z])")
 
 
-def read_panel(source: Source, options: ReadOptions, horizon: int, *, forecasting: bool = False) -> Panel:
+def read_panel(
+    source: Source, options: ReadOptions, horizon: int, *, forecasting: bool = False, totals: Sequence[str] = ()
+) -> Panel:
     """Read a file, a frame or standard input ("-"). Known columns run `horizon` rows past the values.
 
     Only when `forecasting` do the file's last rows make a column known: they say nothing of what a backtest knew.
@@ -48,6 +51,7 @@ def read_panel(source: Source, options: ReadOptions, horizon: int, *, forecastin
     numbers = Numbers(dated.table, options.decimal, repairs)
     roles = assign_roles(dated, numbers, options, future_names)
     identity = identify(dated.table, roles.ids, repairs)
+    attributes = read_attributes(dated.table, [*roles.known, *roles.others], identity, numbers, totals)
     rows = tidy_rows(dated, roles, identity, numbers, options, repairs)
     ahead = read_future(future, numbers, roles, identity, rows, options, repairs) if future else None
     spans = find_spans(rows, identity.names, table.name, repairs)
@@ -76,10 +80,11 @@ def read_panel(source: Source, options: ReadOptions, horizon: int, *, forecastin
             "If one always is, name it with --known."
         )
 
-    used = {one.name for one in usable}
+    used = {one.name for one in usable} | set(attributes)
     names_by_role = {
         "time": [dated.time_name],
         "id": [one.name for one in roles.ids],
+        "constant within a series": list(attributes),
         "target": list(rows.targets),
         "known in advance": [one.name for one in known],
         "known only for the past": [one.name for one in past],
@@ -93,6 +98,9 @@ def read_panel(source: Source, options: ReadOptions, horizon: int, *, forecastin
         series=series,
         target=roles.targets[0].name if len(roles.targets) == 1 else "y",
         id_columns=_id_columns(identity, spans, len(roles.targets) > 1),
+        attributes=attributes.iloc[[span.group for span in spans]].set_axis([span.id for span in spans])
+        if attributes.shape[1]
+        else None,
         repairs=[
             *repairs,
             f"Columns. {columns[0].upper()}{columns[1:]}.",

@@ -9,17 +9,18 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from agentsf.combine.findings import totals_finding
 from agentsf.core.attention import Attention
 from agentsf.core.errors import IncompleteRun
 from agentsf.core.findings import Fallback, Finding, LimitApplied, MedianRows, merge, traced
-from agentsf.core.method import Forecast, History, UsageEstimate
-from agentsf.core.quantiles import at_levels, interval_levels
+from agentsf.core.method import Forecast, History, Method, UsageEstimate, ask
+from agentsf.core.past import recent_past
 from agentsf.core.series import Panel, Window
 from agentsf.engine.edits import edited_history
 from agentsf.engine.entries import Entry, llm_findings, method_of, method_span
 from agentsf.engine.estimate import announce_estimate, estimate_of
-from agentsf.engine.predicting import calibrated, fit, predict
+from agentsf.engine.forecast_table import block_table, id_table, step_table
+from agentsf.engine.predicting import Record, calibrated, fit, long_enough, misses_of, predict, record_of
+from agentsf.engine.reconciling import Reconciler
 from agentsf.engine.workers import Workers
 from agentsf.events.findings import edit_effects
 from agentsf.events.notes_file import as_notes, grid_of, notes_table
@@ -28,6 +29,11 @@ from agentsf.graphs.methods import spec_of
 from agentsf.graphs.resources import Resources
 from agentsf.screening.attention import announce
 from agentsf.screening.limits import Limits, limits_of
+from agentsf.totals.blocks import blocks_of
+from agentsf.totals.findings import BlockSums, totals_finding
+from agentsf.totals.groups import Group, groups_of, require_one_calendar
+from agentsf.totals.over_series import Members
+from agentsf.totals.over_time import Adder, Miss
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -40,6 +46,7 @@ class PanelForecast:
     forecasts: Sequence[Forecast]
     attention: Sequence[Attention]
     learned: Sequence[Finding]  # by the method
+    misses: Sequence[Miss]  # of its own past windows
     incomplete: str = ""  # what a cap or an outage of the LLM left undone
 
     @cached_property
@@ -49,10 +56,10 @@ class PanelForecast:
 
     @cached_property
     def findings(self) -> list[Finding]:
-        totals = totals_finding(self.windows, self.forecasts, self.limits)
+        totals = totals_finding(self.adder, self.groups, self.entry.settings.prediction.level[0])
         edits = merge([edit_effects(self.windows, self.forecasts)])
         medians = [MedianRows()] if self.entry.settings.prediction.point == "median" else []
-        return [*self._fallbacks(), *self._limits_applied(), *self.learned, *edits, totals, *medians]
+        return [*self._fallbacks(), *self._limits_applied(), *self.learned, *edits, *self._block_sums(), totals, *medians]
 
     @property
     def llm_changed_numbers(self) -> bool:
@@ -61,23 +68,26 @@ class PanelForecast:
         return any(finding.llm_changed_numbers for finding in self.findings)
 
     @cached_property
+    def groups(self) -> list[Group]:
+        return groups_of(self.panel, self.entry.settings.output.totals)
+
+    @cached_property
+    def adder(self) -> Adder:
+        """It holds the forecasts of the series, and then those of the groups."""
+        members = Members(self.windows, self.forecasts, self.limits)
+        return members.with_groups(self.groups, self.entry.settings.prediction.point, self.misses)
+
+    @cached_property
+    def steps(self) -> pd.DataFrame:
+        """A row for each step of each series and group."""
+        return step_table(id_table(self.panel, self.groups), self.adder, self.entry.settings)
+
+    @cached_property
     def frame(self) -> pd.DataFrame:
-        horizon, options = self.windows[0].horizon, self.entry.settings.prediction
-        future = [window.future_times for window in self.windows]
-        point = np.stack([forecast.mean for forecast in self.forecasts])
-        levels = sorted(set(options.level))
-        quantiles = np.array([forecast.quantiles for forecast in self.forecasts])
-        bounds = at_levels(quantiles, [edge for level in levels for edge in interval_levels(level)])
-        bounds = np.array([limits.applied(own) for limits, own in zip(self.limits, bounds, strict=True)])
-        frame = _ids(self.panel).iloc[np.repeat(np.arange(len(point)), horizon)].reset_index(drop=True)
-        frame["ds"], frame["forecast"] = future[0].append(future[1:]), point.ravel()
-        for place, level in enumerate(levels):
-            # A skewed series' mean can lie outside a narrow interval, which would read as an error.
-            frame[f"forecast-lo-{level:g}"] = np.minimum(bounds[:, 2 * place], point).ravel()
-            frame[f"forecast-hi-{level:g}"] = np.maximum(bounds[:, 2 * place + 1], point).ravel()
-        if any(forecast.fallback for forecast in self.forecasts):
-            frame["fallback"] = np.repeat([forecast.fallback for forecast in self.forecasts], horizon)
-        return frame
+        """The table that was asked for."""
+        if sum_over := self.entry.settings.output.sum_over:
+            return block_table(id_table(self.panel, self.groups), self.adder, self.entry.settings, sum_over)
+        return self.steps
 
     @property
     def notes(self) -> pd.DataFrame:
@@ -92,6 +102,13 @@ class PanelForecast:
     def raise_if_incomplete(self) -> None:
         if self.incomplete:
             raise IncompleteRun(self.incomplete)
+
+    def _block_sums(self) -> list[BlockSums]:
+        if not (sum_over := self.entry.settings.output.sum_over):
+            return []
+        partial = np.count_nonzero(self.frame.get("partial", ()))
+        running = [window.id for window, own in zip(self.windows, self.limits, strict=True) if own.running]
+        return [BlockSums(sum_over, int(partial), running, len(self.misses))]
 
     def _fallbacks(self) -> list[Fallback]:
         by_reason = defaultdict(list)
@@ -125,6 +142,10 @@ def forecast_panel(panel: Panel, horizon: int, entry: Entry, workers: Workers) -
     resources = workers.resources
     edited, history = edited_history(panel, horizon, entry, resources)
     panel = edited.panel
+    if groups := groups_of(panel, entry.settings.output.totals):
+        require_one_calendar(history.series)
+    if sum_over := entry.settings.output.sum_over:
+        blocks_of(history.series, sum_over)  # refuses a block that does not fit, before any slow work
     attention = announce(panel, history.series, edited.attention)
     size = math.ceil(len(history.series) / workers.count)
     batches = [_Batch(entry, history, history.series[at : at + size]) for at in range(0, len(history.series), size)]
@@ -133,14 +154,21 @@ def forecast_panel(panel: Panel, horizon: int, entry: Entry, workers: Workers) -
     results = workers.map(_forecast, batches, estimates)
     stopped = workers.usage.stopped
     incomplete = stopped and f"The LLM did not finish, so the forecast was made without the rest of its work. {stopped}"
+    forecasts = [forecast for forecasts, _, _ in results for forecast in forecasts]
+    learned = merge([*(finding for _, findings, _ in results for finding in findings), *edited.findings])
+    if groups:
+        reconciler = Reconciler(groups, entry, resources)
+        learned.append(test := reconciler.tested(history, forecasts))
+        [forecasts] = reconciler.applied(history, [history.series], [forecasts]) if test.used else [forecasts]
     return PanelForecast(
         panel=panel,
         entry=entry,
         windows=history.series,
-        forecasts=[forecast for forecasts, _ in results for forecast in forecasts],
         attention=[Attention("", "llm-stopped", incomplete, math.inf), *attention] if incomplete else attention,
-        learned=merge([*(finding for _, findings in results for finding in findings), *edited.findings]),
         incomplete=incomplete,
+        forecasts=forecasts,
+        learned=learned,
+        misses=results[0][2],
     )
 
 
@@ -152,23 +180,24 @@ def _estimate_usage(batch: _Batch, shared: Resources) -> UsageEstimate:
     )
 
 
-def _forecast(batch: _Batch, shared: Resources) -> tuple[list[Forecast], list[Finding]]:
+def _forecast(batch: _Batch, shared: Resources) -> tuple[list[Forecast], list[Finding], list[Miss]]:
     entry, history = batch.entry, batch.history
     with method_span(entry, history.name, [history.horizon]) as current:
         method = method_of(entry, shared)
         fit(method, history)
-        forecasts = predict(method, batch.windows, entry.settings.prediction, calibrated(method, history))
+        record, options = record_of(method, history), entry.settings.prediction
+        calibration = calibrated(record)
+        forecasts = predict(method, batch.windows, options, calibration)
         findings = [*method.findings(), *llm_findings(entry, shared)]
+        if not record and entry.settings.output.sum_over and not (entry.llm or method.learns_in_fit):
+            record = _backtest(method, history)
         current.outputs = traced(findings)
-    return forecasts, findings
+    return forecasts, findings, misses_of(record, options, calibration)
 
 
-def _ids(panel: Panel) -> pd.DataFrame:
-    """One id column comes back as `unique_id`, just as it was read. Several are kept beside it."""
-    columns = panel.id_columns
-    if columns is not None and columns.shape[1] == 1 and columns.iloc[:, 0].is_unique:
-        return columns.set_axis(["unique_id"], axis=1)
-    ids = pd.DataFrame({"unique_id": [series.id for series in panel.series]})
-    if columns is None:
-        return ids
-    return ids.join(columns.reset_index(drop=True), rsuffix="_column")
+def _backtest(method: Method, history: History) -> Record:
+    """For a method that keeps no track record, and can be asked about the past at no cost and with no hindsight."""
+    in_one_order = sorted(history.series, key=lambda window: window.id)
+    past = [one for one in recent_past(in_one_order, history.horizon, share=0.5) if long_enough(method, one.window)]
+    made = ask(method, [one.window for one in past]) if past else []
+    return [(one, own) for one, own in zip(past, made, strict=True) if own.is_finite and not own.fallback]

@@ -11,12 +11,16 @@ from agentsf.combine.backtest import last_seen
 from agentsf.combine.calibration import Calibration
 from agentsf.core.method import Forecast, History, Method, ask
 from agentsf.core.options.prediction import PredictionOptions
+from agentsf.core.past import PastWindow
 from agentsf.core.quantiles import MEDIAN
 from agentsf.core.series import Window
 from agentsf.graphs.describe import describe_windows
 from agentsf.runs.trace import span
 from agentsf.screening.doubts import with_doubts
 from agentsf.screening.limits import limits_of
+from agentsf.totals.over_time import Miss
+
+Record = list[tuple[PastWindow, Forecast]]
 
 
 def fit(method: Method, history: History) -> None:
@@ -24,14 +28,23 @@ def fit(method: Method, history: History) -> None:
         method.fit(history)
 
 
-def calibrated(method: Method, history: History) -> Calibration | None:
+def record_of(method: Method, history: History) -> Record:
+    return [(past, made) for past, made in method.track_record(history) if made.is_finite and not made.fallback]
+
+
+def calibrated(record: Record) -> Calibration | None:
     """How wide a fitted method's plain intervals should be, by its own errors."""
-    record = [(past, made) for past, made in method.track_record(history) if made.is_finite and not made.fallback]
+    record = [(past, made) for past, made in record if made.quantiles is None]
     if not record:
         return None
     record.sort(key=lambda pair: last_seen(pair[0].finished))
     plain = [Forecast(made.mean, plain_quantiles(past.window, made.mean)) for past, made in record]
     return Calibration([past for past, _ in record], plain, borrowed=True)
+
+
+def misses_of(record: Record, options: PredictionOptions, calibration: Calibration | None) -> list[Miss]:
+    """For the intervals of totals."""
+    return [Miss.of(past, _finish(past.window, made, options, calibration)) for past, made in record]
 
 
 def predict(

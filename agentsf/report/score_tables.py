@@ -7,8 +7,10 @@ from typing import Any
 
 import pandas as pd
 
+from agentsf.core.findings import of_type
 from agentsf.core.wording import dollars
 from agentsf.evals.evaluation import Evaluation
+from agentsf.evals.levels import LevelScores
 from agentsf.evals.protocols.plan import Plan
 from agentsf.evals.scoring import compared_loss
 from agentsf.report.table import Table, figure, percent
@@ -30,6 +32,7 @@ def evaluation_tables(evaluation: Evaluation) -> list[Table]:
         prediction = evaluation.results[0][0].entry.settings.prediction
         own = [_by_horizon(plan, metric, metrics, summary) for metric in ("mse", "mae")]
         own += [_standing(plan, summary, prediction.point, prediction.level[0]), _effort(plan, summary)]
+        own += _by_level(plan, evaluation, prediction.level[0])
         tables += [replace(table, dataset=plan.panel.name) for table in own]
     return tables
 
@@ -67,6 +70,30 @@ def _standing(plan: Plan, summary: pd.DataFrame, point: str, level: float) -> Ta
         "interval, and a winner is marked only if it beats every rival."
     )
     return _table(f"{plan.panel.name}: standing over all horizons, {plan.protocol} protocol", columns, summary, [note])
+
+
+def _by_level(plan: Plan, evaluation: Evaluation, level: float) -> list[Table]:
+    """Under --totals. A method's seeds are averaged."""
+    scores = [
+        {"label": job.entry.label, **vars(score)}
+        for job, outcome in evaluation.results
+        for found in of_type(outcome.findings, LevelScores)
+        for score in found.scores
+        if job.plan is plan
+    ]
+    if not scores:
+        return []
+    means = pd.DataFrame(scores).groupby(["level", "label"], sort=False).mean().reset_index()
+    columns: dict[str, Callable[[Any], str]] = {
+        "level: method": lambda row: f"{row.level}: {row.label}",
+        "series": lambda row: f"{row.series:,.0f}",
+        "MASE": lambda row: figure(row.mase),
+        "MAE": lambda row: figure(row.mae),
+        "bias": lambda row: figure(row.bias),
+        f"in {level:g}%": lambda row: "-" if pd.isna(row.coverage) else f"{row.coverage:.0%}",
+    }
+    note = "It covers the dates from which every series was forecast."
+    return [_table(f"{plan.panel.name}: each level", columns, means.sort_values("series", kind="stable"), [note])]
 
 
 def _effort(plan: Plan, summary: pd.DataFrame) -> Table:

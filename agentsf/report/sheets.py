@@ -61,11 +61,11 @@ def forecast_sheet(result: PanelForecast) -> Sheet:
 
     # The largest come first, so a report that cannot hold them all still has those.
     order = np.argsort(
-        -np.abs(result.frame["forecast"].to_numpy(float)).reshape(-1, horizon).sum(axis=1), kind="stable"
+        -np.abs(result.steps["forecast"].to_numpy(float)).reshape(-1, horizon).sum(axis=1), kind="stable"
     )
 
     def column(name: str) -> Array:
-        return result.frame[name].to_numpy(float).reshape(-1, horizon)[order]
+        return result.steps[name].to_numpy(float).reshape(-1, horizon)[order]
 
     levels = [f"{level:g}" for level in options.level]
     intervals = {level: (column(f"forecast-lo-{level}"), column(f"forecast-hi-{level}")) for level in levels}
@@ -73,8 +73,8 @@ def forecast_sheet(result: PanelForecast) -> Sheet:
         panel=result.panel,
         horizon=horizon,
         context=options.context or CONTEXT,
-        places=[(result.windows[at], result.windows[at].origin) for at in order],
-        answers={result.entry.label: Answers(column("forecast"), intervals, [result.forecasts[at] for at in order])},
+        places=[(result.adder.windows[at], result.adder.windows[at].origin) for at in order],
+        answers={result.entry.label: Answers(column("forecast"), intervals, [result.adder.forecasts[at] for at in order])},
         measure="average forecast",
         scores={result.entry.label: column("forecast").mean(axis=1)},
         has_truth=False,

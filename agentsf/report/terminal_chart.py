@@ -11,8 +11,8 @@ _HEIGHT = 12
 
 def terminal_chart(result: PanelForecast, index: int, width: int) -> str:
     """Recent history, then the forecast and its first interval."""
-    window = result.windows[index]
-    rows = result.frame[index * window.horizon : (index + 1) * window.horizon]
+    window = result.adder.windows[index]
+    rows = result.steps[index * window.horizon : (index + 1) * window.horizon]
     past = window.values[-max(3 * window.horizon, 24) :]
     steps = np.arange(len(past) + window.horizon)
     seen, ahead = steps[: len(past)][~np.isnan(past)], steps[len(past) :].tolist()

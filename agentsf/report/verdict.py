@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import pandas as pd
 
 from agentsf.agents.review.findings import ReviewRecord
-from agentsf.core.findings import Backtest, Fallback, Finding, HeldOutTest, MedianRows, NoBacktest, Totals, of_type
+from agentsf.core.findings import Backtest, Fallback, Finding, HeldOutTest, MedianRows, NoBacktest, of_type
 from agentsf.data.iso import iso_times
 from agentsf.engine.forecasting import PanelForecast
 from agentsf.evals.evaluation import Evaluation
 from agentsf.report.findings import message_of
+from agentsf.totals.findings import Totals
 
 _LEADING = (Totals, MedianRows, Backtest, NoBacktest, ReviewRecord, Fallback)
 
@@ -42,7 +43,7 @@ def prompt_verdict(findings: Sequence[Finding]) -> Verdict:
 
 
 def forecast_verdict(result: PanelForecast) -> Verdict:
-    panel, count, times = result.panel, len(result.windows), result.frame["ds"]
+    panel, count, times = result.panel, len(result.windows), result.steps["ds"]
     start, end = (text.replace("T", " ") for text in iso_times(pd.Index([times.min(), times.max()])))
     what = f"{panel.target} in {count:,} series" if count > 1 else panel.target
     step = "" if isinstance(result.windows[0].times, pd.DatetimeIndex) else "step "

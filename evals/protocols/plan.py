@@ -10,6 +10,7 @@ from typing import ClassVar
 
 import pandas as pd
 
+from agentsf.core.errors import InputError
 from agentsf.core.findings import Finding
 from agentsf.core.method import CONTEXT, Forecast, History, Method, UsageEstimate
 from agentsf.core.options.settings import Settings
@@ -66,6 +67,10 @@ class Plan(ABC):
     def mixes_units(self) -> bool:
         """Whether large series would drown small ones, unless errors are divided by the seasonal error."""
         return False
+
+    def check_totals(self, totals: Sequence[str]) -> None:
+        """Stop unless it can score these groups."""
+        raise InputError(f"--totals does not apply to the {self.protocol} protocol. Use --protocol latest.")
 
     def latest_windows(self) -> list[Window]:
         """The last scored window of each series that is screened."""

@@ -21,7 +21,8 @@ from agentsf.core.series import Panel, Series, Window
 from agentsf.core.wording import listing
 from agentsf.engine.edits import gather_edits, reading_usage, recut
 from agentsf.engine.history import history_of
-from agentsf.engine.predicting import calibrated, fit, predict
+from agentsf.engine.predicting import calibrated, fit, predict, record_of
+from agentsf.evals.levels import level_findings, shared_origins
 from agentsf.evals.protocols.plan import Job, JobOutcome, Plan
 from agentsf.graphs.resources import Resources
 
@@ -74,15 +75,17 @@ class RollingPlan(Plan):
         options = job.entry.settings.prediction
         if self.follows_a_paper:
             options = options.without_limits()
+        asked: list[Window] = []
         try:
             for history, windows in self.rounds(max(job.horizons)):
                 edited = gather_edits(self.panel, history, job.entry, shared, windows)
                 if edited.panel is not self.panel:
                     history = replace(history, series=recut(edited.panel, history.series))
                     windows = recut(edited.panel, windows)
+                asked += windows
                 fit(method, history)
                 outcome.rows_seen = method.rows_seen
-                ask = partial(predict, method, options=options, calibration=calibrated(method, history))
+                ask = partial(predict, method, options=options, calibration=calibrated(record_of(method, history)))
                 _predict_until_capped(ask, windows, outcome.forecasts)
                 outcome.findings = merge([*outcome.findings, *method.findings(), *edited.findings])
         except BudgetError:
@@ -90,6 +93,9 @@ class RollingPlan(Plan):
                 outcome.losses = self._losses(job, outcome.forecasts)
             raise
         outcome.losses = self._losses(job, outcome.forecasts)
+        if job.entry.settings.output.totals:
+            scored = (asked, outcome.forecasts, job.horizons)
+            outcome.findings += level_findings(self.panel, history, *scored, job.entry, shared)
 
     def predictions(self, outcomes: Mapping[str, JobOutcome]) -> pd.DataFrame:
         windows, longest = self.truth.shape
@@ -114,6 +120,9 @@ class RollingPlan(Plan):
     @property
     def mixes_units(self) -> bool:
         return self.scale == "none" and len(self.origins) > 1 and bool(np.isfinite(self.scales.seasonal_absolute).any())
+
+    def check_totals(self, totals: Sequence[str]) -> None:
+        shared_origins(self.panel, [one for _, windows in self.rounds(max(self.horizons)) for one in windows], totals)
 
     def latest_windows(self) -> list[Window]:
         screened = (origins for origins in self.origins if origins.series.screen)

@@ -9,6 +9,7 @@ from agentsf.core.errors import InputError
 from agentsf.core.findings import Finding, merge
 from agentsf.core.method import Forecast, History, Method, UsageEstimate
 from agentsf.core.options.hybrid import AUTO
+from agentsf.core.past import PastWindow
 from agentsf.core.series import Window
 from agentsf.events.step import EventStep
 from agentsf.graphs.builder import GraphMethod
@@ -59,6 +60,11 @@ class Hybrid(GraphMethod):
     def adjust_fallback(self, window: Window, simple: Callable[[Window], Forecast]) -> Forecast:
         adjusted = self._context.batch(self._state | {"phase": "forecast"}).adjust(window)
         return adjusted.put_back(simple(adjusted.window))
+
+    def track_record(self, history: History) -> list[tuple[PastWindow, Forecast]]:
+        return list(
+            zip(self._context.backtest.past, map(forecast_from, self._state["backtest_forecasts"]), strict=True)
+        )
 
     def findings(self) -> list[Finding]:
         context, state = self._context, self._state

@@ -13,7 +13,7 @@ from agentsf.core.options.evaluation import EvaluationOptions, SplitOptions
 from agentsf.core.options.hybrid import HybridOptions
 from agentsf.core.options.llm import LLMOptions
 from agentsf.core.options.neural import NeuralOptions, TrainingOptions
-from agentsf.core.options.output import OutputOptions
+from agentsf.core.options.output import GroupOptions, OutputOptions
 from agentsf.core.options.prediction import PredictionOptions, WindowOptions
 from agentsf.core.options.reading import ArrowTable, ReadOptions
 from agentsf.core.wording import did_you_mean
@@ -46,7 +46,7 @@ class ForecastOptions(OutputOptions, _MethodOptions):
     """The options of `forecast`."""
 
 
-class EvaluateOptions(EvaluationOptions, _MethodOptions):
+class EvaluateOptions(EvaluationOptions, GroupOptions, _MethodOptions):
     """The options of `evaluate` and `ablate`."""
 
 

@@ -14,14 +14,10 @@ from agentsf.core.findings import (
     Remark,
     Repairs,
     ToolChoice,
-    Total,
-    Totals,
     Weights,
 )
-from agentsf.core.wording import amount, listing
+from agentsf.core.wording import listing
 from agentsf.report.findings.words import words
-
-_TOTALS_SHOWN = 5
 
 
 @words.register
@@ -108,25 +104,3 @@ def _limit(found: LimitApplied) -> Iterator[str]:
         "percentage": ("A percentage, so kept at 100 or below", "--ceiling"),
     }[found.limit]
     yield f"{what}: {listing(found.series)}. {option} none lifts that."
-
-
-@words.register
-def _totals(found: Totals) -> Iterator[str]:
-    totals = found.totals
-    order = ", largest change first" if len(totals) > 1 and totals[0].year_before is not None else ""
-    yield f"Expected total over the forecast{order}:"
-    yield from (f"- {_total(total)}" for total in totals[:_TOTALS_SHOWN])
-    if len(totals) > _TOTALS_SHOWN:
-        yield f"- and {len(totals) - _TOTALS_SHOWN:,} more, listed in the report."
-
-
-def _total(total: Total) -> str:
-    text = f"{total.series}: {'an increase of ' * total.is_increase}{amount(total.total)}"
-    if total.year_before is not None:
-        text += f", against {amount(total.year_before)} a year before"
-        text += f" ({total.total / total.year_before - 1:+z.0%})" if total.year_before > 0 else ""
-    if total.events:
-        largest = sorted(total.events, key=lambda note: -abs(total.events[note]))
-        effects = listing(f"{note} {amount(total.events[note], '+')}" for note in largest)
-        text += f"; baseline {amount(total.baseline)}, {effects}"
-    return text

@@ -1,0 +1,89 @@
+"""What a forecast's totals show."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from agentsf.core.findings import Finding
+from agentsf.core.method import Forecast
+from agentsf.core.quantiles import interval_levels
+from agentsf.core.series import Window
+from agentsf.totals.blocks import Block
+from agentsf.totals.groups import Group
+from agentsf.totals.over_time import Adder
+
+
+@dataclass(frozen=True)
+class Total:
+    """One series' or group's expected total over the forecast, with its interval."""
+
+    series: str
+    total: float
+    low: float
+    high: float
+    is_increase: bool  # the total of a running total is its increase
+    year_before: float | None
+    baseline: float
+    events: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Totals(Finding):
+    """Every series' total, with the largest change from a year before first, and every group's, with `total` first."""
+
+    kind = "totals"
+    totals: Sequence[Total]
+    groups: Sequence[Total]
+    level: float  # of the intervals, in percent
+
+
+@dataclass(frozen=True)
+class BlockSums(Finding):
+    """How --sum-over cut the horizon."""
+
+    kind = "sum_over"
+    sum_over: int | str
+    partial_rows: int  # of the table, whose block the horizon only partly covers
+    increases: Sequence[str]  # the running totals
+    windows: int  # of the method's own past, on which the intervals were sized
+
+
+def totals_finding(adder: Adder, groups: Sequence[Group], level: float) -> Totals:
+    """Each expected total against the same period a year before."""
+    count, horizon = adder.spreads.mean.shape
+    means, (lows, highs) = adder.totals(list(range(count)), Block(0, horizon, horizon), interval_levels(level))
+    figures = np.array([means, np.minimum(lows, means), np.maximum(highs, means)]).T.tolist()
+    members = adder.forecasts[: count - len(groups)]
+    events = [_events([one]) for one in members] + [_events([members[at] for at in one.members]) for one in groups]
+    totals = [
+        Total(window.id, mean, low, high, own.running, _year_before(window, own.running), mean - sum(by.values()), by)
+        for window, own, (mean, low, high), by in zip(adder.windows, adder.limits, figures, events, strict=True)
+    ]
+    by_change = sorted(
+        totals[: len(members)], key=lambda t: (t.year_before is None, -abs(t.total - (t.year_before or 0)))
+    )
+    return Totals(by_change, totals[len(members) :], level)
+
+
+def _events(forecasts: Sequence[Forecast]) -> dict[str, float]:
+    events: dict[str, float] = {}
+    for applied in (applied for forecast in forecasts for applied in forecast.edits if applied.changes.any()):
+        events[applied.edit.text] = events.get(applied.edit.text, 0) + float(applied.changes.sum())
+    return events
+
+
+def _year_before(window: Window, running: bool) -> float | None:
+    """None unless every row of that period is known. Below monthly, a year is 52 weeks, so that weekdays match."""
+    times = window.times
+    if not isinstance(times, pd.DatetimeIndex):
+        return None
+    first = window.future_times[0]
+    step = first - times[-1]
+    # Month ends and starts differ by a day or so from year to year.
+    start = first - (pd.Timedelta(days=368) if step >= pd.Timedelta(days=28) else pd.Timedelta(weeks=52))
+    row = times.searchsorted(start)
+    period = (np.diff(window.values, prepend=np.nan) if running else window.values)[row : row + window.horizon]
+    whole = times[0] < start + step and len(period) == window.horizon and not np.isnan(period).any()
+    return float(period.sum()) if whole else None
