@@ -1,5 +1,6 @@
 """The Python front door. Every command-line option is a keyword here: `--max-cost` is `max_cost`."""
 
+import functools
 import inspect
 import logging
 from collections.abc import Callable, Sequence
@@ -9,10 +10,13 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast, dataclass_trans
 
 import pandas as pd
 
-from agentsf.commands import run_ablation, run_evaluation, run_forecast, run_optimization, run_training
+from agentsf.commands import run_ablation, run_evaluation, run_forecast, run_optimization, run_score, run_training
+from agentsf.core.errors import InputError
 from agentsf.core.method import Method
 from agentsf.core.method_table import DEFAULT_METHODS
 from agentsf.core.options.base import Many, given_type
+from agentsf.core.options.config import read_config
+from agentsf.core.options.reading import TableOptions
 from agentsf.core.options.settings import EvaluateOptions, ForecastOptions, OptimizeOptions, TrainOptions
 from agentsf.data.files import Source
 from agentsf.engine.entries import Competitor
@@ -26,6 +30,9 @@ log = logging.getLogger(__name__)
 P = ParamSpec("P")
 R = TypeVar("R")
 
+_CLI_ONLY = ("json", "quiet")
+_FROM_CONFIG: Any = None  # the default of an argument that is needed, but may stand in `config`
+
 
 @dataclass_transform()
 def _arguments(cls: type[R]) -> type[R]:
@@ -34,23 +41,50 @@ def _arguments(cls: type[R]) -> type[R]:
 
 
 def _takes(arguments: Callable[P, object]) -> Callable[[Callable[..., R]], Callable[P, R]]:
-    """Give a verb the signature of a dataclass, for editors, type checkers and `help`. The class is never called."""
+    """Give a verb `config`, and the signature of a dataclass that is never called, for editors and type checkers."""
 
     def decorate(verb: Any) -> Any:
         parameters = inspect.signature(arguments).parameters.values()
         shown = [parameter.replace(annotation=given_type(parameter.annotation)) for parameter in parameters]
-        verb.__signature__ = inspect.signature(verb).replace(parameters=shown)
-        return verb
+        names = [parameter.name for parameter in parameters]
+        needed = [one.name for one in inspect.signature(verb).parameters.values() if one.default is one.empty][:-1]
+
+        @functools.wraps(verb)
+        def configured(*given: Any, config: str | Path | None = None, **options: Any) -> Any:
+            filed = _from_config(config, verb.__name__, names) if config else {}
+            options = {name: value for name, value in filed.items() if name not in names[: len(given)]} | options
+            if missing := [name for name in needed if name not in (*names[: len(given)], *options)]:
+                raise InputError(f"{verb.__name__} needs {' and '.join(missing)}, as an argument or in its config.")
+            return verb(*given, **options)
+
+        configured.__signature__ = inspect.signature(verb).replace(parameters=shown)  # type: ignore[attr-defined]
+        return configured
 
     return decorate
 
 
+def _from_config(config: str | Path, verb: str, names: Sequence[str]) -> dict[str, Any]:
+    """The same file serves the command line, whose names it has."""
+    renamed = {"file": "df" if "df" in names else "dataset", "horizon": "horizon" if "horizon" in names else "horizons"}
+    known = [*names, *(name for name, keyword in renamed.items() if keyword in names), *_CLI_ONLY]
+    options = read_config(config, verb, known)
+    return {renamed.get(name, name): value for name, value in options.items() if name not in _CLI_ONLY}
+
+
 @_arguments
-class _ForecastArguments(ForecastOptions):
+class _Configured:
+    """What every verb takes."""
+
+    _: KW_ONLY
+    config: str | Path | None = None
+
+
+@_arguments
+class _ForecastArguments(ForecastOptions, _Configured):
     """The arguments of `forecast`."""
 
-    df: Source
-    horizon: int
+    df: Source = _FROM_CONFIG
+    horizon: int = _FROM_CONFIG
     _: KW_ONLY
     method: str | Method = "hybrid"
     out: str | Path | None = None
@@ -69,10 +103,15 @@ def forecast(df: Source, horizon: int, **options: Any) -> pd.DataFrame:
     method : A method's name, or an instance of your own `Method`.
     level : The widths of the intervals, in percent.
     point : The mean adds up across series. The median suits MAE and MASE.
+    sum_over : A number of rows, or "week", "month", "quarter" or "year": a row for each block's total.
+    totals : Columns whose groups get a series of their own, beside `total`. "all" gives only that.
+    quantile : Shares, such as 0.95, each of which adds a column, such as `forecast-q-95`.
+    previous : An earlier forecast's run. A finding of the kind `changes` says what changed since, and why.
     future : The coming values of columns that are known in advance.
     llm : The LLM's name. With none, the hybrid uses no LLM and no data leaves the machine.
     out : A .csv, .parquet or .xlsx file to write as well.
     report : An .html report to write.
+    config : A TOML file of options, as for --config. Arguments win over it. Every verb takes one.
 
     The other keywords are the options of `agentsf forecast`, such as `target="sales"`.
 
@@ -92,6 +131,36 @@ def forecast(df: Source, horizon: int, **options: Any) -> pd.DataFrame:
 
 
 @_arguments
+class _ScoreArguments(TableOptions, _Configured):
+    """The arguments of `score`."""
+
+    run: str
+    actuals: Source
+    _: KW_ONLY
+    out: str | Path | None = None
+    report: str | Path | None = None
+
+
+@_takes(_ScoreArguments)
+def score(run: str, actuals: Source, **options: Any) -> pd.DataFrame:
+    """Compare a stored forecast, as it was, with what happened.
+
+    Parameters
+    ----------
+    run : The forecast's `attrs["run"]`, a start or end of it, or "latest".
+    actuals : A frame or file as for `forecast`. It is read as the forecast's data was, unless keywords say otherwise.
+    out : A .csv, .parquet or .xlsx file to write as well.
+    report : An .html report to write.
+
+    Returns
+    -------
+    A row of scores for each series, worst first. Its `attrs` hold `mae`, `bias`, `coverage` and `rows` for all of
+    them, with `run`, `forecast_run`, `findings` and `messages`.
+    """
+    return run_score(run, actuals, **options).frame
+
+
+@_arguments
 class _Datasets:
     """A base of its own, so that `dataset` comes before the inherited `horizons`."""
 
@@ -99,11 +168,12 @@ class _Datasets:
 
 
 @_arguments
-class _EvaluateArguments(EvaluateOptions, _Datasets):
+class _EvaluateArguments(EvaluateOptions, _Datasets, _Configured):
     """The arguments of `evaluate`."""
 
     horizons: Many[int] = cast(Any, None)
     _: KW_ONLY
+    horizon: int | None = None
     methods: Competitor | Sequence[Competitor] = DEFAULT_METHODS
     out: str | Path | None = None
     parts: "Parts | None" = None
@@ -116,7 +186,7 @@ def evaluate(dataset: Source | Sequence[Source], horizons: Any = None, **options
     Parameters
     ----------
     dataset : A frame or file as for `forecast`, a dataset's name, or a list of these.
-    horizons : The steps ahead to score. The score at h covers steps 1 to h.
+    horizons : The steps ahead to score. The score at h covers steps 1 to h. `horizon` gives just one.
     methods : Names, or instances of your own `Method`. `naive` is always scored.
     max_windows : The most origins for each series.
     llm : The LLM's name, or several separated by commas.
@@ -134,13 +204,13 @@ def evaluate(dataset: Source | Sequence[Source], horizons: Any = None, **options
     IncompleteRun : A method failed or met a cap. The other scores are in its `metrics`.
     AgentsfError : The input or the set-up is wrong.
     """
-    results = run_evaluation(dataset, horizons=horizons, **options)
+    results = run_evaluation(dataset, horizons=options.pop("horizon", None) or horizons, **options)
     results.raise_if_incomplete()
     return results.frame
 
 
 @_arguments
-class _AblateArguments(EvaluateOptions):
+class _AblateArguments(EvaluateOptions, _Configured):
     """The arguments of `ablate`."""
 
     study: str
@@ -159,7 +229,7 @@ def ablate(study: str, dataset: Source | Sequence[Source], **options: Any) -> pd
 
 
 @_arguments
-class _OptimizeArguments(OptimizeOptions):
+class _OptimizeArguments(OptimizeOptions, _Configured):
     """The arguments of `optimize`."""
 
     dataset: Source
@@ -191,7 +261,7 @@ def optimize(dataset: Source, horizon: int, **options: Any) -> "SavedPrompt":
 
 
 @_arguments
-class _TrainArguments(TrainOptions):
+class _TrainArguments(TrainOptions, _Configured):
     """The arguments of `train`."""
 
     tool: str

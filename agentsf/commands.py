@@ -31,13 +31,17 @@ from agentsf.evals.record import evaluation_facts, influence_facts, opening_fact
 from agentsf.evals.sources import open_source, sole_source, split_sources
 from agentsf.graphs.resources import Resources
 from agentsf.report.files import prepare_folder, write_evaluation
-from agentsf.report.publish import publish_evaluation, publish_forecast, publish_tables
-from agentsf.report.results import Result, as_attrs, evaluation_result, forecast_result, method_result
+from agentsf.report.publish import publish_evaluation, publish_forecast, publish_score, publish_tables
+from agentsf.report.results import Result, as_attrs, evaluation_result, forecast_result, method_result, score_result
 from agentsf.report.score_tables import evaluation_tables
+from agentsf.report.scored_forecast import scored_tables
 from agentsf.report.table import Table
 from agentsf.report.tables import estimate_tables, prompt_tables, training_table
 from agentsf.report.verdict import prompt_verdict, verdict_of
 from agentsf.runs.store import Run, start_run
+from agentsf.scoring.changes import changes_since, shared_rows
+from agentsf.scoring.score import score_forecast
+from agentsf.scoring.stored import StoredForecast
 from agentsf.screening.attention import announce
 
 if TYPE_CHECKING:
@@ -49,7 +53,7 @@ File = str | Path | None
 
 @dataclass(frozen=True)
 class Results:
-    """What `evaluate` found. A dry run has no evaluation."""
+    """What `evaluate` or `score` found. Only the first has an evaluation, and not in a dry run."""
 
     frame: pd.DataFrame
     tables: Sequence[Table]
@@ -82,12 +86,17 @@ def run_forecast(
         raise InputError("--out and --save-notes name the same file. Give each its own.")
     if report:
         check_output(report, inputs, [".html", ".htm"])
+    previous = StoredForecast.find(chosen["previous"]) if "previous" in chosen else None
     panel = open_source(source, resources.settings, horizon)
     require_future(panel, horizon)
+    if previous:
+        shared, chosen["previous"] = shared_rows(previous, panel, horizon), previous.run.id
 
     asked = {"file": source, "horizon": horizon, "method": method, "out": out, "report": report, **chosen}
     with _running(opening_facts(["forecast"], asked, [entry]), [panel], resources) as (run, workers):
         result = forecast_panel(panel, horizon, entry, workers)
+        if previous:
+            result.findings.append(changes_since(previous, shared, result, run.facts, resources))
         if result.incomplete:
             run.update(status="incomplete", error=result.incomplete)
         if out:
@@ -97,6 +106,30 @@ def run_forecast(
         result.frame.attrs = _recorded(forecast_result(result, workers.usage.cost_usd), run, workers)
         publish_forecast(result, run, Path(report) if report else None)
     return result
+
+
+@during_call()
+def run_score(name: str, actuals: Source, *, out: File = None, report: File = None, **options: Any) -> Results:
+    resources = _resources(options, "score")
+    chosen = resources.settings.chosen()
+    stored = StoredForecast.find(str(name))
+    inputs = [actuals, *(stored.options.get(option) for option in ("file", "notes", "future"))]
+    if out:
+        check_output(out, inputs)
+    if report:
+        check_output(report, inputs, [".html", ".htm"])
+    scored = score_forecast(stored, actuals, chosen)
+    facts = opening_facts(["score", stored.run.id], {"actuals": actuals, **chosen}, [])
+    facts |= {"methods": stored.facts["methods"], "datasets": [stored.dataset | {"repairs": scored.repairs}]}
+    with start_run(**facts) as run:
+        frame, tables = scored.by_series.copy(), scored_tables(scored)
+        if out:
+            write_table(frame, out)
+        result = score_result(scored)
+        run.update(findings=result["findings"], forecast_run=stored.run.id)
+        frame.attrs = as_attrs({"run": run.folder.name, **result})
+        publish_score(scored, tables, run, Path(report) if report else None)
+    return Results(frame, tables)
 
 
 @during_call()

@@ -71,6 +71,8 @@ def panel_facts(panel: Panel) -> dict[str, Any]:
         "series": len(panel.series),
         "rows": sum(map(len, panel.series)),
         "repairs": panel.repairs,
+        "read_as": {name: how for name, how in {**panel.columns, "date_order": panel.date_order}.items() if how},
+        "omits_zeros": panel.omits_zeros,
     }
 
 

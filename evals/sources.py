@@ -25,11 +25,11 @@ log = logging.getLogger(__name__)
 
 def split_sources(datasets: Source | Sequence[Source]) -> list[Source]:
     """Check each name before anything is loaded. A file's name may itself hold a comma."""
-    if isinstance(datasets, str) and not Path(datasets).exists():
+    if isinstance(datasets, str) and not (datasets and Path(datasets).exists()):
         datasets = [part.strip() for part in datasets.split(",") if part.strip()]
     sources = [datasets] if isinstance(datasets, Source) else list(datasets)
     if not sources:
-        raise InputError(f"Give --dataset a file, or one of: {', '.join(DATASETS)}.")
+        raise InputError(f"Give a file, or --dataset with one of: {', '.join(DATASETS)}.")
     for source in sources:
         if isinstance(source, str) and source != "-" and not named(source):
             path = Path(source)

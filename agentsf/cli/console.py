@@ -3,6 +3,7 @@
 import logging
 import re
 import sys
+import textwrap
 import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -40,10 +41,19 @@ def plain(text: str, style: str = "") -> Text:
     return Text(_CONTROL.sub("\ufffd", text), style=style)
 
 
+def _prose(console: Console, text: str, style: str = "") -> None:
+    """A terminal would break a long line in the middle of a word. A log keeps each message on one line."""
+    if console.is_terminal:
+        wrap = partial(textwrap.fill, width=console.width, break_long_words=False, break_on_hyphens=False)
+        lines = _CONTROL.sub("\ufffd", text).split("\n")
+        text = "\n".join(wrap(line, subsequent_indent="  ") for line in lines)
+    console.print(plain(text, style), soft_wrap=True)
+
+
 def say(text: str, style: str = "") -> None:
     """A message that --quiet leaves out."""
     if not _quiet.get():
-        messages.print(plain(text, style))
+        _prose(messages, text, style)
 
 
 def is_watched() -> bool:
@@ -70,7 +80,7 @@ def terminal(*, as_json: bool = False, quiet: bool = False) -> Iterator[ShowJson
         ):
             yield partial(_show_json, stdout)
     except AgentsfError as error:
-        messages.print(plain(f"Error: {error}", "red"))
+        _prose(messages, f"Error: {error}", "red")
         sys.exit(2)
     except KeyboardInterrupt:
         say("Stopped. LLM replies and training are saved as they go, so the same command carries on from here.")
@@ -101,10 +111,10 @@ def show_tables(tables: Sequence["Table"]) -> None:
             drawn.add_row(*(plain(cell, "bold green" if cell == "winner" else "") for cell in row))
         # A figure cut short would mislead, so a table may run past a narrow terminal's edge.
         drawn.width = output.measure(drawn, options=output.options.update_width(10_000)).maximum
-        output.print(plain(table.title, "bold"), soft_wrap=True)
+        _prose(output, table.title, "bold")
         output.print(drawn, crop=False)
         for note in table.notes:
-            output.print(plain(note, "dim"), soft_wrap=True)
+            _prose(output, note, "dim")
         output.print()
 
 
@@ -115,7 +125,7 @@ class _Messages(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         if not self._quiet or record.levelno >= logging.ERROR or getattr(record, "attention", False):
-            messages.print(plain(record.getMessage(), "yellow" if record.levelno >= logging.WARNING else ""))
+            _prose(messages, record.getMessage(), "yellow" if record.levelno >= logging.WARNING else "")
 
 
 class _Bars:

@@ -7,6 +7,7 @@ import typer
 
 from agentsf.cli.console import Json, Quiet, ShowJson, say, show_tables, terminal
 from agentsf.cli.options import with_options
+from agentsf.core.errors import InputError
 from agentsf.core.method_table import DEFAULT_METHODS
 
 if TYPE_CHECKING:
@@ -26,7 +27,8 @@ ResultsFolder = Annotated[
 
 @with_options("evaluate")
 def evaluate(
-    dataset: Dataset,
+    file: Annotated[str | None, typer.Argument(metavar="[FILE]", help="Your own file, in place of --dataset.")] = None,
+    dataset: Dataset = "",
     methods: Annotated[
         str,
         typer.Option(metavar="A,B", help="Methods to score, from those listed below, or module:Class for your own."),
@@ -40,7 +42,12 @@ def evaluate(
     with terminal(as_json=as_json, quiet=quiet) as show_json:
         from agentsf.commands import run_evaluation
 
-        show_results(run_evaluation(dataset, methods=methods, out=out, **options), out, show_json if as_json else None)
+        if file and dataset:
+            raise InputError("Give FILE or --dataset, not both. --dataset takes several, with commas between them.")
+
+        show_results(
+            run_evaluation(file or dataset, methods=methods, out=out, **options), out, show_json if as_json else None
+        )
 
 
 def show_results(results: "Results", out: Path | None, show_json: ShowJson | None) -> None:

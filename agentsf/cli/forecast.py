@@ -12,8 +12,6 @@ from agentsf.cli.options import with_options
 if TYPE_CHECKING:
     from agentsf.engine.forecasting import PanelForecast
 
-_SERIES_CHARTED = 3
-
 
 @with_options("forecast")
 def forecast(
@@ -33,32 +31,35 @@ def forecast(
         from agentsf.commands import run_forecast
         from agentsf.data.write import table_as_csv
         from agentsf.report.findings import lines_of
+        from agentsf.report.forecast_tables import rows_table, totals_table
         from agentsf.report.results import rows_of
-        from agentsf.report.tables import forecast_table
+        from agentsf.report.verdict import short_verdict
 
         result = run_forecast(file, horizon, method=method, out=out, report=report, **options)
+        for_a_person = sys.stdout.isatty() and not as_json
         if as_json:
             show_json(result.frame.attrs, forecast=rows_of(result.frame))
-        elif sys.stdout.isatty():
-            show_tables([forecast_table(result)])
+        elif for_a_person:
+            show_tables([*([] if out else [rows_table(result)]), totals_table(result)])
         elif not out:
             sys.stdout.buffer.write(table_as_csv(result.frame).encode())
         if is_watched():
             _draw(result)
-        for line in lines_of(result.findings):
+        for line in short_verdict(result) if for_a_person else lines_of(result.findings):
             say(line)
         if out:
             say(f"Wrote {len(result.frame):,} rows to {out}.")
         if report:
             say(f"Wrote the report to {report}.")
+        say(f"Stored as run {result.frame.attrs['run']}, for agentsf score and agentsf view.")
         result.raise_if_incomplete()
 
 
 def _draw(result: "PanelForecast") -> None:
     from rich.text import Text
 
-    from agentsf.report.terminal_chart import terminal_chart
+    from agentsf.report.terminal_chart import charted, terminal_chart
 
-    for index, window in enumerate(result.windows[:_SERIES_CHARTED]):
-        say(window.id, "bold")
+    for index in charted(result):
+        say(result.adder.windows[index].id, "bold")
         messages.print(Text.from_ansi(terminal_chart(result, index, width=min(messages.width, 100))))

@@ -11,6 +11,7 @@ from agentsf.cli.ablate import ablate
 from agentsf.cli.evaluate import evaluate
 from agentsf.cli.forecast import forecast
 from agentsf.cli.optimize import optimize
+from agentsf.cli.score import score
 from agentsf.cli.train import train
 from agentsf.cli.view import view
 from agentsf.core.host import set_switches
@@ -23,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _METHODS = "\n".join(["Methods:", *(f"{name:16}{spec.summary}" for name, spec in METHODS.items())])
-for command in (forecast, evaluate, optimize, train, ablate, view):
+for command in (forecast, score, evaluate, optimize, train, ablate, view):
     app.command(epilog=_METHODS if command in (forecast, evaluate) else None)(command)
 app.add_typer(runs.app, name="runs")
 

@@ -4,11 +4,14 @@ import functools
 import inspect
 from collections.abc import Callable
 from dataclasses import Field, fields
+from pathlib import Path
 from typing import Annotated, Any, Literal, get_origin
 
 import typer
 
+from agentsf.cli.console import terminal
 from agentsf.core.options.base import flag, held_type
+from agentsf.core.options.config import read_config
 from agentsf.core.options.settings import TAKEN_BY, Settings
 
 _PANELS = {
@@ -39,6 +42,35 @@ LearningProtocol = Annotated[
 ]
 
 
+def _load_config(context: typer.Context, file: Path | None) -> None:
+    """Its values become the defaults, so that flags win."""
+    if file is None:
+        return
+    by_name = {
+        name.lstrip("-").replace("-", "_"): parameter for parameter in context.command.params for name in parameter.opts
+    }
+    with terminal():
+        options = read_config(file, str(context.command.name), by_name)
+    context.default_map = {str(by_name[name].name): _as_typed(v, by_name[name].multiple) for name, v in options.items()}
+
+
+def _as_typed(value: Any, multiple: bool) -> str | list[str]:
+    items = [f"{name}={item}" for name, item in value.items()] if isinstance(value, dict) else value
+    texts = list(map(str, items)) if isinstance(items, list) else [str(value)]
+    return texts if multiple else ",".join(texts)
+
+
+_CONFIG = inspect.Parameter(
+    "config",
+    inspect.Parameter.KEYWORD_ONLY,
+    default=None,
+    annotation=Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", is_eager=True, callback=_load_config, help="A TOML file of options. Flags win."),
+    ],
+)
+
+
 def with_options(command_name: str) -> Callable[[Command], Command]:
     """The command takes them as `**options`, which holds only those that the user gave."""
 
@@ -48,6 +80,7 @@ def with_options(command_name: str) -> Callable[[Command], Command]:
 
         @functools.wraps(command)
         def run(**given: Any) -> None:
+            del given["config"]
             options = {name: given.pop(name) for name in specs}
             joined = {
                 name: ",".join(v) if isinstance(v, list) and not specs[name][1].metadata["prose"] else v
@@ -55,7 +88,7 @@ def with_options(command_name: str) -> Callable[[Command], Command]:
             }
             command(**given, **{name: v for name, v in joined.items() if v not in (None, specs[name][1].default)})
 
-        parameters = [*own, *(_parameter(group, spec) for group, spec in specs.values())]
+        parameters = [*own, _CONFIG, *(_parameter(group, spec) for group, spec in specs.values())]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         return run
@@ -70,6 +103,7 @@ def _parameter(group: str, spec: Field[Any]) -> inspect.Parameter:
         kind, default, shown = list[str], None, ",".join(map(str, spec.default or ())) or False  # type: ignore[arg-type]
     option = typer.Option(
         flag(spec.name),
+        *["--horizon"] * (spec.name == "horizons"),
         help=spec.metadata["help"].replace("[", r"\["),
         metavar=spec.metadata["metavar"],
         show_default=shown,

@@ -132,6 +132,8 @@ class Panel:
     attention: Sequence[Attention] = ()  # what the reader found that a person should look at
     edits: Sequence[Edit] = ()  # which its series hold as events
     date_order: str | None = None  # of day and month, where its dates showed it
+    columns: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the names of its `id` and `target` columns
+    omits_zeros: bool = False  # whether a date with no row was read as 0
 
 
 def _first(column: NDArray[Any], rows: int) -> NDArray[Any]:

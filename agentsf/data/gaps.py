@@ -59,6 +59,7 @@ class Gaps:
 
     def __init__(self, rows: Rows, spans: Sequence[Span], mode: str, *, wide: bool) -> None:
         self._rows, self._spans, self._mode, self._wide = rows, spans, mode, wide
+        self.are_zeros = rows.transactions or mode == "zero"  # whether the file leaves its zeros out
         by_calendar = defaultdict(list)
         for span in spans:
             by_calendar[rows.calendars[span.group]].append(span)
@@ -96,6 +97,7 @@ class Gaps:
                 zeroed.append((one, absent[zeros]))
             if (~zeros).sum() >= _MANY_ABSENT * len(one) and self._holds_counts(one):
                 doubted.append((one, absent[~zeros]))
+        self.are_zeros |= bool(zeroed)
         if self._mode == "zero":
             return []
         return [

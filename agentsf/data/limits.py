@@ -1,5 +1,7 @@
 """The most that the reader takes. Each limit is checked before the memory that it guards is spent."""
 
+from numbers import Integral
+
 from agentsf.core.errors import InputError
 
 MAX_BYTES = 2_000_000_000  # of a file, once unpacked
@@ -19,5 +21,7 @@ def check_limit(count: int, limit: int, what: str, place: str, way_out: str = "S
 
 
 def check_horizon(horizon: int) -> None:
+    if not isinstance(horizon, Integral):
+        raise InputError(f"--horizon takes a whole number of rows, not {horizon!r}.")
     if not 1 <= horizon <= MAX_HORIZON:
         raise InputError(f"The horizon must be from 1 to {MAX_HORIZON:,} rows, not {horizon:,}.")

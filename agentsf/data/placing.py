@@ -37,8 +37,12 @@ def place_rows(
     options: ReadOptions,
     repairs: list[str],
     may_be_sparse: Callable[[], bool],
+    spare: int,
 ) -> Placed:
-    """`times` are distinct and rising. `codes` gives each row's place among them, and `group` its series."""
+    """`times` are distinct and rising. `codes` gives each row's place among them, and `group` its series.
+
+    A first or last period that the rows cover only in part is left out, unless there are no more than `spare`.
+    """
     count = int(group.max()) + 1
     dated = isinstance(times, pd.DatetimeIndex)
     if options.every and not dated:
@@ -51,13 +55,13 @@ def place_rows(
         wanted = named_calendar(options.every, getattr(times, "tz", None))
         same = fit and fit.exact.all() and fit.calendar.spacing == wanted.spacing and _is_unbroken(fit.calendar)
         if not same:
-            return _pooled(wanted, codes, times, count, options, repairs)
+            return _pooled(wanted, codes, times, count, options, repairs, spare)
     if fit is None:
         return Placed([Steps()] * count, to_ticks(times)[codes], np.ones(len(codes), bool))
     steady = fit.exact.all() and fit.adjacent >= (0.25 if fit.calendar.spacing >= DAY or not dated else 0.9)
     if options.aggregate and dated and not steady:
         repairs.append("The times are uneven, so the rows were combined by day; --every sets another interval.")
-        return _pooled(named_calendar("day", getattr(times, "tz", None)), codes, times, count, options, repairs)
+        return _pooled(named_calendar("day", getattr(times, "tz", None)), codes, times, count, options, repairs, spare)
 
     calendars, slots = [fit.calendar] * count, fit.slots[codes]
     exact, kept = fit.exact[codes], fit.placed[codes]
@@ -115,12 +119,12 @@ def _uneven(table: Table, rows: Integers, codes: Integers, times: pd.Index, kept
 
 
 def _pooled(
-    calendar: Grid, codes: Integers, times: pd.Index, count: int, options: ReadOptions, repairs: list[str]
+    calendar: Grid, codes: Integers, times: pd.Index, count: int, options: ReadOptions, repairs: list[str], spare: int
 ) -> Placed:
     ticks = calendar.ticks(times)
     slots = calendar.floor(ticks)
     kept = np.ones(len(ticks), bool)
-    if options.aggregate == "sum" and slots[-1] - slots[0] > 2:
+    if options.aggregate == "sum" and slots[-1] - slots[0] >= spare and len(ticks) > 1:
         # The total of half a month would pass for a bad month.
         pause = np.quantile(np.diff(ticks), 0.99, method="higher")
         starts = calendar.ticks_at(np.array([slots[0], slots[-1] + 1]))

@@ -108,6 +108,8 @@ def read_panel(
         ],
         attention=attention,
         date_order=dated.stamps.order,
+        columns={role: names_by_role[role] for role in ("id", "target")},
+        omits_zeros=gaps.are_zeros,
     )
 
 

@@ -36,12 +36,21 @@ class Rows:
 
 
 def tidy_rows(
-    dated: Dated, roles: Roles, identity: Identity, numbers: Numbers, options: ReadOptions, repairs: list[str]
+    dated: Dated,
+    roles: Roles,
+    identity: Identity,
+    numbers: Numbers,
+    options: ReadOptions,
+    repairs: list[str],
+    *,
+    spare: int = 3,
 ) -> Rows:
     table, group = dated.table, identity.of_row
     codes, times = in_one_zone(table, dated.stamps, group, named_zone(options.timezone), repairs)
     targets = {column: numbers.read(column) for column in roles.targets}
-    placed = place_rows(table, codes, times, group, options, repairs, cache(lambda: _may_be_sparse(targets, options)))
+    placed = place_rows(
+        table, codes, times, group, options, repairs, cache(lambda: _may_be_sparse(targets, options)), spare
+    )
     runs = Runs.of(group, placed.slots, placed.kept)
 
     if runs.has_repeats and options.aggregate:

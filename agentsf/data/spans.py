@@ -34,7 +34,7 @@ def find_spans(rows: Rows, names: Sequence[str], place: str, repairs: list[str])
         valued, sold = np.flatnonzero(~np.isnan(cells)), np.flatnonzero(~np.isnan(cells) & (cells != 0))
         edges, sales = np.searchsorted(valued, rows.bounds), np.searchsorted(sold, rows.bounds)
         for group, name in enumerate(names):
-            id = name if name and len(rows.targets) == 1 else f"{name}/{target}" if name else target
+            id = series_id(name, target, len(rows.targets))
             if edges[group] == edges[group + 1]:
                 empty.append(id)
                 continue
@@ -59,6 +59,11 @@ def find_spans(rows: Rows, names: Sequence[str], place: str, repairs: list[str])
             f"Dropped the leading zeros before a launch, in {counted(len(launched), 'series')}: {listing(launched)}."
         )
     return sorted(spans, key=lambda span: span.id)
+
+
+def series_id(name: str, target: str, targets: int) -> str:
+    """`name` is what the id columns make, if there are any."""
+    return name if name and targets == 1 else f"{name}/{target}" if name else target
 
 
 def last_slots(rows: Rows, spans: Sequence[Span]) -> dict[Grid, int]:

@@ -16,7 +16,7 @@ from agentsf.core.method import Forecast, History, Method, UsageEstimate, ask
 from agentsf.core.past import recent_past
 from agentsf.core.series import Panel, Window
 from agentsf.engine.edits import edited_history
-from agentsf.engine.entries import Entry, llm_findings, method_of, method_span
+from agentsf.engine.entries import Entry, llm_findings, method_of, method_span, method_without_llm
 from agentsf.engine.estimate import announce_estimate, estimate_of
 from agentsf.engine.forecast_table import block_table, id_table, step_table
 from agentsf.engine.predicting import Record, calibrated, fit, long_enough, misses_of, predict, record_of
@@ -27,7 +27,7 @@ from agentsf.events.notes_file import as_notes, grid_of, notes_table
 from agentsf.events.placing import after_the_end
 from agentsf.graphs.methods import spec_of
 from agentsf.graphs.resources import Resources
-from agentsf.screening.attention import announce
+from agentsf.screening.attention import announce, attention_list
 from agentsf.screening.limits import Limits, limits_of
 from agentsf.totals.blocks import blocks_of
 from agentsf.totals.findings import BlockSums, totals_finding
@@ -59,7 +59,15 @@ class PanelForecast:
         totals = totals_finding(self.adder, self.groups, self.entry.settings.prediction.level[0])
         edits = merge([edit_effects(self.windows, self.forecasts)])
         medians = [MedianRows()] if self.entry.settings.prediction.point == "median" else []
-        return [*self._fallbacks(), *self._limits_applied(), *self.learned, *edits, *self._block_sums(), totals, *medians]
+        return [
+            *self._fallbacks(),
+            *self._limits_applied(),
+            *self.learned,
+            *edits,
+            *self._block_sums(),
+            totals,
+            *medians,
+        ]
 
     @property
     def llm_changed_numbers(self) -> bool:
@@ -89,7 +97,7 @@ class PanelForecast:
             return block_table(id_table(self.panel, self.groups), self.adder, self.entry.settings, sum_over)
         return self.steps
 
-    @property
+    @cached_property
     def notes(self) -> pd.DataFrame:
         """A notes file that gives this forecast with no LLM."""
         edits = [edit for edit in self.panel.edits if edit.source in ("note", "free text")]
@@ -136,9 +144,13 @@ class _Batch:
     entry: Entry
     history: History
     windows: Sequence[Window]
+    without_llm: bool
 
 
-def forecast_panel(panel: Panel, horizon: int, entry: Entry, workers: Workers) -> PanelForecast:
+def forecast_panel(
+    panel: Panel, horizon: int, entry: Entry, workers: Workers, *, in_between: bool = False
+) -> PanelForecast:
+    """A forecast `in_between` two that are compared says nothing and asks no LLM."""
     resources = workers.resources
     edited, history = edited_history(panel, horizon, entry, resources)
     panel = edited.panel
@@ -146,9 +158,11 @@ def forecast_panel(panel: Panel, horizon: int, entry: Entry, workers: Workers) -
         require_one_calendar(history.series)
     if sum_over := entry.settings.output.sum_over:
         blocks_of(history.series, sum_over)  # refuses a block that does not fit, before any slow work
-    attention = announce(panel, history.series, edited.attention)
+    attention = (attention_list if in_between else announce)(panel, history.series, edited.attention)
     size = math.ceil(len(history.series) / workers.count)
-    batches = [_Batch(entry, history, history.series[at : at + size]) for at in range(0, len(history.series), size)]
+    batches = [
+        _Batch(entry, history, history.series[at : at + size], in_between) for at in range(0, len(history.series), size)
+    ]
     estimates = [estimate_of(panel.name, entry, _estimate_usage(batch, resources), resources) for batch in batches]
     announce_estimate(estimates, resources)
     results = workers.map(_forecast, batches, estimates)
@@ -183,7 +197,7 @@ def _estimate_usage(batch: _Batch, shared: Resources) -> UsageEstimate:
 def _forecast(batch: _Batch, shared: Resources) -> tuple[list[Forecast], list[Finding], list[Miss]]:
     entry, history = batch.entry, batch.history
     with method_span(entry, history.name, [history.horizon]) as current:
-        method = method_of(entry, shared)
+        method = (method_without_llm if batch.without_llm else method_of)(entry, shared)
         fit(method, history)
         record, options = record_of(method, history), entry.settings.prediction
         calibration = calibrated(record)

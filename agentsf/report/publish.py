@@ -9,11 +9,13 @@ from agentsf.core.storage import write_json
 from agentsf.engine.forecasting import PanelForecast
 from agentsf.evals.evaluation import Evaluation
 from agentsf.report.pages import store_sheets
+from agentsf.report.scored_forecast import scored_sheet
 from agentsf.report.sheets import Sheet, evaluation_sheets, forecast_sheet
 from agentsf.report.stored_forecast import store_forecast
 from agentsf.report.table import Table
-from agentsf.report.verdict import Verdict, evaluation_verdicts, forecast_verdict
+from agentsf.report.verdict import Verdict, evaluation_verdicts, forecast_verdict, verdict_of
 from agentsf.runs.store import OVERVIEW, Run
+from agentsf.scoring.score import ScoredForecast
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +32,14 @@ def publish_forecast(result: PanelForecast, run: Run, report: Path | None) -> No
     except OSError as error:  # the user still gets the forecast
         log.warning("Cannot store this run's forecast in %s: %s.", run.folder, error.strerror or error)
     _publish({"verdicts": [forecast_verdict(result)]}, [forecast_sheet(result)], run, report)
+
+
+def publish_score(scored: ScoredForecast, tables: Sequence[Table], run: Run, report: Path | None) -> None:
+    told = [finding for finding in scored.findings if not finding.is_empty]
+    verdict = verdict_of(
+        f"How the forecast of {scored.stored.dataset['name']} in run {scored.stored.run.id} did.", told
+    )
+    _publish({"verdicts": [verdict], "tables": list(tables)}, [scored_sheet(scored)], run, report)
 
 
 def publish_tables(tables: Sequence[Table], verdict: Verdict, run: Run) -> None:

@@ -13,6 +13,7 @@ from agentsf.engine.entries import Entry
 from agentsf.engine.forecasting import PanelForecast
 from agentsf.evals.evaluation import Evaluation
 from agentsf.report.findings import described, lines_of
+from agentsf.scoring.score import ScoredForecast
 
 Result = dict[str, Any]  # `findings` and `messages`; a command adds `run`
 
@@ -30,6 +31,13 @@ def forecast_result(forecast: PanelForecast, cost_usd: float | None) -> Result:
         "llm": {"used": forecast.llm_changed_numbers, "cost_usd": cost_usd} if forecast.entry.llm else None,
         "messages": [*(item.message for item in forecast.attention), *result["messages"]],
     }
+
+
+def score_result(scored: ScoredForecast) -> Result:
+    findings = [Repairs(scored.repairs), *scored.findings]
+    figures = {name: getattr(scored.score, name) for name in ("mae", "bias", "coverage", "rows", "forecast_run")}
+    found = described(findings, dataset=scored.stored.dataset["name"])
+    return {**figures, "findings": plain(found), "messages": lines_of(findings)}
 
 
 def evaluation_result(evaluation: Evaluation) -> Result:

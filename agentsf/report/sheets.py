@@ -74,7 +74,9 @@ def forecast_sheet(result: PanelForecast) -> Sheet:
         horizon=horizon,
         context=options.context or CONTEXT,
         places=[(result.adder.windows[at], result.adder.windows[at].origin) for at in order],
-        answers={result.entry.label: Answers(column("forecast"), intervals, [result.adder.forecasts[at] for at in order])},
+        answers={
+            result.entry.label: Answers(column("forecast"), intervals, [result.adder.forecasts[at] for at in order])
+        },
         measure="average forecast",
         scores={result.entry.label: column("forecast").mean(axis=1)},
         has_truth=False,

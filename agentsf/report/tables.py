@@ -1,4 +1,4 @@
-"""A dry run, a forecast, a learned prompt and a training, each as tables."""
+"""A dry run, a learned prompt and a training, each as tables."""
 
 import math
 from collections.abc import Sequence
@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from agentsf.core.wording import dollars
-from agentsf.data.iso import iso_times
-from agentsf.engine.forecasting import PanelForecast
 from agentsf.report.table import Table, figure, percent
 
 if TYPE_CHECKING:
@@ -18,7 +16,7 @@ if TYPE_CHECKING:
     from agentsf.engine.optimizing import Optimized
     from agentsf.graphs.ragpot.state import RoundData, SearchState
 
-_FORECAST_ROWS, _CURVE_ROWS, _BAR = 60, 15, 16
+_CURVE_ROWS, _BAR = 15, 16
 
 
 def estimate_tables(estimate: pd.DataFrame) -> list[Table]:
@@ -40,15 +38,6 @@ def estimate_tables(estimate: pd.DataFrame) -> list[Table]:
     ]
     note = "An upper estimate that ignores the cache and second tries, and guesses any thinking. No call was made."
     return [Table("Dry run", ["method", "LLM", "calls", "tokens in", "tokens out", "cost"], [*rows, total], [note])]
-
-
-def forecast_table(result: PanelForecast) -> Table:
-    """The first rows of a forecast."""
-    frame = result.frame[:_FORECAST_ROWS]
-    cells = frame.assign(ds=iso_times(frame["ds"])).map(lambda v: figure(v) if isinstance(v, float) else str(v))
-    hidden = len(result.frame) - len(frame)
-    notes = [f"{hidden:,} more rows. --out FILE or a pipe gets them all."] if hidden else []
-    return Table(f"{result.panel.name}: {result.entry.label}", list(frame), cells.to_numpy().tolist(), notes)
 
 
 def search_tables(search: "SearchState | None") -> list[Table]:

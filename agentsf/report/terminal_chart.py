@@ -7,6 +7,14 @@ from agentsf.data.iso import iso_times
 from agentsf.engine.forecasting import PanelForecast
 
 _HEIGHT = 12
+_MOST_CHARTS = 3
+
+
+def charted(result: PanelForecast) -> list[int]:
+    """The total of all series if there is one, and otherwise the largest series."""
+    if result.groups:
+        return [len(result.windows)]
+    return sorted(np.argsort(-np.abs(result.adder.spreads.mean).sum(axis=1), kind="stable")[:_MOST_CHARTS].tolist())
 
 
 def terminal_chart(result: PanelForecast, index: int, width: int) -> str:

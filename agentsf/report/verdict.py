@@ -6,14 +6,28 @@ from dataclasses import dataclass
 import pandas as pd
 
 from agentsf.agents.review.findings import ReviewRecord
-from agentsf.core.findings import Backtest, Fallback, Finding, HeldOutTest, MedianRows, NoBacktest, of_type
+from agentsf.core.findings import (
+    Backtest,
+    Fallback,
+    Finding,
+    HeldOutTest,
+    LimitApplied,
+    MedianRows,
+    NoBacktest,
+    ToolChoice,
+    Weights,
+    of_type,
+)
 from agentsf.data.iso import iso_times
 from agentsf.engine.forecasting import PanelForecast
 from agentsf.evals.evaluation import Evaluation
-from agentsf.report.findings import message_of
+from agentsf.report.findings import lines_of, message_of
+from agentsf.report.findings.totals import total_text
+from agentsf.scoring.findings import Changes
 from agentsf.totals.findings import Totals
 
-_LEADING = (Totals, MedianRows, Backtest, NoBacktest, ReviewRecord, Fallback)
+_LEADING = (Totals, MedianRows, Changes, Backtest, NoBacktest, ReviewRecord, Fallback)
+_INNER = (Totals, Weights, ToolChoice)
 
 
 @dataclass(frozen=True)
@@ -49,7 +63,27 @@ def forecast_verdict(result: PanelForecast) -> Verdict:
     step = "" if isinstance(result.windows[0].times, pd.DatetimeIndex) else "step "
     period = f"from {step}{start} to {end}" if start != end else f"at {step}{start}"
     leading = [finding for kind in _LEADING for finding in result.findings if isinstance(finding, kind)]
-    verdict = verdict_of(f"Forecast of {what} {period}, by {result.entry.label}.", leading)
-    if not any(isinstance(finding, Backtest | NoBacktest) for finding in leading):
-        verdict.lines.append("This run did not test the method on past data. agentsf evaluate does that.")
+    [totals] = of_type(leading, Totals)
+    headline = f"Forecast of {what} {period}, by {result.entry.label}."
+    if totals.groups or count == 1:
+        total = total_text([*totals.groups, *totals.totals][0])
+        headline = f"Expected total of {what} {period}, with its {totals.level:g}% range: {total}."
+    verdict = verdict_of(headline, leading)
+    verdict.lines.extend(_untested(leading))
     return verdict
+
+
+def short_verdict(result: PanelForecast) -> list[str]:
+    """For a terminal, where the totals have a table. How the method works inside is left to the viewer."""
+    told = [finding for finding in result.findings if not (isinstance(finding, _INNER) or _is_plain(finding))]
+    told.sort(key=lambda finding: isinstance(finding, Backtest | NoBacktest))
+    return [*lines_of(told), *_untested(told)]
+
+
+def _is_plain(finding: Finding) -> bool:
+    return isinstance(finding, LimitApplied) and finding.limit == "never negative"
+
+
+def _untested(findings: Sequence[Finding]) -> list[str]:
+    tested = any(isinstance(finding, Backtest | NoBacktest) for finding in findings)
+    return [] if tested else ["This run did not test the method on past data. agentsf evaluate does that."]

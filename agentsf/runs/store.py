@@ -19,7 +19,8 @@ log = logging.getLogger(__name__)
 
 FORMAT = 2
 FACTS, OVERVIEW, SPANS, PAYLOADS, LOCK = "run.json", "overview.json", "spans.jsonl", "payloads.jsonl", "live"
-FORECAST = "forecast.parquet"
+FORECAST, BLOCKS, HISTORY = "forecast.parquet", "blocks.parquet", "history.parquet"
+EDITS, NOTES, GROUPS = "edits.parquet", "notes.parquet", "groups.json"
 
 _LEFT_OUT_IF_EMPTY = ("error", "tokens_in", "tokens_out", "cached", "retries", "faults", "model", "window")
 

@@ -1,4 +1,4 @@
-"""Editors and type checkers see every keyword of the five verbs."""
+"""Editors and type checkers see every keyword of the verbs."""
 
 import inspect
 import re
@@ -22,6 +22,8 @@ RIGHT = [
     "forecast('f.csv', 7, level=80, tools=['naive', Own()], method=Own(), notes=Path('n.csv'), max_cost=1)",
     "evaluate(['co2', 'f.csv'], [1, 8], methods=[Own(), 'analog'], seeds=range(3), cutoff=date.today())",
     "evaluate('co2', horizons=6, checkpoint=Path('model'), set={'layers': 2}, memory='all', protocol='long')",
+    "forecast(config='week.toml', sum_over=7, totals=['State'], quantile=0.95, previous='latest')",
+    "score('latest', actuals='f.csv', target='sales', out=Path('scores.csv'))",
     "ablate('memory', 'co2', horizons='1,2', dry_run=True)",
     "optimize('f.csv', 7, parts=agentsf.Parts(), cutoff='2024-06-30').lessons[0].text.upper()",
 ]
@@ -34,6 +36,7 @@ WRONG = {
     "evaluate('f.csv', 1.5)": "Argument 2.*incompatible type",
     "forecast('f.csv', 7, max_windows=3)": 'Unexpected keyword argument "max_windows"',
     "optimize('f.csv', 7, level=80)": 'Unexpected keyword argument "level"',
+    "score('latest', 'f.csv', level=80)": 'Unexpected keyword argument "level"',
     "train('ictsp', 'f.csv', 7)": 'Missing named argument "out"',
 }
 # Each verb with every one of its options.

@@ -1,6 +1,7 @@
 import io
 import os
 import pty
+import re
 import signal
 import subprocess
 import sys
@@ -45,7 +46,9 @@ def test_a_piped_forecast_is_plain_csv(sales):
 def test_on_a_terminal_there_is_a_table_and_a_chart_and_ids_stay_text(sales):
     ours, theirs = pty.openpty()
     command = [*AGENTSF, "forecast", sales, "--horizon", "7", "--method", "seasonal-naive"]
-    process = subprocess.Popen(command, stdout=theirs, stderr=theirs, env=os.environ | {"TERM": "xterm"})
+    process = subprocess.Popen(
+        command, stdout=theirs, stderr=theirs, env=os.environ | {"TERM": "xterm", "COLUMNS": "80"}
+    )
     os.close(theirs)
     shown = b""
     with suppress(OSError):
@@ -53,7 +56,9 @@ def test_on_a_terminal_there_is_a_table_and_a_chart_and_ids_stay_text(sales):
             shown += chunk
     os.close(ours)
     assert process.wait() == 0
-    assert all(text in shown.decode() for text in ("forecast-hi-80", "┌", "[red]x"))
+    assert all(text in shown.decode() for text in ("80% range", "Expected total", "┌", "[red]x"))
+    assert not any(name in shown.decode() for name in ("unique_id  ", "forecast-hi-80"))
+    assert max(map(len, re.sub(r"\x1b\[[\d;?]*\w", "", shown.decode()).splitlines())) <= 80
     assert b"\x1b[2J" not in shown
 
 

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 from importlib.metadata import version
 
 import numpy as np
@@ -132,7 +133,9 @@ def test_totals_are_against_a_year_before_with_the_largest_change_first():
     totals = one_of(frame.attrs["findings"], "totals")["totals"]
     found = [(total["series"], total["total"], total["year_before"]) for total in totals]
     assert found == [("doubled", 140, 70), ("steady", 70, 70), ("new", 70, None)]
-    assert "- doubled: 140, against 70 a year before (+100%)" in frame.attrs["messages"]
+    assert re.search(
+        r"- doubled: 140 \(.* to .*\), against 70 a year before \(\+100%\)", "\n".join(frame.attrs["messages"])
+    )
 
 
 def test_a_run_stores_the_whole_forecast_and_what_shaped_it(monkeypatch):

@@ -20,22 +20,12 @@ _Table = Converted[Union[str, Path, "pd.DataFrame", ArrowTable, None], str | Any
 
 
 @group
-class ReadOptions(Options):
-    """The options of reading a table, and those that bring notes, holidays and future values to it."""
+class TableOptions(Options):
+    """The options of reading a table."""
 
     time: str | None = option(None, "The column of dates, or the columns that make one up (year,month).")
     target: Many[str] = option((), "The column or columns to forecast.", metavar="A,B")
     id: Many[str] = option((), "The column or columns that name each series.", metavar="A,B")
-    known: Many[str] = option((), "Columns whose values are known in advance.", metavar="A,B")
-    future: _Table = option(None, "A table of known columns for the rows to forecast.", metavar="FILE")
-    notes: _Table = option(None, "A table of dated notes: promotions, closures.", metavar="FILE")
-    notes_planned: bool = option(False, "Every note was known ahead, so backtests may use it.")
-    note: Many[str] = option(
-        (), "A note in your own words, for the LLM to read. It may be repeated.", metavar="TEXT", prose=True
-    )
-    holidays: Converted[str | None, str] = option(
-        "auto", "The holiday calendar: US, DE, GB-SCT. auto tells it from the numbers.", metavar="auto|none|REGION"
-    )
     gaps: Literal["auto", "zero", "unknown"] = option(
         "auto", "What a date with no value means. auto: 0 in low counts that never show a 0, and otherwise unknown."
     )
@@ -50,6 +40,22 @@ class ReadOptions(Options):
     decimal: Literal["point", "comma"] | None = option(None, "The decimal mark in a number like 1,234.")
     encoding: str | None = option(None, "The text encoding, if not UTF-8, UTF-16 or Windows-1252.")
     sheet: str | None = option(None, "The sheet of a workbook to read.", metavar="NAME")
+
+
+@group
+class ReadOptions(TableOptions):
+    """Those too that bring notes, holidays and future values to a table."""
+
+    known: Many[str] = option((), "Columns whose values are known in advance.", metavar="A,B")
+    future: _Table = option(None, "A table of known columns for the rows to forecast.", metavar="FILE")
+    notes: _Table = option(None, "A table of dated notes: promotions, closures.", metavar="FILE")
+    notes_planned: bool = option(False, "Every note was known ahead, so backtests may use it.")
+    note: Many[str] = option(
+        (), "A note in your own words, for the LLM to read. It may be repeated.", metavar="TEXT", prose=True
+    )
+    holidays: Converted[str | None, str] = option(
+        "auto", "The holiday calendar: US, DE, GB-SCT. auto tells it from the numbers.", metavar="auto|none|REGION"
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

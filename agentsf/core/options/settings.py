@@ -15,7 +15,7 @@ from agentsf.core.options.llm import LLMOptions
 from agentsf.core.options.neural import NeuralOptions, TrainingOptions
 from agentsf.core.options.output import GroupOptions, OutputOptions
 from agentsf.core.options.prediction import PredictionOptions, WindowOptions
-from agentsf.core.options.reading import ArrowTable, ReadOptions
+from agentsf.core.options.reading import ArrowTable, ReadOptions, TableOptions
 from agentsf.core.wording import did_you_mean
 
 
@@ -99,4 +99,5 @@ TAKEN_BY = {
     "ablate": _names(EvaluateOptions),
     "optimize": _names(OptimizeOptions),
     "train": _names(TrainOptions),
+    "score": _names(TableOptions),
 }

@@ -1,0 +1,46 @@
+"""Reads what happened, for scoring a forecast. The file may be as short as one date, and no gap is filled."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from agentsf.core.options.reading import ReadOptions
+from agentsf.data.files import Source, open_table
+from agentsf.data.layout import find_times
+from agentsf.data.numbers import Numbers
+from agentsf.data.roles import assign_roles, identify
+from agentsf.data.rows import tidy_rows
+from agentsf.data.spans import series_id
+
+_FEW_DATES = 10  # too few to show a calendar, so they are taken as they are
+
+
+def read_actuals(source: Source, given: Mapping[str, Any], like: Mapping[str, Any], repairs: list[str]) -> pd.DataFrame:
+    """`series`, `ds` and `actual`. It is read `like` the forecast's file, where it has the same columns."""
+    table = open_table(source, repairs, encoding=given.get("encoding"), sheet=given.get("sheet"))
+    inherited = ReadOptions(**like)
+    named = {"time": (inherited.time or "").split(","), "id": inherited.id, "target": inherited.target}
+    absent = {role for role, names in named.items() if not all(n in ("all", "none") or table.find(n) for n in names)}
+    options = ReadOptions(**{**{name: value for name, value in like.items() if name not in absent}, **given})
+    dated = find_times(table, options, repairs)
+    numbers = Numbers(dated.table, options.decimal, repairs)
+    roles = replace(assign_roles(dated, numbers, options, ()), others=())
+    identity = identify(dated.table, roles.ids, repairs)
+    dates = int(dated.stamps.ranks.max()) + 1
+    if dated.stamps.dated and not options.every and dates < (2 if options.aggregate else _FEW_DATES):
+        options = replace(options, every="1s")
+    rows = tidy_rows(dated, roles, identity, numbers, options, repairs, spare=0)
+
+    groups = np.repeat(np.arange(len(identity.names)), np.diff(rows.bounds))
+    parts = []
+    for calendar in dict.fromkeys(rows.calendars):
+        own = np.array([one == calendar for one in rows.calendars])[groups]
+        for target, cells in rows.targets.items():
+            ids = np.array([series_id(name, target, len(rows.targets)) for name in identity.names], object)
+            parts.append(
+                pd.DataFrame({"series": ids[groups[own]], "ds": calendar.at(rows.slots[own]), "actual": cells[own]})
+            )
+    return pd.concat(parts, ignore_index=True)

@@ -1,0 +1,57 @@
+"""A forecast as tables for a person at a terminal."""
+
+import pandas as pd
+
+from agentsf.core.findings import of_type
+from agentsf.core.wording import amount
+from agentsf.data.iso import iso_times
+from agentsf.engine.forecasting import PanelForecast
+from agentsf.report.table import Table
+from agentsf.totals.findings import Total, Totals
+
+_ROWS, _TOTALS = 31, 10
+
+
+def rows_table(result: PanelForecast) -> Table:
+    """The first rows of the forecast, in plain names."""
+    frame, settings = result.frame[:_ROWS], result.entry.settings
+    dated = isinstance(result.windows[0].times, pd.DatetimeIndex)
+    columns = {"series": frame["unique_id"].astype(str).tolist()} if len(result.adder.windows) > 1 else {}
+    when = "from" if settings.output.sum_over else "date" if dated else "step"
+    columns[when] = [text.replace("T", " ") for text in iso_times(frame["ds"])]
+    columns["forecast"] = list(map(amount, frame["forecast"]))
+    for level in sorted(set(settings.prediction.level)):
+        bounds = (frame[f"forecast-{side}-{level:g}"] for side in ("lo", "hi"))
+        columns[f"{level:g}% range"] = list(map(_range, *bounds))
+    for percent in (f"{100 * quantile:g}" for quantile in sorted(set(settings.output.quantile))):
+        columns[f"{percent}% quantile"] = list(map(amount, frame[f"forecast-q-{percent}"]))
+    if "partial" in frame:
+        columns["partial"] = frame["partial"].tolist()
+    hidden = len(result.frame) - len(frame)
+    notes = [f"{hidden:,} more rows. --out FILE or a pipe gets them all."] if hidden else []
+    return Table(f"Forecast of {result.panel.name}", list(columns), list(zip(*columns.values(), strict=True)), notes)
+
+
+def totals_table(result: PanelForecast) -> Table:
+    [found] = of_type(result.findings, Totals)
+    totals = [*found.groups, *found.totals]
+    header = ["series", "total", f"{found.level:g}% range", "a year before", "change"]
+    width = len(header) if any(one.year_before is not None for one in totals[:_TOTALS]) else 3
+    rows = [_cells(one)[:width] for one in totals[:_TOTALS]]
+    notes = [f"{len(totals) - _TOTALS:,} more, listed in the report."] if len(totals) > _TOTALS else []
+    return Table("Expected total over the forecast", header[:width], rows, notes)
+
+
+def _cells(total: Total) -> list[str]:
+    before = total.year_before
+    return [
+        total.series + " (its increase)" * total.is_increase,
+        amount(total.total),
+        _range(total.low, total.high),
+        "-" if before is None else amount(before),
+        f"{total.total / before - 1:+z.0%}" if before and before > 0 else "-",
+    ]
+
+
+def _range(low: float, high: float) -> str:
+    return f"{amount(low)} to {amount(high)}"

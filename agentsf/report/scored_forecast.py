@@ -1,0 +1,79 @@
+"""A scored forecast as tables for a person, and as a sheet for the viewer."""
+
+import pandas as pd
+
+from agentsf.core.findings import of_type
+from agentsf.core.method import CONTEXT
+from agentsf.core.series import Panel, Series
+from agentsf.core.wording import amount
+from agentsf.report.sheets import Answers, Sheet
+from agentsf.report.table import Table
+from agentsf.scoring.findings import EditScores, Scores, TotalScores
+from agentsf.scoring.score import ScoredForecast
+
+_SHOWN = 20
+_SOURCES = {"free text": "read by the LLM", "review": "the LLM's review"}
+
+
+def scored_tables(scored: ScoredForecast) -> list[Table]:
+    header = ["rows", "forecast", "actual", "MAE", "seasonal naive", "bias", f"in {scored.stored.level:g}%"]
+    worst = scored.by_series[:_SHOWN].set_index("unique_id").to_dict("index")
+    rows = [[str(series), *_cells(Scores(**row))] for series, row in worst.items()]
+    tables = [Table("Each series, worst first", ["series", *header], rows, _rest(len(scored.by_series), "--out FILE"))]
+    [totals], [edits] = of_type(scored.findings, TotalScores), of_type(scored.findings, EditScores)
+    if totals.scores:
+        sum_over = scored.stored.options.get("sum_over")
+        by = f", by {sum_over}" + " rows" * isinstance(sum_over, int)
+        tables.append(
+            Table("Totals", ["level", *header], [[one.level + by * one.blocks, *_cells(one)] for one in totals.scores])
+        )
+    if edits.edits:
+        largest = sorted(edits.edits, key=lambda one: -abs(one.error - one.error_without))[:_SHOWN]
+        rows = [
+            [
+                f"{one.note[:60]} ({_SOURCES.get(one.source, one.source)})",
+                f"{one.rows:,}",
+                amount(one.change, "+"),
+                amount(one.error_without),
+                amount(one.error),
+            ]
+            for one in largest
+        ]
+        header = ["note or edit", "rows", "change", "error without it", "with it"]
+        tables.append(Table("What each note and edit added", header, rows, _rest(len(edits.edits), "--json")))
+    return tables
+
+
+def scored_sheet(scored: ScoredForecast) -> Sheet:
+    rows, horizon = scored.rows, scored.stored.options["horizon"]
+    both = pd.concat([scored.history[["series", "ds", "y"]], rows[["series", "ds"]].assign(y=rows["actual"])])
+    places, times, values = both.groupby("series").indices, pd.Index(both["ds"]), both["y"].to_numpy()
+    series = [Series(id=id, values=values[places[id]], times=times[places[id]]) for id in rows["series"][::horizon]]
+    column = {
+        name: rows[name].to_numpy().reshape(-1, horizon) for name in ("forecast", "rival", "low", "high", "actual")
+    }
+    answers = {
+        "seasonal-naive": Answers(column["rival"]),
+        scored.stored.facts["methods"][0]: Answers(
+            column["forecast"], {f"{scored.stored.level:g}": (column["low"], column["high"])}
+        ),
+    }
+    errors = {name: pd.DataFrame(one.point - column["actual"]).abs() for name, one in answers.items()}
+    return Sheet(
+        panel=Panel(name=scored.stored.dataset["name"], series=series, target=""),
+        horizon=horizon,
+        context=CONTEXT,
+        places=[(one, len(one) - horizon) for one in series],
+        answers=dict(reversed(answers.items())),
+        measure="MAE",
+        scores={name: errors[name].mean(axis=1).to_numpy() for name in reversed(answers)},
+    )
+
+
+def _cells(scores: Scores) -> list[str]:
+    figures = (scores.forecast, scores.actual, scores.mae, scores.seasonal_naive_mae)
+    return [f"{scores.rows:,}", *map(amount, figures), amount(scores.bias, "+"), f"{scores.coverage:.0%}"]
+
+
+def _rest(count: int, option: str) -> list[str]:
+    return [f"{count - _SHOWN:,} more. {option} gets them all."] if count > _SHOWN else []
