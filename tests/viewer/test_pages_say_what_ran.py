@@ -78,11 +78,11 @@ def test_a_capped_run_is_incomplete_and_its_trace_counts_the_calls_that_were_pai
             command(max_calls=5, **llm.options)
         assert len(llm.requests) == latest_run().facts()["llm_calls"] == 5
 
-    page.open("trace?only=errors")
+    page.open("trace")
     expect(page.locator(".page-head .badge")).to_have_text("incomplete")
     expect(page.locator("main > .notice")).to_contain_text("--max-calls")
     expect(page.locator(".list-head")).to_contain_text(" 5 LLM calls")
-    page.get_by_label("Find spans").fill("CancelledError")
+    page.get_by_label("Show").select_option("errors")
     expect(page.locator(".list-head")).to_contain_text("No span matches")
 
 

@@ -1,6 +1,6 @@
 // A run's spans as a tree, with totals. A line that cannot be read is counted and passed over.
 
-const STOPPED = /^(CancelledError|KeyboardInterrupt):/;
+const STOPPED = /^(BudgetError|CancelledError|KeyboardInterrupt):/;
 
 export class Trace {
   spans = new Map();
