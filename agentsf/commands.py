@@ -210,6 +210,8 @@ def run_optimization(
     asked = {"dataset": source, "horizon": horizon, "method": method, "out": out, **chosen}
     with _running(opening_facts(["optimize"], asked | {"refine": None}, [entry]), [panel], resources) as (run, workers):
         optimized = optimization.run()
+        if optimized.incomplete:
+            run.update(status="incomplete", error=optimized.incomplete)
         if out:
             _save_prompt(optimized.prompt, Path(out))
         found = method_result(panel.name, entry, optimized.findings, panel.repairs)

@@ -45,6 +45,7 @@ class Optimized:
     prompt: SavedPrompt
     search: SearchState | None
     findings: Sequence[Finding]
+    incomplete: str = ""  # the cap that cut its measuring short, if one did
 
 
 class Optimization:
@@ -88,15 +89,17 @@ class Optimization:
                 kept, trials = rules.run({n: on for advice in search["advice"] for n, on in advice["rules"].items()})
                 prompt.rules += rules.saved(kept)
                 ruled, found = rules.cases(self._parts[2], kept) if kept else held_out, [trials]
+            incomplete = ""
             try:
                 self._measure(prompt, search, held_out, ruled, calls - search["calls"])
             except BudgetError as error:
                 log.warning("The prompt is saved without all of its held-out figures. %s", error)
+                incomplete = str(error)
             changed, measured = search["kept"] != search["start"] or ruled is not held_out, prompt.held_out
             test = HeldOutTest(changed, **measured.model_dump()) if measured else HeldOutTest(changed)
             findings = [*self._resources.llm.findings(), self._learner.finding([search]), *found, test]
             current.outputs = traced(findings)
-        return Optimized(prompt, search, findings)
+        return Optimized(prompt, search, findings, incomplete)
 
     def _affordable_calls(self) -> int:
         llm, options = self._resources.llm, self._resources.settings.llm

@@ -147,6 +147,16 @@ def test_a_helpful_llms_edit_is_drawn_on_its_date_with_what_it_changed(page, tmp
 
 
 @needs_chromium
+def test_a_report_says_that_a_cap_left_its_run_incomplete(page, tmp_path):
+    with scripted_llm(helpful) as llm:
+        agentsf.forecast(paydays(), 7, tools="naive", max_calls=2, report=tmp_path / "report.html", **llm.options)
+
+    page.open_report()
+
+    expect(page.locator("main > .notice")).to_contain_text(re.compile("Incomplete.*--max-calls 2"))
+
+
+@needs_chromium
 def test_every_note_is_listed_with_each_dates_own_change_after_the_floor(page, tmp_path):
     days = pd.date_range("2024-04-30", periods=30).strftime("%Y-%m-%d")
     texts = [f"Fair {number}" for number in range(12)] + ["Flyer", "flyer", "Flood"]

@@ -32,6 +32,14 @@ def test_a_clear_winner_is_named_with_its_skill():
     assert "beat every rival" in verdict()
 
 
+def test_it_says_why_medians_do_not_add_up_to_the_total():
+    agentsf.forecast(sales(), 7, method="naive", point="median")
+    assert "The rows are medians" in verdict()
+
+    agentsf.forecast(sales(), 7, method="naive")
+    assert "median" not in verdict()
+
+
 def test_one_window_names_no_winner():
     agentsf.evaluate(sales(["only"]), 7, methods="seasonal-naive", max_windows=1)
 

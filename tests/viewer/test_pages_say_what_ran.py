@@ -86,6 +86,17 @@ def test_a_capped_run_is_incomplete_and_its_trace_counts_the_calls_that_were_pai
     expect(page.locator(".list-head")).to_contain_text("No span matches")
 
 
+def test_a_search_whose_second_tries_meet_the_cap_is_incomplete(page):
+    script = playing({f"Step {number}.": -0.1 for number in range(30)})
+    with scripted_llm(lambda prompt: script(prompt) if "cannot be used" in prompt else "Hm.") as llm:
+        agentsf.optimize(sales(["only"], rows=400), 3, max_calls=60, **RAGPOT, **llm.options)
+
+    page.open()
+
+    expect(page.locator(".page-head .badge")).to_have_text("incomplete")
+    expect(page.locator("main > .notice")).to_contain_text("--max-calls 60")
+
+
 def test_a_killed_search_keeps_no_prompt_and_a_waiting_call_shows_its_model_and_why_it_is_retried(page, tmp_path):
     sales(["only"], rows=400).to_csv(tmp_path / "sales.csv", index=False)
     script, asked, released = playing(LESSONS), [], threading.Event()
