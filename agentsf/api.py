@@ -125,8 +125,8 @@ def forecast(df: Source, horizon: int, **options: Any) -> pd.DataFrame:
     AgentsfError : The input or the set-up is wrong. The message says how to put it right.
     """
     result = run_forecast(df, horizon, **options)
-    if result.incomplete:
-        log.warning("%s", result.incomplete)
+    if result.failures:
+        log.warning("%s", result.failures)
     return result.frame
 
 

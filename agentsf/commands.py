@@ -25,7 +25,7 @@ from agentsf.engine.estimate import announce_estimate, estimate_of, estimate_tab
 from agentsf.engine.forecasting import PanelForecast, forecast_panel
 from agentsf.engine.training import Trained, train_tool
 from agentsf.engine.workers import Workers, open_workers
-from agentsf.evals.evaluation import Evaluation, job_estimates, make_jobs, plan_datasets, run_jobs
+from agentsf.evals.evaluation import Evaluation, job_estimates, make_jobs, plan_datasets, previewed, run_jobs
 from agentsf.evals.protocols import learning_history
 from agentsf.evals.record import evaluation_facts, influence_facts, opening_facts, panel_facts, usage_facts
 from agentsf.evals.sources import open_source, sole_source, split_sources
@@ -151,7 +151,9 @@ def run_evaluation(
     if settings.evaluation.dry_run:
         estimate = estimate_table(estimates)
         tables = estimate_tables(estimate)
-        estimate.attrs = {"run": None, "findings": [], "messages": []}
+        label, messages = previewed(jobs, resources) if command[0] == "evaluate" else ("", [])
+        prompt = {"method": label, "messages": messages} if messages else None
+        estimate.attrs = {"run": None, "findings": [], "messages": [], "prompt": prompt}
         return Results(estimate, tables)
     folder = prepare_folder(out, [*sources, *settings.chosen().values()]) if out else None
     announce_estimate(estimates, resources)

@@ -68,7 +68,7 @@ class Study:
         if self.compares_llms and len(set(Resources(settings).llm.names)) < 2:
             raise InputError(
                 f"The {self.name} study compares models, so name two or more: "
-                f"agentsf ablate {self.name} --dataset ETTh1 --llm gpt-4.1-mini,deepseek/deepseek-reasoner"
+                f"agentsf ablate {self.name} --dataset ETTh1 --llm gpt-6-luna,deepseek/deepseek-flash"
             )
         if settings.neural.checkpoint and self.trains:
             raise InputError(f"The {self.name} study trains a model for each variant. Leave out --checkpoint.")

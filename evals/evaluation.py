@@ -17,6 +17,7 @@ from agentsf.data.files import Source
 from agentsf.data.limits import check_horizon
 from agentsf.engine.entries import Entry, llm_findings, method_of, method_span, method_without_llm
 from agentsf.engine.estimate import Estimate, estimate_of
+from agentsf.engine.preview import first_prompt
 from agentsf.engine.workers import Workers
 from agentsf.evals import scoring
 from agentsf.evals.findings import BestMethod, LLMValue, comparison, llm_value
@@ -25,6 +26,7 @@ from agentsf.evals.protocols.plan import Job, JobOutcome, Plan
 from agentsf.evals.sources import named, open_source
 from agentsf.graphs.methods import spec_of
 from agentsf.graphs.resources import Resources
+from agentsf.llm.calls import Messages
 from agentsf.screening.attention import announce
 
 log = logging.getLogger(__name__)
@@ -114,6 +116,16 @@ def make_jobs(plans: Sequence[Plan], entries: Sequence[Entry]) -> list[Job]:
 
 def job_estimates(jobs: Sequence[Job], resources: Resources) -> list[Estimate]:
     return [estimate_of(job.plan.panel.name, job.entry, _estimate_usage(job, resources), resources) for job in jobs]
+
+
+def previewed(jobs: Sequence[Job], shared: Resources) -> tuple[str, Messages]:
+    """One method's label, and a prompt just as it would send it. The hybrid's is preferred, as it holds the most."""
+    job = min(jobs, key=lambda job: (not job.entry.llm, job.entry.name != "hybrid"))
+    if not (job.entry.llm and shared.llm.named):
+        return "", []
+    return job.entry.label, first_prompt(
+        lambda: job.plan.score(job, method_of(job.entry, shared), shared, JobOutcome()), shared
+    )
 
 
 def run_jobs(jobs: Sequence[Job], estimates: Sequence[Estimate], workers: Workers) -> Evaluation:

@@ -2,8 +2,9 @@
 
 import json
 import logging
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,8 @@ log = logging.getLogger(__name__)
 
 FORMAT = 1
 BATCH = 4096  # Chroma refuses more than 5,461 records at once
+
+_patching = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -93,11 +96,11 @@ class SegmentStore:
         self._open.callback(lock.release)
 
     def _connect(self) -> "Collection":
-        import chromadb
-        from chromadb.errors import ChromaError
+        with _ignoring_the_environment():
+            import chromadb
+            from chromadb.errors import ChromaError
 
-        # Chroma's settings would otherwise take a server address from the environment or ./.env.
-        settings = chromadb.Settings(anonymized_telemetry=False, chroma_api_impl="chromadb.api.rust.RustBindingsAPI")
+            settings = chromadb.Settings(anonymized_telemetry=False)
         try:
             client: Any = chromadb.PersistentClient(self._folder / "chroma", settings)
             self._open.callback(client.close)
@@ -109,3 +112,24 @@ class SegmentStore:
             raise SetupError(
                 f"The memory store {self._folder} cannot be opened ({error}). Delete it; it is built again."
             ) from None
+
+
+@contextmanager
+def _ignoring_the_environment() -> Iterator[None]:
+    """Chroma fills its settings from the environment and ./.env, even on import, and has no switch to stop that.
+
+    They could name a server to send data to, or hold another program's values, which it cannot read.
+    """
+    from unittest.mock import patch
+
+    from pydantic import BaseModel
+    from pydantic_settings import BaseSettings
+
+    def fill(settings: BaseSettings, *arguments: Any, **values: Any) -> None:
+        is_chromas = type(settings).__module__.startswith("chromadb")
+        (BaseModel.__init__ if is_chromas else usual)(settings, *arguments, **values)
+
+    with _patching:
+        usual = BaseSettings.__init__
+        with patch.object(BaseSettings, "__init__", fill):
+            yield

@@ -35,7 +35,7 @@ def blocks(page, language=r"\w*"):
 
 def commands(page):
     lines = "\n".join(blocks(page)).replace("\\\n", " ").splitlines()
-    found = (re.match(r"(?:\$ )?(?:\./run )?agentsf ([^|>]*)", line) for line in lines)
+    found = (re.match(r"(?:\$ )?(?:python run )?agentsf ([^|>]*)", line) for line in lines)
     return [shlex.split(match[1], comments=True) for match in found if match]
 
 

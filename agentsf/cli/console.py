@@ -1,6 +1,8 @@
 """The terminal: results on standard output, and progress and messages on standard error."""
 
+import errno
 import logging
+import os
 import re
 import sys
 import textwrap
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _SECONDS_BETWEEN_LINES = 10
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 messages = Console(stderr=True, highlight=False, soft_wrap=True)
 _quiet = ContextVar("quiet", default=False)
@@ -78,9 +81,19 @@ def terminal(*, as_json: bool = False, quiet: bool = False) -> Iterator[ShowJson
             redirect_stdout(sys.stderr) if as_json else nullcontext(),  # a user's own method may print
             warnings.catch_warnings(action="ignore") if quiet else nullcontext(),
         ):
-            yield partial(_show_json, stdout)
+            try:
+                yield partial(_show_json, stdout)
+            finally:
+                stdout.flush()
     except AgentsfError as error:
         _prose(messages, f"Error: {error}", "red")
+        sys.exit(2)
+    except OSError as error:
+        if error.errno not in _NO_ROOM:
+            raise
+        _drop_unwritten(stdout)
+        place = error.filename or "the output"
+        messages.print(plain(f"Error: Cannot write all of {place}: {error.strerror}. Free some space.", "red"))
         sys.exit(2)
     except KeyboardInterrupt:
         say("Stopped. LLM replies and training are saved as they go, so the same command carries on from here.")
@@ -89,6 +102,20 @@ def terminal(*, as_json: bool = False, quiet: bool = False) -> Iterator[ShowJson
         logger.removeHandler(handler)
         logger.propagate = True
         _quiet.reset(token)
+
+
+def buffer_redirected_output() -> None:
+    """Unbuffered, a short write would pass unnoticed, and Windows' own code pages cannot hold all text."""
+    if sys.stdout and not sys.stdout.isatty():
+        sys.stdout = open(sys.stdout.fileno(), "w", buffering=1, encoding="utf-8", closefd=False)  # noqa: SIM115
+
+
+def _drop_unwritten(stdout: TextIO) -> None:
+    """Or Python would try again as it exits, and fail with a traceback."""
+    try:
+        stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stdout.fileno())
 
 
 def _show_json(stdout: TextIO, result: Mapping[str, Any], **more: Any) -> None:
@@ -116,6 +143,14 @@ def show_tables(tables: Sequence["Table"]) -> None:
         for note in table.notes:
             _prose(output, note, "dim")
         output.print()
+
+
+def show_prompt(method: str, parts: Sequence[Mapping[str, str]]) -> None:
+    output = Console(highlight=False, soft_wrap=True)
+    output.print(plain(f"One prompt of {method}, as it would be sent", "bold"))
+    for part in parts:
+        output.print(plain(f"\n[{part['role']}]", "dim"))
+        output.print(plain(part["content"]))
 
 
 class _Messages(logging.Handler):

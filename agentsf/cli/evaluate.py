@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from agentsf.cli.console import Json, Quiet, ShowJson, say, show_tables, terminal
+from agentsf.cli.console import Json, Quiet, ShowJson, say, show_prompt, show_tables, terminal
 from agentsf.cli.options import with_options
 from agentsf.core.errors import InputError
 from agentsf.core.method_table import DEFAULT_METHODS
@@ -57,6 +57,8 @@ def show_results(results: "Results", out: Path | None, show_json: ShowJson | Non
         show_json(results.frame.attrs, **{"scores" if results.evaluation else "estimates": rows_of(results.frame)})
     else:
         show_tables(results.tables)
+        if prompt := results.frame.attrs.get("prompt"):
+            show_prompt(prompt["method"], prompt["messages"])
     if results.evaluation:
         for line in evaluation_lines(results.evaluation):
             say(line)

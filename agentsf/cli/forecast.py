@@ -49,7 +49,7 @@ def forecast(
             say(line)
         if out:
             say(f"Wrote {len(result.frame):,} rows to {out}.")
-        if report:
+        if report and not result.unwritten:
             say(f"Wrote the report to {report}.")
         say(f"Stored as run {result.frame.attrs['run']}, for agentsf score and agentsf view.")
         result.raise_if_incomplete()

@@ -2,12 +2,14 @@
 
 import atexit
 import gc
+import warnings
 from typing import Annotated
 
 import typer
 
 from agentsf.cli import runs
 from agentsf.cli.ablate import ablate
+from agentsf.cli.console import buffer_redirected_output
 from agentsf.cli.evaluate import evaluate
 from agentsf.cli.forecast import forecast
 from agentsf.cli.optimize import optimize
@@ -46,5 +48,7 @@ def _root(
 
 def main() -> None:
     set_switches()
+    buffer_redirected_output()
+    warnings.filterwarnings("ignore", ".*`ReadOnly` qualifier")  # pydantic, of litellm's types for Gemini
     atexit.register(gc.freeze)  # or the collector would walk every object of torch and its like at exit
     app(prog_name="agentsf")

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from agentsf.core.errors import SetupError
@@ -33,8 +35,27 @@ def bf16_is_native(device: torch.device) -> bool:
         return False
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()
+    return torch.backends.mkldnn.is_available() and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def model_used(name: str, device: torch.device, *, bf16: bool) -> ModelUsed:
     return ModelUsed(name, device.type, "bfloat16" if bf16 else "float32")
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """By name, so that torch need not be loaded."""
+    return isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError"
+
+
+def out_of_memory(model: str) -> SetupError:
+    return SetupError(f"{model} ran out of memory. Free some, use a smaller model, or on a GPU try --device cpu.")
+
+
+@contextmanager
+def within_memory(model: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if is_out_of_memory(error):
+            raise out_of_memory(model) from None
+        raise

@@ -15,6 +15,7 @@ _SWITCHES = {
     "LITELLM_MODE": "PRODUCTION",  # or it loads any .env file above its own folder
     "LANGGRAPH_STRICT_MSGPACK": "true",
     "HF_HUB_DISABLE_TELEMETRY": "1",
+    "DISABLE_SAFETENSORS_CONVERSION": "1",  # or transformers asks the hub to convert a model with only .bin weights
     # threadpoolctl and scikit-learn set these two once, on import, and an OpenMP that loads in a later call needs them.
     "KMP_DUPLICATE_LIB_OK": "True",
     "KMP_INIT_AT_FORK": "FALSE",

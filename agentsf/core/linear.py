@@ -1,5 +1,7 @@
 """Matrix products on weights that are packed once, in the fastest precision that the device has."""
 
+from functools import cache
+
 import torch
 from torch import Tensor
 
@@ -16,7 +18,7 @@ class Linear:
         self._relu = relu
         self._bias = None if bias is None else bias.to(dtype)
         self._weight = weight.to(dtype).contiguous()
-        if weight.device.type == "cpu" and torch.backends.mkldnn.is_available():
+        if weight.device.type == "cpu" and _can_pack():
             self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight, rows)
 
     def __call__(self, x: Tensor) -> Tensor:
@@ -27,3 +29,13 @@ class Linear:
             return torch.ops.mkldnn._linear_pointwise(x, self._weight, self._bias, after, [], "")
         product = torch.nn.functional.linear(x, self._weight, self._bias)
         return product.relu_() if self._relu else product
+
+
+@cache
+def _can_pack() -> bool:
+    """The two operators are private to torch, so a later release may drop or change them."""
+    try:
+        packed = torch.ops.mkldnn._reorder_linear_weight(torch.eye(2), 2)
+        return bool(torch.ops.mkldnn._linear_pointwise(torch.ones(2, 2), packed, None, "relu", [], "").eq(1).all())
+    except (AttributeError, RuntimeError, TypeError):
+        return False

@@ -1,10 +1,11 @@
 """Loading a pretrained model, by its hub name or from a folder."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+from agentsf.core.devices import is_out_of_memory, out_of_memory
 from agentsf.core.errors import SetupError
 
 T = TypeVar("T")
@@ -18,11 +19,14 @@ def load_pretrained(load: Callable[..., T], name: str, *, remedy: str = "") -> T
     try:
         try:
             return load(name, local_files_only=True)
-        except Exception:
-            if Path(name).is_dir():
+        except Exception as error:
+            if Path(name).is_dir() or is_out_of_memory(error):
                 raise
+        _reach_hub()
         return load(name, local_files_only=False)
     except Exception as error:  # the hub, safetensors and tokenizers share no base class
+        if is_out_of_memory(error):
+            raise out_of_memory(name) from None
         cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
         way_out = (
             "The folder must hold a whole model, as `save_pretrained` writes it."
@@ -31,6 +35,25 @@ def load_pretrained(load: Callable[..., T], name: str, *, remedy: str = "") -> T
             f"and copy its Hugging Face cache (HF_HOME) here. {remedy}"
         )
         raise SetupError(f"Cannot load the model {name}: {cause}. {way_out}".strip()) from None
+
+
+def hub_revision(name: str) -> str:
+    """The commit of a hub model that is on disk. Empty for a folder, or before the download."""
+    if Path(name).is_dir():
+        return ""
+    from huggingface_hub import try_to_load_from_cache
+
+    with suppress(ValueError):  # it is no hub name
+        if isinstance(config := try_to_load_from_cache(name, "config.json"), str):
+            return Path(config).parent.name
+    return ""
+
+
+def _reach_hub() -> None:
+    """Raises at once if there is no network, where a download would first retry for 25 s."""
+    from huggingface_hub import constants, get_session
+
+    get_session().head(constants.ENDPOINT, timeout=10, follow_redirects=False)
 
 
 def file_stamps(folder: str) -> list[tuple[str, int, int]]:

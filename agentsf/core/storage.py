@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,6 +15,8 @@ from typing import Any
 import numpy as np
 
 from agentsf.core.errors import SetupError
+
+_REPLACE_ATTEMPTS = 20
 
 
 def home(*parts: str) -> Path:
@@ -46,13 +49,27 @@ def prune(cache: Path, most_bytes: float) -> None:
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yield a draft to write. It replaces `path` only if the block ends well."""
+    """Yield a draft to write. It replaces `path` only if the block ends well, and takes over its permissions."""
     draft = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name}")
     try:
+        if replacing := path.is_file():
+            draft.touch(0o600)
         yield draft
-        draft.replace(path)
+        if replacing:
+            shutil.copymode(path, draft)
+        _replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _replace(draft: Path, path: Path) -> None:
+    """Windows refuses while another program, such as the viewer, has the file open."""
+    for _ in range(_REPLACE_ATTEMPTS - 1):
+        with suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(0.05)
+    draft.replace(path)
 
 
 def to_json(value: Any, *, indent: bool = False) -> bytes:

@@ -1,8 +1,12 @@
 """Writes a table for the user: whole or not at all, and never over an input."""
 
+import csv
+import io
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -48,13 +52,16 @@ def write_table(frame: pd.DataFrame, path: str | Path) -> None:
             elif suffix == ".xlsx":
                 _write_workbook(frame, draft)
             else:
-                _for_csv(frame).to_csv(draft, index=False, lineterminator="\n")
+                draft.write_bytes(table_as_csv(frame).encode())
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}. Choose another place.") from None
 
 
 def table_as_csv(frame: pd.DataFrame) -> str:
-    return _for_csv(frame).to_csv(index=False, lineterminator="\n")
+    written = _for_csv(frame)
+    text = written.to_csv(index=False, lineterminator="\n")
+    # The csv module leaves a lone carriage return unquoted, and a spreadsheet starts a new row there.
+    return written.to_csv(index=False, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC) if "\r" in text else text
 
 
 def _is_file(source: object, path: Path) -> bool:
@@ -88,9 +95,7 @@ def _as_text(cells: pd.Series) -> np.ndarray:
 def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
     if len(frame) >= _SHEET_ROWS or frame.shape[1] > _SHEET_COLUMNS:
         raise InputError(f"{len(frame):,} rows do not fit on a sheet. Write .csv or .parquet instead.")
-    import xlsxwriter
-
-    with path.open("wb") as file, xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
+    with _workbook(path) as book:
         sheet = book.add_worksheet()
         sheet.freeze_panes(1, 0)
         columns = []
@@ -110,3 +115,16 @@ def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
                     sheet.write_string(row, place, cell)
                 elif not pd.isna(cell):
                     sheet.write(row, place, cell)
+
+
+@contextmanager
+def _workbook(path: Path) -> Iterator[Any]:
+    """It is zipped in memory, since a zip file that fails on disk fails again, noisily, when it is collected."""
+    import xlsxwriter
+
+    try:
+        with xlsxwriter.Workbook(zipped := io.BytesIO(), {"constant_memory": True}) as book:
+            yield book
+    except xlsxwriter.exceptions.FileCreateError as error:
+        raise error.args[0] from None
+    path.write_bytes(zipped.getbuffer())

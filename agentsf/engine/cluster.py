@@ -2,12 +2,14 @@
 
 import logging
 import math
+import sys
 import uuid
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
+from importlib.machinery import ModuleSpec
 from typing import Any
 
 import numpy as np
@@ -35,6 +37,7 @@ def connect(options: ClusterOptions) -> Iterator[Client]:
     if options.workers:
         local = {"threads_per_worker": 1, "memory_limit": None, "dashboard_address": None, "host": "127.0.0.1"}
         with (
+            _main_left_alone(),
             # With one-off TLS keys, or any account on the machine could send it code to run.
             LocalCluster(n_workers=options.workers, security=True, silence_logs=logging.CRITICAL, **local) as own,
             Client(own) as client,
@@ -53,6 +56,17 @@ def connect(options: ClusterOptions) -> Iterator[Client]:
         except TimeoutError:
             raise SetupError(f"The scheduler has no worker. Start one with: dask worker {options.scheduler}") from None
         yield client
+
+
+@contextmanager
+def _main_left_alone() -> Iterator[None]:
+    """A new worker would run the user's script again, unless it is named `__main__`. Its classes travel by value."""
+    main = sys.modules["__main__"]
+    usual, main.__spec__ = getattr(main, "__spec__", None), ModuleSpec("__main__", None)
+    try:
+        yield
+    finally:
+        main.__spec__ = usual
 
 
 @dataclass

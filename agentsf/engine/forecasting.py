@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -48,6 +48,7 @@ class PanelForecast:
     learned: Sequence[Finding]  # by the method
     misses: Sequence[Miss]  # of its own past windows
     incomplete: str = ""  # what a cap or an outage of the LLM left undone
+    unwritten: list[str] = field(default_factory=list)  # why files that go beside the forecast are missing
 
     @cached_property
     def limits(self) -> list[Limits]:
@@ -107,9 +108,13 @@ class PanelForecast:
             edits += [edit for applied in reviewed for edit in as_notes(window, applied, known)]
         return notes_table(edits, grid_of(self.panel), self.entry.settings.reading.decimal)
 
+    @property
+    def failures(self) -> str:
+        return "\n".join(filter(None, [self.incomplete, *self.unwritten]))
+
     def raise_if_incomplete(self) -> None:
-        if self.incomplete:
-            raise IncompleteRun(self.incomplete)
+        if self.failures:
+            raise IncompleteRun(self.failures)
 
     def _block_sums(self) -> list[BlockSums]:
         if not (sum_over := self.entry.settings.output.sum_over):

@@ -15,7 +15,7 @@ from agentsf.core.series import Panel, Series
 from agentsf.core.wording import counted, listing
 from agentsf.data import limits
 from agentsf.data.periods import covered, dated_by_its_end, is_coarse
-from agentsf.events.calendar.holidays import holiday_edits, region_named
+from agentsf.events.calendar.holidays import holiday_edits, region_named, regional_hint
 from agentsf.events.names import SeriesNames, with_new_series
 from agentsf.events.notes_file import grid_of, read_notes
 from agentsf.events.recurrence import names_months, stretches
@@ -33,6 +33,7 @@ def with_notes(panel: Panel, options: ReadOptions, horizon: int, *, forecasting:
     repairs = list(panel.repairs)
     notes = [] if options.notes is None else read_notes(options, panel, repairs)
     holidays = holiday_edits(region, *years_of(panel.series, horizon)) if region else []
+    repairs += regional_hint(region, years_of(panel.series, horizon)[1]) if region else []
     panel = with_edits(panel, [*notes, *holidays], horizon, forecasting=forecasting)
     used = {event.edit for events in {id(s.events): s.events for s in panel.series}.values() for event in events}
     if outside := [f"{note.text[:40]!r} ({note.place})" for note in notes if note not in used]:

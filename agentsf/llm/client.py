@@ -4,14 +4,14 @@ import asyncio
 import logging
 import os
 from collections import Counter
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from agentsf.core.devices import bf16_is_native, model_used, pick_device
-from agentsf.core.errors import LLMStopped, SetupError
+from agentsf.core.errors import AgentsfError, LLMStopped, SetupError
 from agentsf.core.findings import ModelUsed
 from agentsf.core.options.compute import ComputeOptions
 from agentsf.core.options.llm import LLMOptions
@@ -154,6 +154,15 @@ class LLMClient:
         """Before each request is sent, call `watcher(calls, dollars)` with the most that may be spent by then."""
         self._account.budget.watcher = watcher
 
+    @contextmanager
+    def holding_back(self) -> Iterator[list[Messages]]:
+        """Meanwhile no client of this run sends anything: `ask` lists its first request's messages, and raises."""
+        self._account.held = held = list[Messages]()
+        try:
+            yield held
+        finally:
+            self._account.held = None
+
     def check(self) -> None:
         """Raise `SetupError` for what can be known to be wrong without a call."""
         if self._checked:
@@ -184,8 +193,11 @@ class LLMClient:
         """One answer for each request, in order. A garbled reply is a fault; a broken set-up raises."""
         if not requests:
             return []
-        cache = self._account.cache
-        missing = any(cache.get(self._key(request, _messages(request))) is None for request in requests)
+        if self._account.held is not None:
+            self._account.held.append(_messages(requests[0]))
+            # The hybrid goes on without its notes reader and tool chooser, whose requests are about no window.
+            raise (AgentsfError if requests[0].window else LLMStopped)("A dry run makes no call.")
+        missing = any(self._sender.cached(self._key(request, _messages(request))) is None for request in requests)
         if missing:
             self.check()
             self._sender.connect()

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from agentsf.core.errors import SetupError
 from agentsf.core.host import switches
-from agentsf.core.pretrained import file_stamps, load_pretrained
+from agentsf.core.pretrained import file_stamps, hub_revision, load_pretrained
 from agentsf.core.storage import digest
 from agentsf.core.wording import did_you_mean
 from agentsf.llm.prices import FREE, Listing, Price, find_listing, listed_price, listings
@@ -51,6 +51,11 @@ class LocalModel:
     @property
     def name(self) -> str:
         return f"local/{self.source}"
+
+    @property
+    def version(self) -> str:
+        """With the revision that is on disk, for a hub model."""
+        return f"{self.source}@{commit[:12]}" if (commit := hub_revision(self.source)) else self.source
 
     @property
     def stand_in(self) -> bool:

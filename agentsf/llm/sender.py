@@ -16,7 +16,7 @@ from agentsf.core.options.compute import ComputeOptions
 from agentsf.core.options.llm import LLMOptions
 from agentsf.llm.budget import Budget, Hold
 from agentsf.llm.cache import ReplyCache
-from agentsf.llm.calls import Call, Completion, NoReply, Resend, Transient, Transport
+from agentsf.llm.calls import Call, Completion, Messages, NoReply, Resend, Transient, Transport
 from agentsf.llm.loop import uninterrupted
 from agentsf.llm.models import LocalModel, RemoteModel
 from agentsf.llm.usage import Usage
@@ -43,6 +43,7 @@ class Account:
         self.slots = asyncio.Semaphore(options.concurrency)
         self.turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self.noticed: set[str] = set()
+        self.held: list[Messages] | None = None  # what a dry run would have sent
         self.senders: dict[LocalModel | RemoteModel, Sender] = {}
 
 
@@ -61,11 +62,22 @@ class Sender:
         self._quiet_until = 0.0
         self._transport: Transport | None = None
 
+    def cached(self, key: str) -> Completion | None:
+        """A hub model can change under its name, so a reply from another revision does not count."""
+        found = self._account.cache.get(key)
+        if (
+            found
+            and isinstance(self._model, LocalModel)
+            and found.version not in (self._model.source, self._model.version)
+        ):
+            return None
+        return found
+
     async def complete(self, key: str, call: Call, record: Span) -> Completion:
         account = self._account
         # Identical calls take turns, so all but the first find the reply in the cache.
         async with account.turns.setdefault(key, asyncio.Lock()):
-            if completion := account.cache.get(key):
+            if completion := self.cached(key):
                 account.usage += Usage(cached_calls=1) + self._reply_usage(completion)
                 record.cached, record.cost_usd = True, 0.0
                 return completion

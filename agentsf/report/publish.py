@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from agentsf.core.errors import InputError
 from agentsf.core.storage import write_json
 from agentsf.engine.forecasting import PanelForecast
 from agentsf.evals.evaluation import Evaluation
@@ -31,7 +32,11 @@ def publish_forecast(result: PanelForecast, run: Run, report: Path | None) -> No
         store_forecast(result, run.folder)
     except OSError as error:  # the user still gets the forecast
         log.warning("Cannot store this run's forecast in %s: %s.", run.folder, error.strerror or error)
-    _publish({"verdicts": [forecast_verdict(result)]}, [forecast_sheet(result)], run, report)
+    try:
+        _publish({"verdicts": [forecast_verdict(result)]}, [forecast_sheet(result)], run, report)
+    except InputError as error:
+        result.unwritten.append(str(error))
+        run.update(status="incomplete", error=result.failures)
 
 
 def publish_score(scored: ScoredForecast, tables: Sequence[Table], run: Run, report: Path | None) -> None:

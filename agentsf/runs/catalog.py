@@ -16,7 +16,7 @@ from agentsf.core.wording import listing
 from agentsf.runs import format_1
 from agentsf.runs.store import FACTS, FORMAT, LOCK, SPANS
 
-_LIVE_FACTS = ("id", "status", "error", "seconds")
+_LIVE_FACTS = ("id", "status", "error", "seconds", "cost_usd")
 _INTERRUPTED = "It was stopped before it finished, as by Ctrl-C."
 
 
@@ -72,7 +72,8 @@ class StoredRun:
         if summary.status != "running" or live or self.is_live():  # or it took the lock in between
             return summary
         seconds = max(self._changed(SPANS) - summary.started, 0)
-        return replace(summary, status="interrupted", error="Its process ended before it finished.", seconds=seconds)
+        ended = "Its process ended before it finished."
+        return replace(summary, status="interrupted", error=ended, seconds=seconds, cost_usd=self._traced_cost())
 
     def is_live(self) -> bool:
         try:
@@ -96,6 +97,12 @@ class StoredRun:
             shutil.rmtree(self.folder)
         except OSError as error:
             raise InputError(f"Cannot delete {self.folder}: {error.strerror}.") from None
+
+    def _traced_cost(self) -> float | None:
+        try:
+            return _cost_in(self.file(SPANS))
+        except (OSError, ValueError, TypeError, KeyError):
+            return None
 
     def _changed(self, name: str) -> float:
         try:
@@ -166,6 +173,15 @@ def _summary(path: Path, id: str, _stamp: tuple[int, ...]) -> Summary:
         error=_INTERRUPTED if facts["status"] == "interrupted" else str(facts.get("error", "")),
         repeat=str(facts.get("repeat", "")),
     )
+
+
+@lru_cache(maxsize=1000)
+def _cost_in(spans: Path) -> float | None:
+    """Of the LLM calls that ended. A kill may have cut the last line short."""
+    lines = [orjson.loads(line) for line in spans.read_bytes().split(b"\n")[:-1] if b'"llm"' in line]
+    ended = [line for line in lines if line["kind"] == "llm" and "end" in line]
+    costs = [line.get("cost_usd") for line in ended if "cost_usd" in line or "outputs" in line]
+    return None if None in costs else sum(costs, 0.0)
 
 
 def _number(value: Any) -> float | None:

@@ -36,11 +36,17 @@ class Run:
         self.facts: dict[str, Any] = {"format": FORMAT, "id": folder.name}
         self._spans, self._payloads, self._writing = spans, payloads, threading.Lock()
         self._payload_bytes = 0
+        self._unrecorded = False
         self._open: set[int] = set()
 
     def update(self, **facts: Any) -> None:
         self.facts |= facts
-        write_json(self.folder / FACTS, self.facts)
+        try:
+            write_json(self.folder / FACTS, self.facts)
+        except OSError as error:  # the results matter more than their record
+            if not self._unrecorded:
+                log.warning("Cannot store this run's record in %s: %s.", self.folder, error.strerror)
+            self._unrecorded = True
 
     def record(self, span: Span) -> None:
         """A span that has ended without being seen to start, as one from a worker may, is stored whole."""

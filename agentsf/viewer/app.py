@@ -1,5 +1,6 @@
 """The viewer's routes and its guards. It answers only GET and HEAD, only to a loopback name, and only its owner."""
 
+import mimetypes
 from pathlib import Path
 
 from starlette.applications import Starlette
@@ -32,6 +33,7 @@ _HEADERS = {
 
 
 def make_app(catalog: Catalog) -> Starlette:
+    mimetypes.add_type("text/javascript", ".js")  # Windows' registry may call it plain text, which no browser runs
     page = (_STATIC / "index.html").read_text(encoding="utf-8").replace("{{ import_map }}", _IMPORT_MAP)
     routes = [
         *(Route(path, lambda _: HTMLResponse(page)) for path in _PAGES),

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from agentsf.core.arrays import Array
-from agentsf.core.devices import bf16_is_native, model_used, pick_device
+from agentsf.core.devices import bf16_is_native, model_used, pick_device, within_memory
 from agentsf.core.findings import Columns, Finding
 from agentsf.core.method import CHRONOS_ROWS, Forecast, History, Method
 from agentsf.core.options.compute import ComputeOptions
@@ -106,7 +106,8 @@ class Chronos2(Method):
         size = max(1, _BATCH_TOKENS[self._device.type] * network.patch // inputs[0].size)
         for start in range(0, len(missing), size):
             batch = missing[start : start + size]
-            found[batch] = _roll_forward(network, np.stack([inputs[index] for index in batch]), horizon)
+            with within_memory("Chronos-2"):
+                found[batch] = _roll_forward(network, np.stack([inputs[index] for index in batch]), horizon)
             advance(len(batch))
         if self._remember and missing:
             answers.keep({keys[index]: found[index] for index in missing})

@@ -12,7 +12,7 @@ from agentsf.llm.client import Request
 from agentsf.llm.local import batching
 from agentsf.llm.models import STAND_IN
 from agentsf.llm.replies import Digits, Numbers, Structured, Text
-from tests.llm.helpers import client_of
+from tests.llm.helpers import client_of, requests
 from tests.support.llm_server import real_llm
 
 TINY = {
@@ -185,3 +185,13 @@ def test_the_real_model_answers_through_an_openai_style_server():
     with real_llm(lambda _: Numbers(3)) as server:
         (answer,) = client_of(server).ask([Request("n", "Continue.", "0.1, 0.2, 0.3", Numbers(3))])
     assert answer.value.shape == (3,) and len(server.prompts) == 1
+
+
+def test_a_reply_from_another_revision_of_a_hub_model_is_asked_for_again(monkeypatch):
+    first, again, updated = client_of(), client_of(), client_of()
+    first.ask(requests(1))
+    again.ask(requests(1))
+    monkeypatch.setattr("agentsf.llm.models.hub_revision", lambda _: "another")
+    updated.ask(requests(1))
+    assert "@" in first.usage.model_version
+    assert (first.usage.calls, again.usage.calls, updated.usage.calls) == (1, 0, 1)

@@ -34,7 +34,7 @@ class EvaluationOptions(SplitOptions):
     predictions: bool = option(False, "Keep every prediction under the long protocol too.")
     seeds: Many[int] = option((), "Repeat each method with these seeds.", least=0, metavar="0,1,2")
     quote: bool = option(False, "Show the papers' own figures as well, marked as quoted.")
-    dry_run: bool = option(False, "Show the LLM calls, tokens and cost that the run needs, and stop.")
+    dry_run: bool = option(False, "Show the LLM calls, tokens and cost that the run needs, and one prompt.")
 
     def __post_init__(self) -> None:
         super().__post_init__()

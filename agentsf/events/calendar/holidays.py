@@ -2,12 +2,14 @@
 
 import re
 import warnings
+from collections import Counter
 from datetime import date
 from functools import lru_cache
 
 from agentsf.core.calendar import DAY
 from agentsf.core.edits import Edit, Source
 from agentsf.core.errors import InputError, unknown_name
+from agentsf.core.wording import counted, listing
 
 # What marks a holiday's day off as moved or estimated. Without it, the day is one kind with its precedents.
 _MOVED = re.compile(
@@ -39,6 +41,20 @@ def holidays_of(region: str, first_year: int, last_year: int) -> dict[date, list
     with warnings.catch_warnings(action="ignore"):  # of years for which a lunar calendar is only estimated
         found = holidays.country_holidays(country, subdiv=part or None, years=years, language="en_US")
     return {day: [_MOVED.sub("", name) for name in found.get_list(day)] for day in sorted(found)}
+
+
+def regional_hint(region: str, year: int) -> list[str]:
+    """A sentence, if a whole country lacks holidays that most of its parts keep, as GB lacks Easter Monday."""
+    import holidays
+
+    parts, own = holidays.list_supported_countries().get(region, []), holidays_of(region, year, year)
+    kept = Counter(day for part in parts for day in holidays_of(f"{region}-{part}", year, year) if day not in own)
+    if not (missing := sum(count > len(parts) / 2 for count in kept.values())):
+        return []
+    examples = listing([f"{region}-{part}" for part in parts], 4)
+    return [
+        f"--holidays {region} lacks {counted(missing, 'holiday')} that most of its parts keep. Name one: {examples}."
+    ]
 
 
 def holiday_edits(region: str, first_year: int, last_year: int) -> list[Edit]:

@@ -22,6 +22,7 @@ class Tokens:
         load_config = partial(AutoConfig.from_pretrained, trust_remote_code=False)
         config = load_pretrained(load_config, model.source, remedy=LOCAL_REMEDY)
         self._tokenizer = load_pretrained(_load_tokenizer, model.source, remedy=LOCAL_REMEDY)
+        self.version = model.version
         self.traits = Traits(
             chat=bool(self._tokenizer.chat_template),
             splits_digits=len(self.encode("1234567890")) >= 10,

@@ -10,8 +10,8 @@ from typing import Any
 import torch
 from transformers import AutoModelForCausalLM, GenerationConfig
 
-from agentsf.core.devices import bf16_is_native, pick_device
-from agentsf.core.errors import AgentsfError, SetupError
+from agentsf.core.devices import bf16_is_native, is_out_of_memory, out_of_memory, pick_device, within_memory
+from agentsf.core.errors import AgentsfError
 from agentsf.core.linear import Linear
 from agentsf.core.pretrained import load_pretrained, quiet_transformers
 from agentsf.llm.calls import Call, Completion
@@ -101,14 +101,13 @@ class LocalTransport:
                     running.fail(self._explained(error))
 
     def _explained(self, error: Exception) -> Exception:
-        if isinstance(error, torch.OutOfMemoryError | MemoryError):
-            return SetupError(f"{self._tokens.source} ran out of memory. Use a smaller model.")
-        return error
+        return out_of_memory(self._tokens.source) if is_out_of_memory(error) else error
 
 
 def load_local(model: LocalModel, device_name: str) -> LocalTransport:
     device = pick_device(device_name)
-    return _shared(model, device, torch.bfloat16 if bf16_is_native(device) else torch.float32)
+    with within_memory(model.source):
+        return _shared(model, device, torch.bfloat16 if bf16_is_native(device) else torch.float32)
 
 
 _shared = lru_cache(maxsize=2)(LocalTransport)  # a process keeps its models between runs

@@ -85,7 +85,7 @@ class Writer:
     def completion(self) -> Completion:
         return Completion(
             text=self._written.decode(errors="replace"),
-            version=self._tokens.source,
+            version=self._tokens.version,
             tokens_in=self.prompt_length,
             tokens_out=len(self.ids) - self.prompt_length,
             cut_off=not self._matcher.is_accepting(),
