@@ -21,15 +21,24 @@ class Evidence:
     lessons: Lessons
     attempts: Sequence[Attempt]  # made with those lessons, or with lists close to them
     effects: Mapping[str, float] | None = None  # each lesson tried, and its change to the error: invites edits
+    rules: Mapping[str, float] | None = None  # those that lower the error, and by how much: invites rules
+    visit: int = 0  # how often the refiner has been asked before
 
     @property
     def worst(self) -> Attempt:
         return max(self.attempts, key=lambda attempt: (not attempt.forecast.fallback, attempt.error))
 
+    def poorer(self, count: int) -> list[Attempt]:
+        """From the worse half, and others at each visit, so that one outlier does not teach every lesson."""
+        ranked = sorted(self.attempts, key=lambda attempt: (bool(attempt.forecast.fallback), -attempt.error))
+        half = ranked[: max(count, len(ranked) // 2)]
+        return [half[(self.visit * count + n) % len(half)] for n in range(min(count, len(half)))]
+
 
 def bias_by_step(attempts: Sequence[Attempt]) -> Array:
-    """The mean of forecast minus truth."""
-    return np.ma.masked_invalid([attempt.guess - attempt.truth for attempt in attempts]).mean(axis=0).filled(np.nan)
+    """The median of forecast minus truth, which one outlier cannot rule."""
+    misses = np.ma.masked_invalid([attempt.guess - attempt.truth for attempt in attempts])
+    return np.ma.median(misses, axis=0).filled(np.nan)
 
 
 def shared_faults(attempts: Sequence[Attempt]) -> dict[str, int]:
@@ -47,7 +56,8 @@ def _faults(attempt: Attempt) -> list[str]:
     found = {
         "too high": bias > size / 2,
         "too low": bias < -size / 2,
-        "too smooth": guess.std() < truth.std() / 1.5,
+        # The best forecast is smoother than the truth, so this is a fault only if a wider swing would have been closer.
+        "too flat": np.mean((guess - guess.mean()) * truth) > 1.5 * guess.var() > 0,
         "too volatile": guess.std() > truth.std() * 1.5,
         "heading the wrong way": (guess.mean() - last) * (truth.mean() - last) < 0,
         "starting with a jump": abs(guess[0] - last) > 2 * abs(truth[0] - last) + 0.25,

@@ -17,7 +17,9 @@ from agentsf.llm.replies import Text
 from agentsf.memory.segments import Segments, similarity_vectors, spread_starts, variables
 from agentsf.memory.store import BATCH, Hit, SegmentStore
 
-_DESCRIPTION_WORDS = 40
+_DESCRIPTION_WORDS = 35  # that the prompt asks for
+_MOST_WORDS = 60  # that are read
+SIMILAR = 0.3  # the least correlation at which a segment is worth recalling
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,18 @@ class MemoryBank:
     """The built-in retriever. It holds `size` segments of each series' training part, or with None all of them."""
 
     def __init__(
-        self, prompter: Prompter, history: History, *, size: int | None, top_k: int, multivariate: bool, owner: str = ""
+        self,
+        prompter: Prompter,
+        history: History,
+        *,
+        size: int | None,
+        top_k: int,
+        multivariate: bool,
+        least_score: float = -np.inf,
+        describes: bool = True,
+        owner: str = "",
     ) -> None:
+        self._least_score, self._describes = least_score, describes
         self._prompter, self._name, self._context = prompter, history.name + owner, history.context
         self._size, self._top_k, self._multivariate = size, 0 if size == 0 else top_k, multivariate
         self._apart = max(1, history.context // 4)
@@ -44,11 +56,11 @@ class MemoryBank:
 
     def recall(self, tasks: Sequence[Task]) -> list[tuple[Memory, ...]]:
         found = self._search(tasks)
-        descriptions = self._describe([match for matches in found for match in matches])
+        descriptions = self._describe([match for matches in found for match in matches]) if self._describes else {}
         recalled = []
         for task, matches in zip(tasks, found, strict=True):
             memories = tuple(
-                Memory(m.start, m.hit.score, m.segment, m.hit.future, descriptions[m.hit.id]) for m in matches
+                Memory(m.start, m.hit.score, m.segment, m.hit.future, descriptions.get(m.hit.id, "")) for m in matches
             )
             recalled.append(trace_recall(task, memories))
         return recalled
@@ -56,7 +68,7 @@ class MemoryBank:
     def distinct_memories(self, tasks: Sequence[Task]) -> int:
         """How many descriptions these tasks need, stored already or not."""
         try:
-            return len({match.hit.id for matches in self._search(tasks) for match in matches})
+            return len({match.hit.id for matches in self._search(tasks) for match in matches}) * self._describes
         finally:
             self.close()
 
@@ -65,7 +77,7 @@ class MemoryBank:
             store.close()
 
     def estimate_usage(self, sample: Task, tasks: int, series: int) -> UsageEstimate:
-        most = tasks * self._top_k
+        most = tasks * self._top_k * self._describes
         request = self._request(sample.context, np.resize(sample.context, sample.window.horizon))
         return self._prompter.estimate_usage(request) * (most if self._size is None else min(most, self._size * series))
 
@@ -97,6 +109,7 @@ class MemoryBank:
                 found[place] = [
                     _Match(store, hit, admitted[hit.id], shape.round(3))
                     for hit, shape in zip(chosen, shapes, strict=True)
+                    if _rank(hit) >= self._least_score
                 ]
         return found
 
@@ -146,15 +159,20 @@ class MemoryBank:
         new = {match.hit.id: match for match in found if not known[match.hit.id]}
         requests = [self._request(match.segment, match.hit.future) for match in new.values()]
         for id, answer in zip(new, self._prompter.llm.ask(requests), strict=True):
-            known[id] = answer.value or ""
+            known[id] = _whole_sentences(answer.value or "")
         for store in self._stores.values():
             store.describe(writer, {id: known[id] for id in new if new[id].store is store and known[id]})
         return known
 
     def _request(self, segment: Array, future: Array) -> Request[str]:
         return self._prompter.request(
-            "memory", "Describing memories", Text(_DESCRIPTION_WORDS), segment=segment, future=future
+            "memory", "Describing memories", Text(_MOST_WORDS), segment=segment, future=future, words=_DESCRIPTION_WORDS
         )
+
+
+def _whole_sentences(text: str) -> str:
+    """Without a last sentence that the word limit cut."""
+    return text[: text.rindex(". ") + 1] if ". " in text and not text.endswith(".") else text
 
 
 def _rank(hit: Hit) -> float:

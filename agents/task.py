@@ -6,9 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from agentsf.agents.cycles import Cycles
 from agentsf.core.arrays import Array, centre_and_scale
 from agentsf.core.edits import Applied
 from agentsf.core.method import Forecast
+from agentsf.core.own_metric import OwnMetric
 from agentsf.core.past import PastWindow
 from agentsf.core.series import Window
 from agentsf.runs.trace import span
@@ -25,6 +27,11 @@ class Task:
     anchor: Array | None = None
     tools: Mapping[str, Array] = field(default_factory=dict)  # the forecasts behind the anchor
     edits: Sequence[Applied] = ()  # those that the anchor already holds
+    metric: OwnMetric | None = None  # what a forecast of it is judged by, if the user chose
+
+    @cached_property
+    def cycles(self) -> Cycles:
+        return Cycles(self.window)
 
     @cached_property
     def context(self) -> Array:
@@ -109,5 +116,9 @@ class Attempt:
 
     @cached_property
     def error(self) -> float:
-        """MAE in context deviations. It doubles for a fallback, so a prompt gains nothing by garbling replies."""
-        return float(np.nanmean(np.abs(self.guess - self.truth))) * (2 if self.forecast.fallback else 1)
+        """The user's metric, or MAE in context deviations. It doubles for a fallback, so garbling gains nothing."""
+        if metric := self.case.task.metric:
+            error = metric.of(self.case.past.truth, self.forecast.mean)
+        else:
+            error = float(np.nanmean(np.abs(self.guess - self.truth)))
+        return error * (2 if self.forecast.fallback else 1)

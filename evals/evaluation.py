@@ -13,6 +13,7 @@ from agentsf.core.errors import AgentsfError, BudgetError, InputError, SetupErro
 from agentsf.core.findings import Finding, traced
 from agentsf.core.method import UsageEstimate
 from agentsf.core.options.settings import Settings
+from agentsf.core.own_metric import OwnMetric
 from agentsf.data.files import Source
 from agentsf.data.limits import check_horizon
 from agentsf.engine.entries import Entry, llm_findings, method_of, method_span, method_without_llm
@@ -92,6 +93,7 @@ def plan_datasets(sources: Sequence[Source], settings: Settings) -> list[Plan]:
         protocol = protocol_for(name, settings)
         horizons = tuple(sorted(set(settings.evaluation.horizons or protocol.default_horizons(name))))
         check_horizon(horizons[-1])
+        OwnMetric.given(settings.evaluation.metric, horizons)
         panel = open_source(source, settings, horizons[-1], protocol)
         if any(plan.panel.name == panel.name for plan in plans):
             if name:

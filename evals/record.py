@@ -110,6 +110,8 @@ def _shown(name: str, value: Any) -> Any:
         return [_shown(name, item) for item in value]
     if isinstance(value, Method):
         return f"{type(value).__module__}:{type(value).__name__}"
+    if name == "metric" and hasattr(value, "__name__"):
+        return f"{value.__module__}:{value.__name__}"
     if isinstance(value, ArrowTable):
         return "FRAME"
     if isinstance(value, float) and value.is_integer():

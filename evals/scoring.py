@@ -15,6 +15,26 @@ Result = tuple[Job, JobOutcome]
 
 WINDOW_KEY = ["unique_id", "origin"]
 _COMPARISON = ["skill", "gap", "gap_lo", "gap_hi", "winner"]
+_NAMES = [
+    "dataset",
+    "method",
+    "horizon",
+    "llm",
+    "variant",
+    "seed",
+    "label",
+    "windows",
+    "fallbacks",
+    "rows_seen",
+    "error",
+]
+_SUMMARY = ["stand_in", "seeds", "mse_spread", "seconds", *Usage().as_dict()]
+
+
+def own_column(job: Job) -> str | None:
+    """The column of the user's own metric: its name, unless the tables use that."""
+    name = job.metric.name if job.metric else None
+    return f"own_{name}" if name in (*METRICS, *_COMPARISON, *WINDOW_KEY, *_NAMES, *_SUMMARY) else name
 
 
 def keep_common_windows(results: Sequence[Result]) -> None:
@@ -57,7 +77,8 @@ def summary_table(results: Sequence[Result], metrics: pd.DataFrame) -> pd.DataFr
     for (dataset, label), scores in metrics.groupby(["dataset", "label"], sort=False):
         own = [(job, o) for job, o in results if (job.plan.panel.name, job.entry.label) == (dataset, label)]
         entry, usage = own[0][0].entry, sum((outcome.usage for _, outcome in own), Usage())
-        by_seed = scores.groupby("seed")[list(METRICS)].agg(lambda values: values.mean(skipna=False))
+        names = [*METRICS, *filter(None, [own_column(own[0][0])])]
+        by_seed = scores.groupby("seed")[names].agg(lambda values: values.mean(skipna=False))
         counts = scores[["windows", "fallbacks"]].max()
         rows.append(
             {"dataset": dataset, "label": label, "method": entry.name, "llm": entry.llm}
@@ -125,17 +146,22 @@ def fold_losses(plan: Plan, results: Sequence[Result], horizons: Sequence[int]) 
 def _scores(losses: pd.DataFrame, by: list[str], *, joint: bool = False) -> pd.DataFrame:
     windows = losses.groupby([*by, "origin"], sort=False)["fallback"].any().reset_index() if joint else losses
     counts = windows.groupby(by, sort=False)["fallback"].agg(windows="size", fallbacks="sum").reset_index()
-    return summarise(losses, by).merge(counts, on=by)
+    scores = summarise(losses, by)
+    if "own" in losses:
+        scores = scores.merge(losses.groupby(by)["own"].mean().reset_index(), on=by)
+    return scores.merge(counts, on=by)
 
 
 def _no_scores(job: Job) -> pd.DataFrame:
-    return pd.DataFrame({"horizon": job.horizons, **dict.fromkeys(METRICS, np.nan), "windows": 0, "fallbacks": 0})
+    names = [*METRICS, "own"] if job.metric else METRICS
+    return pd.DataFrame({"horizon": job.horizons, **dict.fromkeys(names, np.nan), "windows": 0, "fallbacks": 0})
 
 
 def _named(scores: pd.DataFrame, job: Job) -> pd.DataFrame:
     entry = job.entry
     who = {"llm": entry.llm, "variant": entry.variant, "seed": entry.seed}
     table = scores.assign(dataset=job.plan.panel.name, method=entry.name, label=entry.label, **who)
+    table = table.rename(columns={"own": own_column(job)})
     first = ["dataset", "method", "horizon", *who]
     return table[[*first, *table.columns.drop(first)]]
 

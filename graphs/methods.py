@@ -1,14 +1,12 @@
 """Builds a method from its name, or finds the user's own. Its libraries load only then."""
 
-import sys
 from collections.abc import Sequence
-from importlib import import_module
-from pathlib import Path
 from pkgutil import resolve_name
 
 from agentsf.core.errors import InputError, unknown_name
 from agentsf.core.method import Method
 from agentsf.core.method_table import METHODS, OWN, MethodSpec
+from agentsf.core.own_code import load_own
 from agentsf.graphs.resources import Resources
 
 
@@ -48,15 +46,7 @@ def tools_by_name(tools: Sequence[str | Method]) -> dict[str, str | Method]:
 
 
 def _users_class(path: str) -> type[Method]:
-    module, _, name = path.partition(":")
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
-    try:
-        found = getattr(import_module(module), name)
-    except (ImportError, AttributeError, ValueError, SyntaxError) as error:
-        raise InputError(
-            f"Cannot load the method {path!r}: {error}. Its module must be installed, or in the current folder."
-        ) from None
+    found = load_own(path, "method")
     if not (isinstance(found, type) and issubclass(found, Method)):
         raise InputError(f"{path!r} is not a subclass of agentsf.Method.")
     return found

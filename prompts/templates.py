@@ -47,6 +47,10 @@ class Templates:
     def source(self, template: str) -> str:
         return self._path(template).read_text("utf-8-sig")
 
+    def replaces(self, agent: str) -> bool:
+        """Whether the user has their own copy of any of this agent's templates."""
+        return any(self._path(f"{agent}/{name}").parent.parent != BUILT_IN for name in _names(BUILT_IN / agent))
+
     def _path(self, template: str) -> Path:
         return next(path for folder in self._folders if (path := folder / f"{template}.jinja").is_file())
 

@@ -1,8 +1,8 @@
 """The RAGPOT paper's lesson policy."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from agentsf.agents.lessons.search import Round, Search, Steps, with_lessons
+from agentsf.agents.lessons.search import Search, Steps, with_lessons
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class AppendPolicy:
             if error < least:
                 least, search.kept = error, lessons
             previous = search.rounds[-1].practice_error if search.rounds else None
-            search.rounds.append(Round(search.calls, lessons, practice, check))
+            search.note(lessons, checked=True)
 
             if done:
                 return "refiner done"
@@ -30,7 +30,7 @@ class AppendPolicy:
                 return "converged"
             if len(search.rounds) >= self.rounds:
                 return "round limit"
-            advice = yield search.evidence(lessons)
+            advice = yield replace(search.evidence(lessons), visit=len(search.rounds) - 1)
             longer, done = with_lessons(lessons, advice.add), advice.done
             if longer == lessons:
                 return "refiner done" if done else "converged"

@@ -10,6 +10,7 @@ from statistics import NormalDist
 
 import numpy as np
 
+from agentsf.agents.lessons.conditions import applying
 from agentsf.agents.lessons.search import Trial
 from agentsf.agents.task import Attempt, Lessons
 from agentsf.core.arrays import Array
@@ -25,7 +26,7 @@ class LessonEffects:
     """A Bayesian linear model of the lessons, with the sizes of effects and noise that make the attempts likeliest."""
 
     def __init__(self, lessons: Sequence[str], attempts: Mapping[Trial, Attempt], *, trusted: Lessons = ()) -> None:
-        self.lessons = list(lessons)
+        self.lessons, attempts = list(lessons), _as_applied(attempts)
         prior = np.where(self._indicator(trusted), _TRUSTED_MEAN, _PRIOR_MEAN)
         cases = {case: index for index, case in enumerate(dict.fromkeys(case for _, case in attempts))}
         in_case = np.eye(len(cases))[[cases[case] for _, case in attempts]]
@@ -45,6 +46,11 @@ class LessonEffects:
         self.mean: Array = prior + axes @ (pull / damped)
         self._root = axes * (noise / np.sqrt(damped))
 
+    @property
+    def reach(self) -> float:
+        """The largest effect, for good or ill, that any lesson may well have."""
+        return float((np.abs(self.mean) + np.linalg.norm(self._root, axis=1)).max(initial=0))
+
     def draw(self, rng: np.random.Generator) -> Array:
         """Effects that the evidence allows."""
         return self.mean + self._root @ rng.normal(size=len(self.lessons))
@@ -63,12 +69,17 @@ class LessonEffects:
 
 def ignored_lessons(attempts: Mapping[Trial, Attempt]) -> set[str]:
     """Lessons whose removal has left the error exactly as it was, each of the several times that it was tried."""
-    unchanged = defaultdict(list)
+    unchanged, attempts = defaultdict(list), _as_applied(attempts)
     for (lessons, case), attempt in attempts.items():
         for lesson in lessons:
             if without := attempts.get((tuple(other for other in lessons if other != lesson), case)):
                 unchanged[lesson].append(without.error == attempt.error)
     return {lesson for lesson, times in unchanged.items() if len(times) > 1 and all(times)}
+
+
+def _as_applied(attempts: Mapping[Trial, Attempt]) -> dict[Trial, Attempt]:
+    """A window says nothing about a lesson whose condition it does not meet."""
+    return {(applying(lessons, case.task), case): attempt for (lessons, case), attempt in attempts.items()}
 
 
 def _likeliest_sizes(strengths: Array, pull: Array, total: float, freedom: int) -> tuple[float, float]:

@@ -6,6 +6,7 @@ from statistics import fmean
 
 from typing_extensions import TypedDict
 
+from agentsf.agents.lessons.conditions import applying
 from agentsf.agents.lessons.search import Search
 from agentsf.agents.task import Case, Lessons
 
@@ -44,14 +45,17 @@ class Measurements:
         for prompt in self._errors:
             for lesson in prompt:
                 pairs[lesson].append((prompt, prompt - {lesson}))
-        return [{"text": text, "measured": self._measured(pairs[text])} for text in self._lessons]
+        return [{"text": text, "measured": self._measured(pairs[text], (text,))} for text in self._lessons]
 
-    def _measured(self, pairs: Sequence[tuple[frozenset[str], frozenset[str]]]) -> Measured | None:
+    def _measured(
+        self, pairs: Sequence[tuple[frozenset[str], frozenset[str]]], needed: Lessons = ()
+    ) -> Measured | None:
+        """Only on the windows that meet the conditions of the `needed` lessons."""
         by_window = defaultdict(list)
         for changed, plain in pairs:
             without = self._errors.get(plain, {})
             for case, error in self._errors.get(changed, {}).items():
-                if case in without:
+                if case in without and applying(needed, case.task) == needed:
                     by_window[case].append((error, without[case]))
         if not by_window:
             return None

@@ -19,7 +19,7 @@ from agentsf.events.recurrence import check_recurrence
 
 _HEADER = """\
 Lessons for agentsf's forecaster. Reuse them with --prompt. You may reword, add or delete lessons and rules.
-Errors are MAE in deviations of each window's context, on windows that neither taught nor chose the lessons.
+Errors are from windows that neither taught nor chose the lessons: `metric`, or MAE in deviations of each context.
 `effect` is the change in that error from including the lesson, so -0.1 is a tenth less than without it."""
 
 
@@ -68,6 +68,7 @@ class SavedPrompt(_Strict):
     horizon: int = Field(ge=1)
     dataset: str = ""
     llm: str = ""
+    metric: str | None = None  # the name of the user's own
     learned_until: int | str | None = None  # the last date, or step number, that taught or chose the lessons
     held_out: HeldOut | None = None
     lessons: list[SavedLesson] = Field(default=[], max_length=100)

@@ -4,19 +4,22 @@ import math
 from collections import Counter
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 
 from agentsf.agents.evidence import Evidence
+from agentsf.agents.lessons.conditions import applying
 from agentsf.agents.lessons.effects import LessonEffects, ignored_lessons
-from agentsf.agents.lessons.search import MOST_LESSONS, Round, Search, Steps, Trial, with_lessons
+from agentsf.agents.lessons.search import MOST_LESSONS, Search, Steps, Trial, with_lessons
 from agentsf.agents.refiner import Advice
 from agentsf.agents.task import Attempt, Case, Lessons
 from agentsf.core.arrays import Array
 
 _WORTH = 0.01  # the share of the error that a lesson must remove to earn its place
 _AUDITS = 4  # windows on which each verdict is checked, once the refiner has nothing new
-_SHOWN = 6  # attempts that the refiner sees
+_PATIENCE, _PROMISE = 40, 0.035  # after this many calls, a race in which no lesson matters this much is over
+_HEATS = 6  # of the final, after each of which a list may be out
 _OPENING = 3  # attempts of the starting prompt before the refiner is first asked
 _MOST_DRY_SPELLS = 3  # visits in a row on which the refiner offers nothing new
 
@@ -27,6 +30,7 @@ class RacePolicy:
 
     calls: int = 64  # if the search sets no limit
     rivals: int = 4  # lists tried on each window
+    shown: int = 6  # attempts that the refiner sees
     final_share: float = 0.25
     lost: float = 0.15  # a list with less chance of beating the leader is out
     proof: float = 0.95  # the chance of beating the starting prompt that a list needs to replace it
@@ -52,6 +56,8 @@ class _Race:
         self._family = {lesson: lesson for lesson in search.start}  # a list takes one wording from each
         final_calls = min(policy.final_share * search.most_calls, 3 * len(search.check))
         self._last_call = search.most_calls - final_calls
+        self._heat_size = max(1, math.ceil(final_calls / 3 / _HEATS))
+        self._first_call, self._visits = search.calls, 0
 
     def explore(self) -> Steps:
         search, policy = self._search, self._policy
@@ -63,7 +69,7 @@ class _Race:
             calls_before, suggested = search.calls, []
             if dry_spells < _MOST_DRY_SPELLS and not done:
                 advice = yield from self._consult()
-                suggested, done = self._take(advice), advice.done and not advice.add
+                suggested, done = self._take(advice), advice.done
                 dry_spells = 0 if suggested else dry_spells + 1
                 self._update()
             if len(rivals := self._rivals(suggested or self._audits())) > 1:
@@ -76,6 +82,8 @@ class _Race:
             self._note()
             if search.calls == calls_before:
                 return "refiner done" if done else "converged"
+            if search.calls - self._first_call >= _PATIENCE and self._effects.reach < _PROMISE:
+                return "converged"
         return "budget"
 
     def final(self) -> Generator[Sequence[Trial], Advice, None]:
@@ -83,11 +91,9 @@ class _Race:
         surer = tuple(lesson for lesson in self._leader if self._effects.chance_better((lesson,), ()) >= 0.8)
         finalists = [lessons for lessons in dict.fromkeys([self._leader, surer]) if lessons != start]
         raced: list[Case] = []
-        for case in search.check:
-            if not finalists or search.calls + len(finalists) + 1 > search.most_calls:
-                break
-            yield [(lessons, case) for lessons in (start, *finalists)]
-            raced.append(case)
+        while finalists and (heat := self._heat([start, *finalists], search.check[len(raced) :])):
+            yield [(lessons, case) for case in heat for lessons in (start, *finalists)]
+            raced += heat
             self._update()
             best = min([start, *finalists], key=lambda lessons: self._effects.change(lessons, start))
             finalists = [
@@ -103,17 +109,24 @@ class _Race:
         search.kept = self._leader = min(
             proven, key=lambda lessons: self._effects.change(lessons, start) + _WORTH * len(lessons), default=start
         )
-        self._note(float(search.errors(search.kept, raced).mean()) if raced else None)
+        search.note(search.kept, checked=bool(raced))
+
+    def _heat(self, lists: Sequence[Lessons], cases: Sequence[Case]) -> list[Case]:
+        """The next few cases that the budget covers. Their calls go out together."""
+        search, cases = self._search, cases[: self._heat_size]
+        calls = accumulate(sum(not search.outcome(lessons, case) for lessons in lists) for case in cases)
+        return [case for case, total in zip(cases, calls, strict=True) if search.calls + total <= search.most_calls]
 
     def _consult(self) -> Generator[Sequence[Trial] | Evidence, Advice, Advice]:
         """Show the refiner the latest attempts of the lists nearest the leader."""
         search, leader = self._search, self._leader
-        newest_first = list(search.attempts)[::-1]
+        newest_first = [trial for trial in reversed(search.attempts) if trial[1] not in search.check]
         nearest: dict[Case, Attempt] = {}
         for lessons, case in sorted(newest_first, key=lambda trial: len(set(trial[0]) ^ set(leader))):
             nearest.setdefault(case, search.attempts[lessons, case])
         effects = dict(zip(self._lessons, np.expm1(self._effects.mean).tolist(), strict=True))
-        return (yield Evidence(leader, list(nearest.values())[:_SHOWN], effects))
+        self._visits += 1
+        return (yield Evidence(leader, list(nearest.values())[: self._policy.shown], effects, visit=self._visits - 1))
 
     def _take(self, advice: Advice) -> list[Lessons]:
         """Enter the new lessons, and return the lists that the advice points to."""
@@ -122,7 +135,8 @@ class _Race:
             for lesson in with_lessons(tuple(self._lessons), [text], most=math.inf)[len(self._lessons) :]:
                 self._lessons.append(lesson)
                 self._family[lesson] = self._family.get(old or "", lesson)
-                suggested.append((*[kept for kept in leader if kept != old][: MOST_LESSONS - 1], lesson))
+                if self._cases_for(lesson):
+                    suggested.append((*[kept for kept in leader if kept != old][: MOST_LESSONS - 1], lesson))
         return suggested + [tuple(kept for kept in leader if kept != old) for old in advice.drop if old in leader]
 
     def _rivals(self, suggested: Sequence[Lessons]) -> list[Lessons]:
@@ -140,23 +154,29 @@ class _Race:
     def _audits(self) -> list[Lessons]:
         """The leader with one lesson put in or left out, where few windows have so far compared the two."""
         leader, tried = self._leader, self._search.attempts
-        toggled = [
-            tuple(other for other in self._lessons if (other in leader) != (other == lesson))
-            for lesson in self._lessons
-        ]
-        compared = {
-            rival: sum((leader, case) in tried and (rival, case) in tried for case in self._search.practice)
-            for rival in toggled
-            if len({self._family[lesson] for lesson in rival}) == len(rival) <= MOST_LESSONS
-        }
-        due = min(_AUDITS, len(self._search.practice))
-        return sorted((rival for rival in compared if compared[rival] < due), key=compared.__getitem__)
+        compared = {}
+        for lesson in self._lessons:
+            rival = tuple(other for other in self._lessons if (other in leader) != (other == lesson))
+            cases = self._cases_for(lesson)
+            times = sum((leader, case) in tried and (rival, case) in tried for case in cases)
+            allowed = len({self._family[other] for other in rival}) == len(rival) <= MOST_LESSONS
+            if allowed and times < min(_AUDITS, len(cases)):
+                compared[rival] = times
+        return sorted(compared, key=compared.__getitem__)
+
+    def _cases_for(self, lesson: str) -> list[Case]:
+        return [case for case in self._search.practice if applying((lesson,), case.task)]
 
     def _next_trials(self, rivals: Sequence[Lessons]) -> list[Trial]:
-        """The rivals on the least used window that has something new to say."""
+        """The rivals on the least used window that tells the most of them apart, and has something new to say."""
         used, cases = Counter(case for _, case in self._search.attempts), self._search.practice
-        fresh = [case for case in cases if any((lessons, case) not in self._search.attempts for lessons in rivals)]
-        return [(lessons, min(fresh, key=used.__getitem__)) for lessons in rivals] if fresh else []
+        apart = {
+            case: len({applying(lessons, case.task) for lessons in rivals})
+            for case in cases
+            if any((lessons, case) not in self._search.attempts for lessons in rivals)
+        }
+        case = min(apart, key=lambda case: (-apart[case], used[case]), default=None)
+        return [(lessons, case) for lessons in rivals] if case and apart[case] > 1 else []
 
     def _best_under(self, effects: Array) -> Lessons:
         chosen: dict[str, int] = {}
@@ -170,8 +190,7 @@ class _Race:
         self._ignored = ignored_lessons(self._search.attempts)
         self._leader = self._best_under(self._effects.mean)
 
-    def _note(self, check_error: float | None = None) -> None:
-        search = self._search
-        start_error = search.errors(search.start, search.practice[:_OPENING]).mean()
-        estimate = start_error * math.exp(self._effects.change(self._leader, search.start))
-        search.rounds.append(Round(search.calls, self._leader, float(estimate), check_error))
+    def _note(self) -> None:
+        rounds = self._search.rounds
+        if not (rounds and rounds[-1].calls == self._search.calls):
+            self._search.note(self._leader)

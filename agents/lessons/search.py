@@ -3,11 +3,13 @@
 import re
 from collections.abc import Generator, Iterable, Sequence
 from dataclasses import dataclass, field
+from statistics import fmean
 from typing import Literal, Protocol
 
 import numpy as np
 
 from agentsf.agents.evidence import Evidence
+from agentsf.agents.lessons.rules import shown, with_rules
 from agentsf.agents.refiner import Advice
 from agentsf.agents.task import Attempt, Case, Lessons
 from agentsf.core.arrays import Array
@@ -21,7 +23,7 @@ Steps = Generator[Sequence[Trial] | Evidence, Advice, StopReason]
 
 @dataclass(frozen=True)
 class Round:
-    """One point of the learning curve. Both errors come from windows that the search used, and may be estimates."""
+    """One point of the learning curve. Its errors are measured, on windows that the search used."""
 
     calls: int
     lessons: Lessons
@@ -42,6 +44,7 @@ class Search:
     most_calls: float = float("inf")
     calls: int = 0  # cached ones too, so that a resumed search takes the same path
     attempts: dict[Trial, Attempt] = field(default_factory=dict)
+    replies: dict[Trial, Attempt] = field(default_factory=dict)  # paid for, by the lessons in their prompts
     rounds: list[Round] = field(default_factory=list)
     kept: Lessons = field(init=False)
     stop: StopReason | None = None
@@ -50,7 +53,29 @@ class Search:
         self.kept = self.start
 
     def errors(self, lessons: Lessons, cases: Sequence[Case]) -> Array:
-        return np.array([self.attempts[lessons, case].error for case in cases])
+        return np.array([(self.outcome(lessons, case) or self.attempts[lessons, case]).error for case in cases])
+
+    def outcome(self, lessons: Lessons, case: Case) -> Attempt | None:
+        """The attempt that these lessons make, if it needs no further call."""
+        reply = self.replies.get((shown(lessons, case.task), case))
+        forecast = reply and with_rules(reply.forecast, lessons, case.task)
+        return Attempt(case, forecast) if reply and forecast and forecast is not reply.forecast else reply
+
+    def enter(self, trials: Iterable[Trial]) -> None:
+        """Record those that need no further call."""
+        for trial in trials:
+            if trial not in self.attempts and (attempt := self.outcome(*trial)):
+                self.attempts[trial] = attempt
+
+    def note(self, lessons: Lessons, *, checked: bool = False) -> None:
+        """Add a point to the curve, unless these lessons have yet to forecast a window."""
+        self.enter((lessons, case) for case in (*self.practice, *self.check))
+        practice, check = (
+            [self.attempts[lessons, case].error for case in cases if (lessons, case) in self.attempts]
+            for cases in (self.practice, self.check if checked else ())
+        )
+        if practice or check:
+            self.rounds.append(Round(self.calls, lessons, fmean(practice or check), fmean(check) if check else None))
 
     def evidence(self, lessons: Lessons) -> Evidence:
         tried = [self.attempts[lessons, case] for case in self.practice if (lessons, case) in self.attempts]

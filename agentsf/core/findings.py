@@ -212,6 +212,7 @@ class LessonSearch(Finding):
     stop: str | None = None
     rounds: Sequence[Mapping[str, Any]] = ()
     tried: Sequence[Mapping[str, Any]] = ()  # every lesson, kept or not, with what it did to the error
+    metric: str | None = None  # the name of the user's own, if the errors are in it
 
     def merged(self, other: Self) -> Self | None:
         if not self.refine == other.refine == "rolling":

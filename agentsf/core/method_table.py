@@ -24,7 +24,7 @@ class MethodSpec:
     offered: bool = False  # whether --tools auto may add it
     short_series_share: float | None = None  # its starting share as a named tool on short series, where it is proven
     forms: tuple[str, ...] = ()  # a prompt baseline's, for --variant; the first is the default
-    extras: tuple[str, ...] = ()  # additions to its last form, for --variant
+    extras: tuple[str, ...] = ()  # changes to its last or only form, for --variant
     label: str = ""  # what results say in place of its form
 
     @property
@@ -45,7 +45,8 @@ class MethodSpec:
         return self.reads("prompt", with_llm=True)
 
     def reads(self, option: str, *, with_llm: bool) -> bool:
-        implied = {"llm": self.llm != "never", "variant": len(self.forms) > 1} | dict.fromkeys(_TRAINING, self.trains)
+        implied = {"llm": self.llm != "never", "variant": bool(self.forms[1:] + self.extras)}
+        implied |= dict.fromkeys(_TRAINING, self.trains)
         return option in self.options or (with_llm and option in self.options_with_llm) or implied.get(option, False)
 
 
@@ -120,6 +121,7 @@ METHODS = {
         arguments=lambda resources: {"resources": resources},
         llm="always",
         options=_LESSONS,
+        extras=("paper",),
         default=True,
     ),
     "ragpot-mv": MethodSpec(
@@ -128,6 +130,7 @@ METHODS = {
         arguments=lambda resources: {"resources": resources, "multivariate": True},
         llm="always",
         options=(*_LESSONS, *_COLUMNS),
+        extras=("paper",),
     ),
     "hybrid": MethodSpec(
         "agentsf.graphs.hybrid:Hybrid",

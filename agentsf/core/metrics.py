@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from agentsf.core.arrays import Array
+from agentsf.core.own_metric import OwnMetric
 from agentsf.core.quantiles import at_levels, interval_levels
 
 LOSS_LEVELS: Array = np.arange(1, 10) / 10
@@ -46,7 +47,13 @@ def seasonal_errors(values: Array, season: int, origins: Sequence[int] | np.ndar
 
 
 def window_losses(
-    *, truth: Array, point: Array, scales: Scales, quantiles: Array | None = None, level: float = 80
+    *,
+    truth: Array,
+    point: Array,
+    scales: Scales,
+    quantiles: Array | None = None,
+    level: float = 80,
+    metric: OwnMetric | None = None,
 ) -> pd.DataFrame:
     """Sums over the known steps of each window. Arrays are (window, step) and (window, LEVELS, step)."""
     known = ~np.isnan(truth)
@@ -72,6 +79,7 @@ def window_losses(
             "truth": np.nansum(np.abs(truth), axis=1),
             "covered": covered,
         }
+        | ({"own": list(map(metric.of, truth, point))} if metric else {})
     )
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from agentsf.agents.lessons.prompt_file import HeldOut, SavedLesson, SavedPrompt
+from agentsf.agents.lessons.rules import prose
 from agentsf.agents.memory_bank import MemoryBank
 from agentsf.agents.task import Attempt, Case, Lessons, Task
 from agentsf.classical.naive import last_season
@@ -18,6 +19,7 @@ from agentsf.core.arrays import Array
 from agentsf.core.errors import BudgetError, InputError, SetupError
 from agentsf.core.findings import Finding, HeldOutTest, traced
 from agentsf.core.method import History, UsageEstimate
+from agentsf.core.own_metric import OwnMetric
 from agentsf.core.paired import change_interval
 from agentsf.core.past import PastWindow, split_past
 from agentsf.core.series import Panel
@@ -111,7 +113,8 @@ class Optimization:
     def _split(self) -> list[list[PastWindow]]:
         """As many windows as the budget can use, with room left after their memories are described."""
         history = self._history
-        for count in range(int(np.clip(self._budget // 16, FEWEST_CASES, _MOST_CASES)), FEWEST_CASES - 1, -1):
+        calls_each = 16 if self._method == "hybrid" else 10  # RAGPOT's rules are tested on every reply, so more pay
+        for count in range(int(np.clip(self._budget // calls_each, FEWEST_CASES, _MOST_CASES)), FEWEST_CASES - 1, -1):
             describing = self._learner.bank.estimate_usage(self._sample, 3 * count, len(history.series)).calls
             if describing <= self._budget / 3:
                 break
@@ -140,9 +143,10 @@ class Optimization:
         start, kept = tuple(search["start"]), tuple(search["kept"])
         [before], [after] = self._errors([start], plain), self._errors([kept], cases)
         prompt.held_out = _held_out(before, after)
-        # Leaving out a lone new lesson gives the starting prompt, which is already paid for.
+        # Leaving out a lone new lesson gives the starting prompt, and a rule the same replies. Both are paid for.
         without = [tuple(other for other in kept if other != lesson) for lesson in kept]
-        unpaid = sum(lessons != start or cases is not plain for lessons in without)
+        paid = [prose(kept), prose(start)] if cases is plain else []
+        unpaid = sum(prose(lessons) not in paid for lessons in without)
         windows = min(len(cases), (calls - 2 * len(cases)) // unpaid) if unpaid else len(cases)
         if kept and windows > 0:
             for lesson, errors in zip(prompt.lessons, self._errors(without, cases[-windows:]), strict=True):
@@ -211,6 +215,7 @@ def _unmeasured(
         horizon=history.horizon,
         dataset=history.name,
         llm=entry.llm,
+        metric=metric.name if (metric := OwnMetric.given(entry.settings.evaluation.metric)) else None,
         learned_until=earlier.learned_until if earlier and earlier.has_seen(last) else until,
         lessons=[SavedLesson(text=lesson) for lesson in lessons],
         rules=earlier.rules if earlier and entry.name == "hybrid" else [],
@@ -221,7 +226,7 @@ def _held_out(before: Array, after: Array) -> HeldOut:
     reach = np.array(change_interval(after, before, overlap=1))
     return HeldOut(
         windows=len(before),
-        starting_error=round(before.mean(), 4),
-        error=round(after.mean(), 4),
+        starting_error=float(f"{before.mean():.5g}"),
+        error=float(f"{after.mean():.5g}"),
         change_interval=tuple(reach.round(3)) if (after != before).any() and np.isfinite(reach).all() else None,
     )

@@ -15,6 +15,7 @@ from agentsf.core.calendar import to_ticks
 from agentsf.core.edits import Applied, Edit
 from agentsf.core.findings import RuleTrials
 from agentsf.core.method import Forecast, History, Method
+from agentsf.core.own_metric import OwnMetric
 from agentsf.core.past import PastWindow, split_past
 from agentsf.core.series import Panel, Window
 from agentsf.engine.edits import gather_edits, recut
@@ -54,8 +55,9 @@ class RuleSearch:
         panel, hybrid = self._fitted[rules]
         windows = recut(panel, [one.window for one in past])
         forecasts = predict(hybrid, windows, self._entry.settings.prediction) if windows else []
+        rows, metric = self._history.context, OwnMetric.given(self._entry.settings.evaluation.metric)
         return [
-            Case(Task(window, self._history.context, made.mean, made.parts, made.edits), replace(one, window=window))
+            Case(Task(window, rows, made.mean, made.parts, made.edits, metric), replace(one, window=window))
             for one, window, made in zip(past, windows, forecasts, strict=True)
         ]
 

@@ -12,7 +12,7 @@ from agentsf.core.wording import dollars
 from agentsf.evals.evaluation import Evaluation
 from agentsf.evals.levels import LevelScores
 from agentsf.evals.protocols.plan import Plan
-from agentsf.evals.scoring import compared_loss
+from agentsf.evals.scoring import compared_loss, own_column
 from agentsf.report.table import Table, figure, percent
 
 _SCALES = {
@@ -30,25 +30,28 @@ def evaluation_tables(evaluation: Evaluation) -> list[Table]:
             table[table["dataset"] == plan.panel.name] for table in (evaluation.metrics, evaluation.summary)
         )
         prediction = evaluation.results[0][0].entry.settings.prediction
-        own = [_by_horizon(plan, metric, metrics, summary) for metric in ("mse", "mae")]
+        titles = {metric: f"{metric.upper()}, {_SCALES[plan.scale]}" for metric in ("mse", "mae")}
+        if column := own_column(evaluation.results[0][0]):
+            titles[column] = f"{column}, {_SCALES['none']}"
+        own = [_by_horizon(plan, metric, title, metrics, summary) for metric, title in titles.items()]
         own += [_standing(plan, summary, prediction.point, prediction.level[0]), _effort(plan, summary)]
         own += _by_level(plan, evaluation, prediction.level[0])
         tables += [replace(table, dataset=plan.panel.name) for table in own]
     return tables
 
 
-def _by_horizon(plan: Plan, metric: str, metrics: pd.DataFrame, summary: pd.DataFrame) -> Table:
+def _by_horizon(plan: Plan, metric: str, title: str, metrics: pd.DataFrame, summary: pd.DataFrame) -> Table:
     scores = metrics.groupby(["label", "horizon"])[metric].mean()
     rows = [
         [
             _name(row),
             *(figure(scores[row.label, horizon]) for horizon in plan.horizons),
-            figure(getattr(row, metric)),
+            figure(mean),
         ]
-        for row in summary.itertuples()
+        for row, mean in zip(summary.itertuples(), summary[metric], strict=True)
     ]
     header = ["method", *(f"h={horizon}" for horizon in plan.horizons), "mean"]
-    return Table(f"{plan.panel.name}: {metric.upper()}, {_SCALES[plan.scale]}", header, rows)
+    return Table(f"{plan.panel.name}: {title}", header, rows)
 
 
 def _standing(plan: Plan, summary: pd.DataFrame, point: str, level: float) -> Table:

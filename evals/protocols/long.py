@@ -117,7 +117,8 @@ class LongPlan(Plan):
                 truth = np.lib.stride_tricks.sliding_window_view(channel.values, splits.horizon)[rows]
                 own = scales[index].of(folds)
                 keys = pd.DataFrame({"unique_id": channel.id, "origin": rows, "fold": folds, "fallback": fell_back})
-                losses.append(pd.concat([window_losses(truth=truth, point=points, scales=own), keys], axis=1))
+                scored = window_losses(truth=truth, point=points, scales=own, metric=job.metric)
+                losses.append(pd.concat([scored, keys], axis=1))
                 if settings.evaluation.predictions:
                     predictions.append(_predictions(channel, rows, truth, points))
                 advance(len(rows))

@@ -14,6 +14,7 @@ from agentsf.core.errors import InputError
 from agentsf.core.findings import Finding
 from agentsf.core.method import CONTEXT, Forecast, History, Method, UsageEstimate
 from agentsf.core.options.settings import Settings
+from agentsf.core.own_metric import OwnMetric
 from agentsf.core.series import Panel, Window
 from agentsf.engine.entries import Entry
 from agentsf.graphs.resources import Resources
@@ -88,6 +89,10 @@ class Job:
     plan: Plan
     entry: Entry
     horizons: tuple[int, ...]  # all scored from one forecast at the longest
+
+    @property
+    def metric(self) -> OwnMetric | None:
+        return OwnMetric.given(self.entry.settings.evaluation.metric)
 
 
 @dataclass(eq=False)

@@ -192,6 +192,7 @@ class RollingPlan(Plan):
                 quantiles=quantiles[..., :h],
                 scales=scales,
                 level=level,
+                metric=job.metric,
             ).assign(horizon=h, **windows)
             for h in job.horizons
         ]

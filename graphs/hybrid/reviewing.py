@@ -9,7 +9,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from agentsf.agents.lessons.search import Search
+from agentsf.agents.lessons.append import AppendPolicy
+from agentsf.agents.lessons.race import RacePolicy
+from agentsf.agents.lessons.search import LessonPolicy, Search
 from agentsf.agents.parts import Agents
 from agentsf.agents.prompting import Prompter
 from agentsf.agents.review.groups import MOST_ALONE, Sensitivity, by_end, total_of
@@ -54,12 +56,15 @@ class ReviewLearner(Learner):
             self.start = ()
 
     def anchored(self, window: Window, blend: Forecast) -> Task:
-        return Task(window, self._context, blend.mean, blend.parts, blend.edits)
+        return Task(window, self._context, blend.mean, blend.parts, blend.edits, self.metric)
 
     def remembering(self, tried: Sequence[Attempt]) -> Agents:
         """The agents, with these edits and their results among the memories."""
         bank = self.agents.retriever
         return replace(self.agents, retriever=bank.with_tried(tried)) if isinstance(bank, OccasionBank) else self.agents
+
+    def _policy(self, race: RacePolicy) -> LessonPolicy:
+        return race if self._options.policy == "race" else AppendPolicy(self._options.rounds)
 
     def _built_in(self, resources: Resources, history: History) -> tuple[OccasionBank, Reviewer, ReviewRefiner]:
         events = (event for series in history.series[:1] for event in series.events)

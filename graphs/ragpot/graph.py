@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import cache, wraps
 from typing import Any, cast, get_args
 
+from agentsf.agents.lessons.rules import shown, with_rules
 from agentsf.agents.lessons.search import Search, StopReason
 from agentsf.agents.parts import Agents
 from agentsf.agents.task import Briefing, Case, Lessons, Memory, Task
@@ -88,11 +90,11 @@ def forecast_with(
 
 def track_record(plan: Search, search: SearchState) -> list[tuple[PastWindow, Forecast]]:
     """The forecasts that a search made of its cases with the lessons that it kept."""
-    cases = [*plan.practice, *plan.check]
+    cases, kept = dict(enumerate([*plan.practice, *plan.check])), tuple(search["kept"])
     return [
-        (cases[attempt["case"]].past, forecast_from(attempt["forecast"]))
+        (case.past, with_rules(forecast_from(attempt["forecast"]), kept, case.task))
         for attempt in search["attempts"]
-        if attempt["lessons"] == search["kept"] and attempt["case"] < len(cases)
+        if (case := cases.get(attempt["case"])) and tuple(attempt["lessons"]) == shown(kept, case.task)
     ]
 
 
@@ -158,10 +160,10 @@ def _forecaster(state: RagpotState, context: RagpotContext) -> RagpotState:
 @_within_budget
 def _refiner(state: RagpotState, context: RagpotContext) -> RagpotState:
     evidence = [None if search["stop"] else replay.evidence for search, replay in context.replays(state)]
-    advice = map(advice_data, context.agents.refiner.advise([shown for shown in evidence if shown]))
+    advice = map(advice_data, context.agents.refiner.advise([one for one in evidence if one]))
     searches: list[SearchState] = []
-    for search, shown in zip(state["searches"], evidence, strict=True):
-        searches.append({**search, "advice": [*search["advice"], next(advice)]} if shown else search)
+    for search, one in zip(state["searches"], evidence, strict=True):
+        searches.append({**search, "advice": [*search["advice"], next(advice)]} if one else search)
     return {"searches": searches}
 
 
@@ -199,22 +201,26 @@ def _briefing(task: Task, memories: Sequence[dict[str, Any]], lessons: Sequence[
 
 
 def _forecast(context: RagpotContext, briefings: Sequence[Briefing]) -> list[Any]:
-    return list(map(forecast_data, context.agents.forecaster.forecast(briefings))) if briefings else []
+    """The forecaster gets only the lessons that apply and need it, and each distinct prompt once."""
+    keys = [(one.task, shown(one.lessons, one.task)) for one in briefings]
+    asked = {key: replace(one, lessons=key[1]) for key, one in zip(keys, briefings, strict=True)}
+    replies = dict(zip(asked, context.agents.forecaster.forecast(list(asked.values())) if asked else [], strict=True))
+    return [forecast_data(with_rules(replies[key], b.lessons, b.task)) for key, b in zip(keys, briefings, strict=True)]
 
 
 def _show(state: Any) -> dict[str, Any]:
-    shown = {key: state[key] for key in ("phase", "stop", "lessons") if state.get(key)}
+    summary = {key: state[key] for key in ("phase", "stop", "lessons") if state.get(key)}
     if state.get("searches"):
         searches = state["searches"] if state.get("stop") else state["searches"][:_SHOWN]
-        shown |= {"searches": list(map(_show_search, searches)), "search_count": len(state["searches"])}
+        summary |= {"searches": list(map(_show_search, searches)), "search_count": len(state["searches"])}
     if state.get("target_lessons"):
         distinct: list[Lessons] = list(dict.fromkeys(map(tuple, state["target_lessons"])))
-        shown["target_lessons"] = distinct[:_SHOWN]
+        summary["target_lessons"] = distinct[:_SHOWN]
     if state.get("memories"):
-        shown["memories"] = sum(map(len, state["memories"]))
+        summary["memories"] = sum(map(len, state["memories"]))
     if state.get("forecasts"):
-        shown["forecasts"] = [forecast["mean"] for forecast in state["forecasts"][:_SHOWN]]
-    return shown
+        summary["forecasts"] = [forecast["mean"] for forecast in state["forecasts"][:_SHOWN]]
+    return summary
 
 
 def _show_search(search: Any) -> dict[str, Any]:

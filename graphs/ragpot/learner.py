@@ -6,27 +6,33 @@ from typing import Any
 
 import numpy as np
 
+from agentsf.agents.continuer import Continuer
+from agentsf.agents.cycles import rows_read
 from agentsf.agents.evidence import Evidence
 from agentsf.agents.forecaster import Forecaster
 from agentsf.agents.lessons.append import AppendPolicy
 from agentsf.agents.lessons.prompt_file import SavedPrompt
 from agentsf.agents.lessons.race import RacePolicy
-from agentsf.agents.lessons.search import Search
-from agentsf.agents.memory_bank import MemoryBank
+from agentsf.agents.lessons.rule_search import RulesPolicy
+from agentsf.agents.lessons.search import LessonPolicy, Search
+from agentsf.agents.memory_bank import SIMILAR, MemoryBank
 from agentsf.agents.parts import Agents, Parts
 from agentsf.agents.prompting import Prompter
 from agentsf.agents.refiner import Refiner
 from agentsf.agents.task import Attempt, Briefing, Case, Lessons, Memory, Task
 from agentsf.core.findings import LessonSearch
 from agentsf.core.method import Forecast, History, UsageEstimate
+from agentsf.core.own_metric import OwnMetric
 from agentsf.core.past import PastWindow
 from agentsf.core.series import Window
 from agentsf.graphs.ragpot.graph import RagpotContext, forecast_with, run_graph
 from agentsf.graphs.ragpot.state import SearchState
 from agentsf.graphs.resources import Resources
 from agentsf.graphs.state import forecast_from
+from agentsf.llm.client import Request
 
 FEWEST_CASES = 6  # to practise on, and as many to check on
+_MOST_SHOWN = 40  # attempts in the figures that the refiner sees
 
 
 class Learner:
@@ -43,17 +49,27 @@ class Learner:
 
         self._llm = resources.llm
         self._teacher = self._llm.with_model(options.refiner_llm) if options.refiner_llm else self._llm
-        self._multivariate = multivariate
+        self._multivariate, self._paper = multivariate, "paper" in resources.settings.baselines.variant
+        self.metric = OwnMetric.given(resources.settings.evaluation.metric, [history.horizon])
+        parts = resources.parts or Parts()
+        # A small model can only carry digits on. It cannot coach either, so with no other coach only rules are sought.
+        own_forecaster = parts.forecaster or resources.templates.replaces("forecaster")
+        self._continues = self._llm.stand_in and not (self._paper or own_forecaster)
+        self._coached = bool(parts.refiner or not self._teacher.stand_in or self._paper)
         self.bank, self._forecaster, self._refiner = self._built_in(resources, history)
         # The race gets the calls that appending would take.
         race = RacePolicy(calls=options.rounds * (2 * FEWEST_CASES + 1) - 1, seed=resources.compute.seed)
-        parts = resources.parts or Parts()
         self.agents = Agents(
             retriever=parts.retriever or self.bank,
             forecaster=parts.forecaster or self._forecaster,
             refiner=parts.refiner or self._refiner,
-            policy=parts.policy or (race if options.policy == "race" else AppendPolicy(options.rounds)),
+            policy=parts.policy or self._policy(race),
         )
+
+    def _policy(self, race: RacePolicy) -> LessonPolicy:
+        if (self._options.policy or ("append" if self._paper or self.refine == "rolling" else "race")) == "append":
+            return AppendPolicy(self._options.rounds)
+        return race if self._paper else RulesPolicy(replace(race, shown=_MOST_SHOWN) if self._coached else None)
 
     def _built_in(self, resources: Resources, history: History) -> tuple[Any, Any, Any]:
         """The memory bank, the forecaster and the refiner."""
@@ -64,10 +80,21 @@ class Learner:
             size=options.memory_size,
             top_k=options.top_k,
             multivariate=self._multivariate,
+            least_score=-np.inf if self._paper else SIMILAR,
+            describes=not self._continues,
             owner=resources.worker,
         )
-        refiner = Refiner(Prompter(self._teacher, resources.templates), multivariate=self._multivariate)
-        return bank, Forecaster(prompter), refiner
+        teacher = Prompter(self._teacher, resources.templates)
+        refiner = Refiner(teacher, None if self._paper else self._prompts, multivariate=self._multivariate)
+        return bank, Continuer(prompter) if self._continues else Forecaster(prompter, paper=self._paper), refiner
+
+    def _prompts(self, tasks: Sequence[Task]) -> list[Request[Any]]:
+        """What the forecaster is sent for these tasks, but for its lessons."""
+        return list(map(self._forecaster.request, map(Briefing, tasks, self.agents.retriever.recall(tasks))))
+
+    def rows_seen(self, windows: Sequence[Window]) -> int:
+        """The most rows before an origin that a prompt draws on, apart from the memories."""
+        return self._context if self._paper or self._continues else max([self._context, *map(rows_read, windows)])
 
     @property
     def counts(self) -> tuple[int, int]:
@@ -75,7 +102,7 @@ class Learner:
         return (FEWEST_CASES, FEWEST_CASES) if self.refine == "once" else (0, 0)
 
     def task(self, window: Window) -> Task:
-        return Task(window, self._context)
+        return Task(window, self._context, metric=self.metric)
 
     def has_seen(self, past: PastWindow) -> bool:
         """Whether the prompt file may have learned from this window's outcome."""
@@ -111,7 +138,11 @@ class Learner:
         """The most that learning and then forecasting `tasks` windows like `sample` would take."""
         forecast, advice = self.call_estimates(sample)
         searches, cases = {"once": (1, sum(self.counts)), "rolling": (tasks, 1), "off": (0, 0)}[self.refine]
-        search = forecast * (cases * self._options.rounds) + advice * (self._options.rounds - 1)
+        rounds, policy = self._options.rounds, self.agents.policy
+        search = forecast * (cases * rounds) + advice * (rounds - 1)
+        if isinstance(policy, RulesPolicy):  # one in five of a race's calls is the refiner's
+            raced = policy.race.calls - cases if policy.race else 0
+            search = forecast * (cases + raced - raced // 5) + advice * (raced // 5)
         return self.bank.estimate_usage(sample, tasks + searches * cases, series) + search * searches + forecast * tasks
 
     def call_estimates(self, sample: Task) -> tuple[UsageEstimate, UsageEstimate]:
@@ -121,12 +152,16 @@ class Learner:
         lessons = self.start or ("word " * 20,) * 4
         finished = replace(window, values=np.concatenate([window.values, sample.in_units(future)]), past={}, known={})
         attempt = Attempt(Case(sample, PastWindow(window, finished)), Forecast(sample.default))
-        advice = self._refiner.estimate_usage(Evidence(lessons, [attempt]))
+        briefing = Briefing(sample, memories, lessons)
+        advice = self._advice_usage(Evidence(lessons, [attempt]), briefing)
         own, teachers = (llm.cost_of(advice.tokens_in, advice.tokens_out, 1) for llm in (self._llm, self._teacher))
         premium = 0.0 if own is None else float("nan") if teachers is None else teachers - own
-        return self._forecaster.estimate_usage(Briefing(sample, memories, lessons)), replace(
-            advice, premium_usd=premium
-        )
+        return self._forecaster.estimate_usage(briefing), replace(advice, premium_usd=premium)
+
+    def _advice_usage(self, evidence: Evidence, briefing: Briefing) -> UsageEstimate:
+        if isinstance(self._refiner, Refiner):
+            return self._refiner.estimate_usage(evidence, self._forecaster.request(briefing))
+        return self._refiner.estimate_usage(evidence)
 
     def finding(self, searches: Sequence[SearchState]) -> LessonSearch:
         if self.refine == "rolling":
@@ -145,4 +180,5 @@ class Learner:
             stop=last["stop"],
             rounds=last["rounds"],
             tried=last["tried"],
+            metric=self.metric.name if self.metric else None,
         )

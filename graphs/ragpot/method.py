@@ -22,8 +22,8 @@ class Ragpot(GraphMethod):
         self._resources, self._multivariate = resources, multivariate
 
     def begin(self, history: History, windows: Sequence[Window]) -> tuple[RagpotContext, RagpotState]:
-        self.rows_seen = history.context
         self._learner = learner = self._learner_for(history)
+        self.rows_seen = learner.rows_seen(history.series)
         parts = split_past(history.series, history.horizon, learner.counts, rows_before=history.context)
         practice, check = ([self._case(past) for past in part] for part in parts)
         self._plans: list[Search] = learner.plans(practice, check)

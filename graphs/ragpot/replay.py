@@ -9,6 +9,7 @@ from typing import Any
 
 from agentsf.agents.evidence import Evidence
 from agentsf.agents.lessons.measured import Measurements
+from agentsf.agents.lessons.rules import shown
 from agentsf.agents.lessons.search import LessonPolicy, Round, Search, Trial
 from agentsf.agents.refiner import Advice
 from agentsf.agents.task import Attempt, Case
@@ -54,7 +55,7 @@ class Replay:
         }
 
     def _restart(self) -> None:
-        self._search = replace(self._plan, attempts={}, rounds=[])
+        self._search = replace(self._plan, attempts={}, replies={}, rounds=[])
         self.cases: list[Case] = [*self._plan.practice, *self._plan.check]
         self._attempts: list[Any] = []
         self._advice: list[Any] = []
@@ -66,8 +67,9 @@ class Replay:
         if recorded != [self._trial_data(trial) for trial in self._trials]:
             raise _diverged()
         for (lessons, case), attempt in zip(self._trials, attempts, strict=True):
-            self._search.attempts[lessons, case] = Attempt(case, forecast_from(attempt["forecast"]))
+            self._search.replies[lessons, case] = Attempt(case, forecast_from(attempt["forecast"]))
         self._attempts += attempts
+        self._search.enter(self._asked)
         self._advance()
 
     def _advance(self, advice: Any = None) -> None:
@@ -84,13 +86,17 @@ class Replay:
                     search.stop = "refiner unreadable"
                 return
             asks = step if isinstance(step, Evidence) else None
-            tries = [] if isinstance(step, Evidence) else [t for t in dict.fromkeys(step) if t not in search.attempts]
+            self._asked: list[Trial] = [] if isinstance(step, Evidence) else list(step)
+            prompts = dict.fromkeys((shown(lessons, case.task), case) for lessons, case in self._asked)
+            tries = [trial for trial in prompts if trial not in search.replies]
             calls = 1 if asks else len(tries)
             if search.calls + calls > search.most_calls:
                 search.stop = search.stop or "budget"
             else:
                 search.calls, self._trials, self.evidence = search.calls + calls, tries, asks
                 self.cases += dict.fromkeys(case for _, case in tries if case not in self.cases)  # a policy's own
+                if not tries:
+                    search.enter(self._asked)
 
     def _trial_data(self, trial: Trial) -> TrialData:
         return {"lessons": list(trial[0]), "case": self.cases.index(trial[1])}

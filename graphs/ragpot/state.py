@@ -13,7 +13,7 @@ from agentsf.graphs.state import ForecastData, GraphState
 
 
 class TrialData(TypedDict):
-    """A list of lessons, and the case to try it on."""
+    """The lessons in a prompt, and the case to try it on."""
 
     lessons: list[str]
     case: int

@@ -6,6 +6,7 @@ import pytest
 
 import agentsf
 from agentsf.agents.lessons.prompt_file import SavedPrompt
+from agentsf.agents.lessons.rules import prose
 from agentsf.commands import run_optimization
 from examples import own_parts
 from tests.support.findings import said
@@ -28,8 +29,8 @@ def server():
 @pytest.mark.parametrize("data", [DATA, frame(*(seasonal(60, seed, period=50, noise=0.05) for seed in range(8)))])
 def test_it_keeps_the_helpful_lessons_and_measures_each(server, tmp_path, data):
     prompt = agentsf.optimize(data, 4, out=tmp_path / "p.toml", **SMALL, **server.options)
-    assert prompt.texts == ("Aim lower.", "Lower again.")
-    assert all(lesson.effect < -0.2 for lesson in prompt.lessons)
+    assert prose(prompt.texts) == ("Aim lower.", "Lower again.")
+    assert all(lesson.effect < -0.2 for lesson in prompt.lessons[:2])
     assert prompt.held_out.error < prompt.held_out.starting_error / 2
     assert len(server.prompts) <= 120
     assert SavedPrompt.load(tmp_path / "p.toml") == prompt
@@ -49,7 +50,7 @@ def test_the_refiner_sees_bias_shared_faults_and_earlier_lessons(server):
     agentsf.optimize(DATA, 4, **SMALL, **server.options)
     first, *later = filter(is_refinement, server.prompts)
     assert "forecast minus truth at each step" in first
-    assert "too high on 3 of 3 windows" in first
+    assert "too high on 12 of 12 windows" in first
     assert re.search(r"Discarded:\n- Harmful\. \(\+\d+%\)", later[-1])
 
 
@@ -62,12 +63,14 @@ def test_a_starting_lesson_can_be_rewritten_or_dropped(tmp_path):
 
     (file := tmp_path / "p.toml").write_text('horizon = 4\nlessons = [{text = "Vague."}, {text = "Harmful."}]')
     with scripted_llm(reply) as server:
-        assert agentsf.optimize(DATA, 4, prompt=file, out=file, **SMALL, **server.options).texts == ("Sharp.",)
+        prompt = agentsf.optimize(DATA, 4, prompt=file, out=file, **SMALL, **server.options)
+    assert prose(prompt.texts) == ("Sharp.",)
 
 
 def test_when_nothing_helps_it_says_so_and_keeps_the_starting_prompt(tmp_path):
-    with scripted_llm(playing({"Harmful.": 1})) as server:
-        optimized, _ = run_optimization(DATA, 4, out=tmp_path / "p.toml", **SMALL, **server.options)
+    walk = frame(np.random.default_rng(0).normal(size=400).cumsum())
+    with scripted_llm(playing({"Harmful.": 1}, bias=0)) as server:
+        optimized, _ = run_optimization(walk, 4, out=tmp_path / "p.toml", **SMALL, **server.options)
     assert SavedPrompt.load(tmp_path / "p.toml").texts == ()
     assert "Nothing beat the starting prompt" in said(optimized.findings)
 

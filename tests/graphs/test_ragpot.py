@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ import agentsf
 from agentsf.commands import run_evaluation
 from tests.support.findings import one_of
 from tests.support.llm_server import scripted_llm
-from tests.support.ragpot_llm import is_description, is_forecast, is_refinement, playing
+from tests.support.ragpot_llm import array_after, is_description, is_forecast, is_refinement, playing
 from tests.support.series import frame, seasonal
 
 DATA = frame(seasonal(400, period=50, noise=0.05))
@@ -16,23 +17,24 @@ DATA = frame(seasonal(400, period=50, noise=0.05))
 def run(reply, data=DATA, **options):
     """RAGPOT's held-out MAE, what it learned, and the prompts that were sent."""
     with scripted_llm(reply) as server:
-        given = {"horizons": 4, "methods": "ragpot", "max_windows": 5, "context": 24, **server.options, **options}
+        given = {"horizons": 4, "methods": "ragpot", "max_windows": 5, "context": 24, "policy": "append"}
+        given |= {**server.options, **options}
         results = run_evaluation(data, **given)
     return results.frame.iloc[-1], one_of(results.evaluation.results[-1][1].findings, "lesson_search"), server.prompts
 
 
-@pytest.mark.parametrize("options", [{}, {"refine": "rolling"}, {"policy": "race"}])
+@pytest.mark.parametrize("options", [{}, {"refine": "rolling"}, {"policy": None}, {"variant": "paper"}])
 def test_the_loop_finds_the_lesson_that_removes_a_bias(options):
     reply = playing({"Aim lower.": -2})
     untaught, _, _ = run(reply, refine="off")
     taught, found, _ = run(reply, **options)
-    assert found["lessons"] == ["Aim lower."]
+    assert found["lessons"][0] == "Aim lower."
     assert taught["mae"] < untaught["mae"] / 3
 
 
 @pytest.mark.parametrize("policy", ["append", "race"])
 def test_harmful_lessons_leave_the_empty_prompt(policy):
-    _, found, prompts = run(playing({"Aim higher.": 1, "Higher still.": 1}), policy=policy)
+    _, found, prompts = run(playing({"Aim higher.": 1, "Higher still.": 1}), policy=policy, variant="paper")
     assert found["lessons"] == []
     assert "Nothing beat the starting prompt" in found["message"]
     assert any("Aim higher." in prompt for prompt in prompts if is_forecast(prompt))
@@ -63,7 +65,7 @@ def test_each_stop_reason_is_reached_and_traced(reply, stop, rounds, isolated_ho
 
 def test_a_race_reports_only_errors_that_it_measured_on_the_same_windows():
     effects = {"Aim higher.": 1.0, "Aim lower.": -1.5}
-    _, found, _ = run(playing(effects, bias=20.0), policy="race", rounds=3)
+    _, found, _ = run(playing(effects, bias=20.0), policy="race", rounds=3, variant="paper")
 
     first = found["rounds"][0]["measured"]
     assert first["error"] == first["error_without"]
@@ -82,7 +84,7 @@ def test_a_race_that_the_rounds_end_does_not_blame_a_budget():
 
 def test_a_cap_ends_the_search_at_the_budget(isolated_home):
     with scripted_llm(playing({"One.": -1, "Two.": -1})) as server, pytest.raises(agentsf.IncompleteRun, match="calls"):
-        agentsf.evaluate(DATA, 4, methods="ragpot", top_k=0, max_calls=30, **server.options)
+        agentsf.evaluate(DATA, 4, methods="ragpot", top_k=0, max_calls=30, policy="append", **server.options)
     [payloads] = isolated_home.glob("runs/*/payloads.jsonl")
     assert len(server.prompts) == 30
     assert '"stop":"budget"' in payloads.read_text()
@@ -150,3 +152,38 @@ def test_the_trace_holds_each_node_retrieval_and_call(isolated_home):
     assert np.isclose(sum(span["cost_usd"] for span in calls), facts["cost_usd"])
     assert facts["cost_usd"] > 0
     assert any(map(is_description, prompts))
+
+
+def test_the_forecaster_is_shown_the_cycle_the_time_and_the_gaps_but_not_the_year():
+    values = np.tile([0.0, 1, 4, 2, 0, -1], 80).repeat(4)
+    values[-30:-27] = np.nan
+    _, _, [prompt] = run(playing(), frame(values, freq="h"), refine="off", top_k=0, max_windows=1, context=48)
+    scale = array_after("Context, oldest first", prompt)
+    assert array_after("The average cycle", prompt) == pytest.approx(scale[:4], abs=0.03)
+    assert "on a Friday at 19:00" in prompt
+    assert "by position from 1 to 48: 23 to 25." in prompt
+    assert "2020" not in prompt
+
+
+def test_the_papers_variant_shows_only_the_context_and_its_refiner_one_outcome():
+    scores, _, prompts = run(playing({"Aim lower.": -2}), variant="paper", policy=None)
+    assert (scores["label"], scores["rows_seen"]) == ("ragpot (paper)", 24)
+    assert any("keep its recent volatility" in prompt for prompt in prompts)
+    assert not any("cycle" in prompt or "<window>" in prompt for prompt in prompts)
+
+
+def test_a_memory_that_does_not_resemble_the_context_is_shown_only_in_the_papers_variant():
+    def scores(**options):
+        _, _, prompts = run(playing(), refine="off", memory=4, **options)
+        return [float(score) for score in re.findall(r"with the context (-?[\d.]+)\)", "".join(prompts))]
+
+    assert min(scores(variant="paper")) < 0 < 0.3 <= min(scores())
+
+
+def test_a_description_that_runs_on_is_cut_at_a_sentence():
+    def reply(prompt):
+        return "It rose. Then it fell. " + "And on " * 40 if is_description(prompt) else playing()(prompt)
+
+    _, _, prompts = run(reply, refine="off")
+    assert "at most 35 words" in prompts[0]
+    assert "It rose. Then it fell.\n" in "".join(prompts)

@@ -58,5 +58,5 @@ def test_scores_of_a_hybrid_that_lost_its_llm_are_marked():
 def test_optimize_never_replaces_lessons_with_none(tmp_path, reply, message):
     (out := tmp_path / "mine.toml").write_text(HAND_WRITTEN)
     with scripted_llm(reply) as server, pytest.raises(agentsf.AgentsfError, match=message):
-        agentsf.optimize(DATA, 4, out=out, context=24, top_k=0, max_calls=120, **server.options)
+        agentsf.optimize(DATA, 4, out=out, context=24, top_k=0, policy="append", **server.options)
     assert out.read_text() == HAND_WRITTEN

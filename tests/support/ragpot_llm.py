@@ -15,7 +15,7 @@ def is_refinement(prompt):
 
 
 def is_forecast(prompt):
-    return "Context, oldest first" in prompt
+    return "Context, oldest first" in prompt and not is_refinement(prompt)
 
 
 def array_after(label, prompt):

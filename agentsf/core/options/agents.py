@@ -19,7 +19,7 @@ class LessonOptions(TemplateOptions):
     """The options of the memories and of a search for lessons."""
 
     policy: Literal["append", "race"] | None = option(
-        None, "How lessons are searched: append, as in the paper, or race (the default of optimize)."
+        None, "How lessons are searched: race (the default of ragpot and optimize), or append, as in the paper."
     )
     rounds: int = option(5, "Most prompts to try when refining, the starting one included.", least=1)
     memory: str | int = option(40, "Past segments to remember for each series.", metavar="N|all")

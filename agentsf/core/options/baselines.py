@@ -1,12 +1,12 @@
-"""Which form of each prompt baseline runs."""
+"""Which form of each prompt method runs."""
 
 from agentsf.core.errors import InputError, unknown_name
 from agentsf.core.method_table import METHODS, methods_where
 from agentsf.core.options.base import Many, Options, group, option
 
-_BASELINES = methods_where(lambda spec: spec.forms)
+_VARIED = methods_where(lambda spec: spec.forms or spec.extras)
 _OTHER_FORMS = "; ".join(
-    f"{', '.join(others)} ({name})" for name, spec in _BASELINES.items() if (others := spec.forms[1:] + spec.extras)
+    f"{', '.join(others)} ({name})" for name, spec in _VARIED.items() if (others := spec.forms[1:] + spec.extras)
 )
 
 
@@ -14,18 +14,18 @@ _OTHER_FORMS = "; ".join(
 class BaselineOptions(Options):
     """The options of the prompt baselines."""
 
-    variant: Many[str] = option((), f"Other forms of the prompt baselines: {_OTHER_FORMS}.", metavar="A,B")
+    variant: Many[str] = option((), f"Other forms of the prompt methods: {_OTHER_FORMS}.", metavar="A,B")
     unit: str | None = option(None, "The target's unit, for promptcast's sentence.", metavar="TEXT")
 
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "variant", tuple(str(name).lower() for name in self.variant))
-        known = dict.fromkeys(name for spec in _BASELINES.values() for name in spec.forms + spec.extras)
+        known = dict.fromkeys(name for spec in _VARIED.values() for name in spec.forms + spec.extras)
         for name in self.variant:
             if name not in known:
                 raise unknown_name("--variant", name, known)
-        for method, spec in _BASELINES.items():
-            if spec.extras and spec.forms[0] in self.variant and self.form_of(method) != spec.forms[0]:
+        for method, spec in _VARIED.items():
+            if spec.extras and spec.forms and spec.forms[0] in self.variant and self.form_of(method) != spec.forms[0]:
                 *others, last = spec.forms[1:] + spec.extras
                 raise InputError(
                     f"--variant {spec.forms[0]} goes with none of {', '.join(others)} and {last}. Leave it out, or "
@@ -42,7 +42,8 @@ class BaselineOptions(Options):
         return tuple(name for name in METHODS[method].extras if name in self.variant)
 
     def label_of(self, method: str) -> str:
-        """The variant as results name it. It is empty for a method that is no prompt baseline."""
-        if method not in _BASELINES:
+        """The variant as results name it. It is empty for a method that has one form and no change to it."""
+        if method not in _VARIED:
             return ""
-        return METHODS[method].label or " + ".join([self.form_of(method), *self.extras_of(method)])
+        forms = [self.form_of(method)] if METHODS[method].forms else []
+        return METHODS[method].label or " + ".join([*forms, *self.extras_of(method)])

@@ -1,7 +1,8 @@
 """What an evaluation scores, and on which windows."""
 
+from collections.abc import Callable
 from datetime import date
-from typing import Literal
+from typing import Any, Literal
 
 from agentsf.core.errors import InputError
 from agentsf.core.options.base import Converted, Many, Options, group, option
@@ -21,7 +22,18 @@ class SplitOptions(Options):
 
 
 @group
-class EvaluationOptions(SplitOptions):
+class MetricOptions(Options):
+    """The option that names the user's own metric."""
+
+    metric: str | Callable[[Any, Any], float] | None = option(
+        None,
+        "Your own loss, a function of one window's truth and forecast. It is scored, and it judges the lessons.",
+        metavar="MODULE:FUNCTION",
+    )
+
+
+@group
+class EvaluationOptions(MetricOptions, SplitOptions):
     """The options of scoring: which windows, horizons and seeds."""
 
     horizons: Many[int] = option((), "Steps ahead to score (default: the protocol's).", least=1, metavar="1,2,4")

@@ -9,7 +9,7 @@ from agentsf.core.options.agents import AgentOptions, LessonOptions, TemplateOpt
 from agentsf.core.options.baselines import BaselineOptions
 from agentsf.core.options.cluster import ClusterOptions
 from agentsf.core.options.compute import ComputeOptions
-from agentsf.core.options.evaluation import EvaluationOptions, SplitOptions
+from agentsf.core.options.evaluation import EvaluationOptions, MetricOptions, SplitOptions
 from agentsf.core.options.hybrid import HybridOptions
 from agentsf.core.options.llm import LLMOptions
 from agentsf.core.options.neural import NeuralOptions, TrainingOptions
@@ -24,7 +24,7 @@ class TrainOptions(SplitOptions, ReadOptions, WindowOptions, TemplateOptions, Tr
     """The options of `train`."""
 
 
-class OptimizeOptions(LLMOptions, LessonOptions, HybridOptions, NeuralOptions, TrainOptions):
+class OptimizeOptions(MetricOptions, LLMOptions, LessonOptions, HybridOptions, NeuralOptions, TrainOptions):
     """The options of `optimize`."""
 
 
