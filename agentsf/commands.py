@@ -246,7 +246,8 @@ def run_training(tool: str, dataset: Source, horizon: int, *, out: str | Path, *
 
 
 def _save_prompt(prompt: "SavedPrompt", out: Path) -> None:
-    if not prompt.lessons and out.is_file() and out.stat().st_size and prompt.load(out).lessons:
+    earlier = prompt.load(out) if not prompt.lessons and out.is_file() and out.stat().st_size else None
+    if earlier and earlier.lessons and earlier.learned_until is None:  # written by hand, so it cannot be made again
         raise InputError(f"No lesson helped, so {out} keeps its own. Name another --out to save the empty prompt.")
     prompt.save(out)
 
