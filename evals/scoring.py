@@ -54,8 +54,6 @@ def metrics_table(results: Sequence[Result]) -> pd.DataFrame:
         joint = job.plan.windows_hold_all_series
         scores = _scores(outcome.losses, ["horizon"], joint=joint) if len(outcome.losses) else _no_scores(job)
         frames.append(_named(scores, job).assign(rows_seen=outcome.rows_seen or "all", error=outcome.error))
-        for cost in ("cost_usd", "uncached_cost_usd"):  # of the job, which may cover several horizons
-            frames[-1][cost] = np.array(getattr(outcome.usage, cost), dtype=float)
     table = pd.concat(frames, ignore_index=True)
     compared = [
         _compare(plan, results, [horizon]).assign(horizon=horizon)

@@ -27,7 +27,9 @@ def prepare_folder(out: str | Path, inputs: Sequence[object]) -> Path:
 
 
 def write_evaluation(evaluation: Evaluation, tables: Sequence[Table], run: Run, folder: Path) -> None:
-    frames = (evaluation.metrics, evaluation.series_metrics, evaluation.predictions)
+    costs = evaluation.summary[["dataset", "label", "cost_usd", "uncached_cost_usd"]]
+    metrics = evaluation.metrics.merge(costs.infer_objects(), on=["dataset", "label"], how="left")
+    frames = (metrics, evaluation.series_metrics, evaluation.predictions)
     for name, frame in zip(_TABLES, frames, strict=True):
         if len(frame):
             write_table(frame, folder / name)

@@ -1,12 +1,16 @@
+import pandas as pd
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+import agentsf
 from agentsf.core.errors import BudgetError, SetupError
 from agentsf.llm import budget
 from agentsf.runs.trace import recording
 from tests.llm.helpers import Spans, client_of, echo, in_turn, requests
 from tests.support.llm_server import Fault, scripted_llm
+from tests.support.ragpot_llm import playing
+from tests.support.series import frame, seasonal
 
 DOLLAR_A_THOUSAND = (1000, 1000)
 
@@ -121,3 +125,19 @@ def test_the_uncached_cost_is_the_same_whatever_was_cached():
         second.ask(requests(3))
     assert second.usage.cost_usd == 0
     assert second.usage.uncached_cost_usd == pytest.approx(first.usage.cost_usd)
+
+
+def test_the_scores_file_prices_a_cached_run_as_it_did_the_first(tmp_path):
+    with scripted_llm(playing()) as server:
+        options = {
+            "methods": "ragpot",
+            "refine": "off",
+            "top_k": 0,
+            "max_windows": 2,
+            **server.options,
+            "price": (1, 2),
+        }
+        for name in ("first", "again"):
+            agentsf.evaluate(frame(seasonal(300)), 3, out=tmp_path / name, **options)
+    first, again = (pd.read_csv(tmp_path / name / "metrics.csv").iloc[-1] for name in ("first", "again"))
+    assert again["cost_usd"] == 0 < first["cost_usd"] == pytest.approx(again["uncached_cost_usd"])
