@@ -19,6 +19,7 @@ from agentsf.graphs.resources import Resources
 from agentsf.screening.limits import limits_of
 from agentsf.totals.groups import groups_of, require_one_calendar, summed_series
 from agentsf.totals.over_series import Members
+from agentsf.totals.over_time import Miss
 
 EACH_SERIES = "each series"
 
@@ -69,6 +70,7 @@ def level_findings(
     history: History,
     windows: Sequence[Window],
     forecasts: Sequence[Forecast],
+    misses: Sequence[Miss],
     horizons: Sequence[int],
     entry: Entry,
     shared: Resources,
@@ -86,7 +88,7 @@ def level_findings(
     losses = []
     for fold, (cut, own) in enumerate(zip(cuts, made, strict=True)):
         limits = [limits_of(window, options, forecast) for window, forecast in zip(cut, own, strict=True)]
-        adder, back = Members(cut, own, limits).with_groups(groups, options.point), len(whole[0]) - len(cut[0])
+        adder, back = Members(cut, own, limits, misses).with_groups(groups, options.point), len(whole[0]) - len(cut[0])
         truth = np.array([one.values[-back:][: history.horizon] for one in whole])
         point = np.array([forecast.mean for forecast in adder.forecasts])
         quantiles = np.array([forecast.quantiles for forecast in adder.forecasts])

@@ -1,4 +1,4 @@
-"""Writes shop.csv and shop-notes.csv beside this script: two years of a café's made-up daily sales."""
+"""Writes the shop's CSV files beside this script: two years of a café's made-up daily sales, and its notes."""
 
 from pathlib import Path
 
@@ -39,7 +39,9 @@ def shop_sales(notes: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
 def write_shop(folder: Path) -> None:
     rng = np.random.default_rng(0)
     notes = shop_notes(rng)
-    shop_sales(notes, rng).to_csv(folder / "shop.csv", index=False, lineterminator="\n")
+    sales = shop_sales(notes, rng)
+    sales.to_csv(folder / "shop.csv", index=False, lineterminator="\n")
+    sales[sales["date"] <= DAYS[-8]].to_csv(folder / "shop-a-week-ago.csv", index=False, lineterminator="\n")
     notes.to_csv(folder / "shop-notes.csv", index=False, lineterminator="\n")
 
 

@@ -84,7 +84,8 @@ def cut_down(name, words):
     if given.get("--llm", "").startswith("local"):
         smaller["--llm"] = "gpt-4.1-mini"
     if name in ("evaluate", "ablate"):
-        smaller |= {"--dataset": ",".join(given["--dataset"].split(",")[:2]), "--horizons": "4", "--max-windows": "2"}
+        smaller |= {"--horizons": "4", "--max-windows": "2"}
+        smaller |= {"--dataset": ",".join(given["--dataset"].split(",")[:2])} if "--dataset" in given else {}
     if name == "evaluate" and not {"--methods", "--llm"} & given.keys():  # the real stand-in model
         smaller |= {"--refine": "off", "--top-k": "1", "--context": "16"}
     trains = any("ictsp" in word or "timefk" in word for word in words)

@@ -83,8 +83,8 @@ class PanelForecast:
     @cached_property
     def adder(self) -> Adder:
         """It holds the forecasts of the series, and then those of the groups."""
-        members = Members(self.windows, self.forecasts, self.limits)
-        return members.with_groups(self.groups, self.entry.settings.prediction.point, self.misses)
+        members = Members(self.windows, self.forecasts, self.limits, self.misses)
+        return members.with_groups(self.groups, self.entry.settings.prediction.point)
 
     @cached_property
     def steps(self) -> pd.DataFrame:

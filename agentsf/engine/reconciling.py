@@ -75,7 +75,7 @@ class Reconciler:
             return "size"
         # A group's own forecast knows nothing of these, and would pull against them.
         if (
-            any(one.known or any(anomaly.lasting > 0.1 for anomaly in one.anomalies) for one in series)
+            any(one.known for one in series)
             or any(not event.edit.is_calendar for one in series for event in one.events)
             or any(not applied.edit.is_calendar for forecast in forecasts for applied in forecast.edits)
             or any(limits_of(one, settings.prediction, forecasts[0]).running for one in series)

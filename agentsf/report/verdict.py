@@ -25,6 +25,7 @@ from agentsf.report.findings import lines_of, message_of
 from agentsf.report.findings.totals import total_text
 from agentsf.scoring.findings import Changes
 from agentsf.totals.findings import Totals
+from agentsf.totals.reconciliation import Reconciliation
 
 _LEADING = (Totals, MedianRows, Changes, Backtest, NoBacktest, ReviewRecord, Fallback)
 _INNER = (Totals, Weights, ToolChoice)
@@ -81,6 +82,9 @@ def short_verdict(result: PanelForecast) -> list[str]:
 
 
 def _is_plain(finding: Finding) -> bool:
+    """Whether it says only what anyone would take for granted."""
+    if isinstance(finding, Reconciliation):
+        return not finding.used
     return isinstance(finding, LimitApplied) and finding.limit == "never negative"
 
 

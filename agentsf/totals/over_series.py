@@ -1,5 +1,6 @@
 """Forecasts of groups: their members' sum, with intervals that allow for members that err together."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from agentsf.combine.counts import holds_counts
-from agentsf.core.arrays import Mask
+from agentsf.core.arrays import Array, Integers, Mask
 from agentsf.core.method import Forecast
 from agentsf.core.quantiles import LEVELS, MEDIAN
 from agentsf.core.series import Window
@@ -18,6 +19,7 @@ from agentsf.totals.past_errors import PastErrors, past_errors
 from agentsf.totals.sums import Spreads, correlation_of, sum_quantiles, summed_deviation
 
 _USUAL_CORRELATION = 0.3  # where the past shows none
+_ENOUGH_ORIGINS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +29,9 @@ class Members:
     windows: Sequence[Window]
     forecasts: Sequence[Forecast]
     limits: Sequence[Limits]
+    misses: Sequence[Miss]
 
-    def with_groups(self, groups: Sequence[Group], point: str, misses: Sequence[Miss] = ()) -> Adder:
+    def with_groups(self, groups: Sequence[Group], point: str) -> Adder:
         """The members and then the groups, ready to be added up over time."""
         windows, forecasts, limits = list(self.windows), list(self.forecasts), list(self.limits)
         for group in groups:
@@ -52,7 +55,7 @@ class Members:
             limits=limits,
             spreads=spreads,
             past=past,
-            misses=misses,
+            misses=self.misses,
             counts=counts,
         )
 
@@ -68,6 +71,25 @@ class Members:
     def _counts(self) -> Mask:
         return np.array([holds_counts(window) for window in self.windows])
 
+    @cached_property
+    def _misses_by_origin(self) -> list[dict[str, Array]]:
+        by_origin: dict[object, dict[str, Array]] = defaultdict(dict)
+        for miss in self.misses:
+            by_origin[miss.origin][miss.series] = np.nan_to_num(miss.errors)
+        return list(by_origin.values())
+
+    def _correlation(self, places: Integers) -> Array:
+        """(step,): of the method's own errors if its backtest often held all these series, or else the stand-in's."""
+        ids = {self.windows[place].id for place in places}
+        whole = [[errors[id] for id in sorted(ids)] for errors in self._misses_by_origin if ids <= errors.keys()]
+        if len(whole) >= _ENOUGH_ORIGINS:
+            own, worth = correlation_of(np.transpose(whole, (2, 0, 1))), float(len(whole))
+        else:
+            own, worth = correlation_of(self._past.errors[places].T), self._past.worth[places].max()
+        # In a large group a correlation of 0.01 matters, so the usual one fades fast as the past grows.
+        weight = np.where(np.isnan(own), 0, worth**3)
+        return (weight * np.nan_to_num(own) + _USUAL_CORRELATION) / (weight + 1)
+
     def _limits(self, group: Group) -> Limits:
         own, spreads = [self.limits[place] for place in group.members], self._spreads
         stated = np.array([side[group.members].sum(axis=0) for side in (spreads.lowest, spreads.highest)])
@@ -78,11 +100,9 @@ class Members:
         assert limits.stated is not None
         places, (lowest, highest) = group.members, limits.stated
         mean, deviations = self._spreads.mean[places].sum(axis=0), self._spreads.deviation[places].T
-        own = correlation_of(self._past.errors[places].T)  # (step,)
-        worth = np.where(np.isnan(own), 0, self._past.worth[places].max())
-        # In a large group a correlation of 0.01 matters, so the usual one fades fast as the past grows.
-        correlation = (worth**3 * np.nan_to_num(own) + _USUAL_CORRELATION) / (worth**3 + 1)
-        quantiles = sum_quantiles(mean, summed_deviation(deviations, correlation), lowest, highest, LEVELS)
+        quantiles = sum_quantiles(
+            mean, summed_deviation(deviations, self._correlation(places)), lowest, highest, LEVELS
+        )
         if self._counts[places].all():
             quantiles = np.where(deviations.any(axis=1), np.rint(quantiles) + 0.0, quantiles)
         if (alone := np.count_nonzero(deviations, axis=1) <= 1).any():

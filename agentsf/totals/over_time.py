@@ -15,7 +15,7 @@ from agentsf.core.series import Window
 from agentsf.screening.limits import Limits
 from agentsf.totals.blocks import Block
 from agentsf.totals.past_errors import PastErrors
-from agentsf.totals.sums import Spreads, correlation_of, deviation_of, sum_quantiles, summed_deviation
+from agentsf.totals.sums import Spreads, correlation_of, deviation_of, is_in_doubt, sum_quantiles, summed_deviation
 
 _USUAL_CORRELATION = 0.3  # where the past shows none
 _FIRMNESS = 6.0  # the correlation of all series counts for as much as this many of one's own windows
@@ -65,9 +65,8 @@ class Adder:
 
     @cached_property
     def _in_step(self) -> Mask:
-        """Whether one doubt decides every step, such as whether a stock-out goes on."""
-        doubted = [any(anomaly.lasting > 0.1 for anomaly in window.anomalies) for window in self.windows]
-        return np.logical_or(doubted, [limits.running for limits in self.limits])
+        """Whether its steps' quantiles already say how they move together."""
+        return np.logical_or(list(map(is_in_doubt, self.windows)), [limits.running for limits in self.limits])
 
     def _added_up(self, place: int, block: Block, levels: Sequence[float]) -> tuple[float, Array]:
         forecast, limits = self.forecasts[place], self.limits[place]

@@ -16,6 +16,7 @@ from agentsf.core.series import Window
 _MOST_ORIGINS, _FEWEST_ORIGINS, _MOST_ERRORS = 48, 6, 2_000_000
 _SERIES_COMPARED, _SERIES_AT_ONCE = 200, 500
 _FEWEST_ROWS = 2
+_MOST_NOTED = 0.35  # of the rows; a note on more of them is a state, not an event
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,4 +95,14 @@ def _latest(windows: Sequence[Window], rows: int) -> tuple[Array, Mask]:
         own = window.filled[-rows:]
         values[place, : rows - len(own)], values[place, -len(own) :] = own[0], own
         known[place, -len(own) :] = window.values[-rows:] == own
+        for row in _explained(window, rows):  # the method foresees these, and the stand-in would miss them
+            values[place, row], known[place, row] = values[place, max(row - window.calendar.season, -rows)], False
     return values, known
+
+
+def _explained(window: Window, rows: int) -> list[int]:
+    """Which of the last `rows` have a note, counted from the end."""
+    end = len(window)
+    notes = (one for one in window.events if not one.edit.is_calendar and len(one.rows) <= _MOST_NOTED * end)
+    noted = sorted({row - end for note in notes for row in note.rows if end - rows <= row < end})
+    return noted if len(noted) <= _MOST_NOTED * rows else []

@@ -8,12 +8,14 @@ import numpy as np
 from agentsf.core.arrays import Array
 from agentsf.core.method import Forecast
 from agentsf.core.quantiles import MEAN_WEIGHTS, normal_scores
+from agentsf.core.series import Window
 from agentsf.screening.limits import Limits
 
 _FREEDOM = 6  # of Student's t: a measured spread is itself uncertain, which shows in the tails
 _MOST_SKEW = 4.0
+_SLIGHT_CHANCE = 0.1
 _LEAST_VARIANCE = 0.1  # errors that cancelled in the past leave at least this share of independent ones' variance
-Z_80 = float(normal_scores([0.9])[0])
+_Z_80 = float(normal_scores([0.9])[0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +47,11 @@ def deviation_of(forecast: Forecast) -> Array:
     return np.sqrt(MEAN_WEIGHTS @ (apart * apart))
 
 
+def is_in_doubt(window: Window) -> bool:
+    """Whether one doubt decides every step, such as whether a stock-out goes on."""
+    return any(anomaly.lasting > _SLIGHT_CHANCE for anomaly in window.anomalies)
+
+
 def correlation_of(errors: Array) -> Array:
     """The mean correlation between the parts of (..., origin, part) errors, weighted by their sizes, or NaN.
 
@@ -66,7 +73,7 @@ def summed_deviation(deviations: Array, correlation: Array) -> Array:
 def sum_quantiles(mean: Array, deviation: Array, lowest: Array, highest: Array, levels: Array) -> Array:
     """(level, ...) quantiles of a gamma that starts at `lowest`, by Wilson and Hilferty. Far above it, it is normal."""
     scores = normal_scores(levels).reshape(-1, *[1] * mean.ndim)
-    scores = scores * (1 + (scores**2 - Z_80**2) / (4 * _FREEDOM))
+    scores = scores * (1 + (scores**2 - _Z_80**2) / (4 * _FREEDOM))
     skew = np.minimum(2 * deviation / np.maximum(mean - lowest, 1e-150), _MOST_SKEW)
     root = scores / 6 - skew / 36
     return np.clip(mean + deviation * 2 * root * (3 + skew * root * (3 + skew * root)), lowest, highest)

@@ -21,7 +21,7 @@ from agentsf.core.series import Panel, Series, Window
 from agentsf.core.wording import listing
 from agentsf.engine.edits import gather_edits, reading_usage, recut
 from agentsf.engine.history import history_of
-from agentsf.engine.predicting import calibrated, fit, predict, record_of
+from agentsf.engine.predicting import calibrated, fit, misses_of, predict, record_of
 from agentsf.evals.levels import level_findings, shared_origins
 from agentsf.evals.protocols.plan import Job, JobOutcome, Plan
 from agentsf.graphs.resources import Resources
@@ -85,7 +85,10 @@ class RollingPlan(Plan):
                 asked += windows
                 fit(method, history)
                 outcome.rows_seen = method.rows_seen
-                ask = partial(predict, method, options=options, calibration=calibrated(record_of(method, history)))
+                calibration = calibrated(record := record_of(method, history))
+                if job.entry.settings.output.totals and not outcome.forecasts:  # the first fit precedes every window
+                    misses = misses_of(record, options, calibration)
+                ask = partial(predict, method, options=options, calibration=calibration)
                 _predict_until_capped(ask, windows, outcome.forecasts)
                 outcome.findings = merge([*outcome.findings, *method.findings(), *edited.findings])
         except BudgetError:
@@ -94,7 +97,7 @@ class RollingPlan(Plan):
             raise
         outcome.losses = self._losses(job, outcome.forecasts)
         if job.entry.settings.output.totals:
-            scored = (asked, outcome.forecasts, job.horizons)
+            scored = (asked, outcome.forecasts, misses, job.horizons)
             outcome.findings += level_findings(self.panel, history, *scored, job.entry, shared)
 
     def predictions(self, outcomes: Mapping[str, JobOutcome]) -> pd.DataFrame:

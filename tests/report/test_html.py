@@ -262,3 +262,21 @@ def test_neither_a_report_nor_a_stored_run_holds_a_key(tmp_path, monkeypatch, is
     stored = [path.read_bytes() for path in (isolated_home / "runs").rglob("*.json*")]
     assert any(b"--llm-url" in one for one in packed)
     assert not any(KEY.encode() in one for one in [text.encode(), *packed, *stored])
+
+
+@needs_chromium
+def test_a_forecast_leads_with_its_total_and_its_score_shows_what_happened(page, tmp_path):
+    data = sales(["a", "b"])
+    past = data[data["ds"] <= data["ds"].max() - pd.Timedelta(days=7)]
+    made = agentsf.forecast(past, 7, method="naive", totals="all", sum_over=7, report=tmp_path / "report.html")
+    total, low, high = made.iloc[-1][["forecast", "forecast-lo-80", "forecast-hi-80"]]
+    page.open_report()
+
+    expect(page.locator("h1")).to_contain_text(f"80% range: {total:,.0f} ({low:,.0f} to {high:,.0f})")
+    expect(page.locator(".totals")).to_contain_text("80% range")
+
+    agentsf.score("latest", data, report=tmp_path / "report.html")
+    page.open_report()
+
+    expect(page.locator("main")).to_contain_text("Each series, worst first")
+    assert {"naive", "seasonal-naive"} <= chart_traces(page).keys()

@@ -103,3 +103,22 @@ def test_evaluate_scores_each_level():
     assert list(levels) == ["total", "State", "each series"]
     assert levels["each series"]["mase"] == pytest.approx(scores["mase"][0])
     assert levels["total"]["mae"] == pytest.approx(np.abs(total[-10:] - total[[-11, -6]].repeat(5)).mean())
+
+
+def test_reconciling_leaves_a_stock_out_and_its_groups_alone():
+    values = 100 + np.random.default_rng(0).normal(0, 10, (40, 112)) + 2.5 * np.sin(2 * np.pi * np.arange(112) / 7)
+    values[0, -6:] = 0
+    made, plain = (agentsf.forecast(frame(*values), 7, method="theta", totals=totals) for totals in ("all", None))
+
+    assert one_of(made.attrs["findings"], "reconciliation")["used"]
+    assert made["forecast"][:-7].tolist() == pytest.approx(plain["forecast"].tolist())
+
+
+def test_a_promotion_that_all_series_share_and_a_note_explains_does_not_widen_their_total():
+    starts = np.arange(10, 300, 25)
+    values = 100 + np.random.default_rng(0).normal(0, 2, (16, 300)) + 80 * np.isin(np.arange(300), starts)
+    notes = pd.DataFrame({"date": pd.date_range("2020-01-01", periods=300)[starts], "note": "Sale", "effect": "+80"})
+    made = agentsf.forecast(frame(*values), 3, totals="all", notes=notes.assign(known="2019-12-01"), **QUICK)
+    widths = made["forecast-hi-80"] - made["forecast-lo-80"]
+
+    assert widths[-3:].sum() / widths[:-3].sum() == pytest.approx(0.25, abs=0.08)

@@ -21,7 +21,7 @@ function unpack(name) {
 }
 
 const [{ facts, overview }, windows] = await Promise.all([unpack("run"), Windows.open(unpack)]);
-const kind = facts.command === "forecast" ? "forecast" : "evaluation";
+const kind = ["forecast", "score"].includes(facts.command) ? facts.command : "evaluation";
 const sections = [
   attentionSection(facts),
   runFigures(facts),

@@ -1,4 +1,4 @@
-// Each series' expected total, against a year before, split into its baseline and its events.
+// Each series' expected total and its range, against a year before, split into its baseline and its events.
 
 import { fill, h, searchBox, section } from "report/dom.js";
 import { figure, percent, signed, whole } from "report/format.js";
@@ -9,12 +9,14 @@ const FIRST_ROWS = 12;
 const MORE_ROWS = 200;
 
 export function totalSection(facts) {
-  const totals = (facts.command === "forecast" && facts.findings?.find(({ kind }) => kind === "totals")?.totals) || [];
+  const found = facts.command === "forecast" && facts.findings?.find(({ kind }) => kind === "totals");
+  const totals = [...(found?.groups ?? []), ...(found?.totals ?? [])];
   const compared = totals.some((one) => one.year_before != null);
   const withEvents = totals.some((one) => Object.keys(one.events).length);
   const columns = Object.entries({
     series: (one) => one.series,
     total: (one) => figure(one.total),
+    [`${found?.level}% range`]: found?.level && ((one) => `${figure(one.low)} to ${figure(one.high)}`),
     "a year before": compared && ((one) => figure(one.year_before)),
     change: compared && ((one) => percent(one.year_before > 0 ? one.total / one.year_before - 1 : null)),
     baseline: withEvents && ((one) => figure(one.baseline)),
@@ -28,17 +30,17 @@ export function totalSection(facts) {
   const holder = h("div", { class: "stack totals" });
 
   function show(query, most) {
-    const found = bestMatches(totals, query, (one) => one.series);
-    const rows = found.slice(0, most).map((one) => columns.map(([, cell]) => cell(one)));
+    const matches = bestMatches(totals, query, (one) => one.series);
+    const rows = matches.slice(0, most).map((one) => columns.map(([, cell]) => cell(one)));
     const more = h(
       "button",
       { onclick: () => show(query, most + MORE_ROWS) },
-      `Show more of ${whole(found.length)} series`,
+      `Show more of ${whole(matches.length)} series`,
     );
     const shown =
       rows.length < totals.length ? [`This shows ${whole(rows.length)} of ${whole(totals.length)} series.`] : [];
     const header = columns.map(([name]) => name);
-    return fill(holder, table({ header, rows, notes: [...shown, ...notes] }), found.length > most && more);
+    return fill(holder, table({ header, rows, notes: [...shown, ...notes] }), matches.length > most && more);
   }
 
   const search =
