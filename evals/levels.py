@@ -17,7 +17,7 @@ from agentsf.engine.entries import Entry
 from agentsf.engine.reconciling import Reconciler
 from agentsf.graphs.resources import Resources
 from agentsf.screening.limits import limits_of
-from agentsf.totals.groups import groups_of, require_one_calendar, summed_series
+from agentsf.totals.groups import groups_to_forecast, summed_series
 from agentsf.totals.over_series import Members
 from agentsf.totals.over_time import Miss
 
@@ -48,8 +48,7 @@ class LevelScores(Finding):
 
 def shared_origins(panel: Panel, windows: Sequence[Window], totals: Sequence[str]) -> list[list[int]]:
     """For each origin at which every series has a window, oldest first: their places, in the panel's order."""
-    groups_of(panel, totals)
-    require_one_calendar([series.window(len(series), windows[0].horizon) for series in panel.series])
+    groups_to_forecast(panel, [series.window(len(series), windows[0].horizon) for series in panel.series], totals)
     by_cutoff: dict[object, dict[str, int]] = defaultdict(dict)
     for place, window in enumerate(windows):
         by_cutoff[window.times[-1]][window.id] = place
@@ -77,8 +76,9 @@ def level_findings(
 ) -> list[Finding]:
     """Whether to reconcile is settled once, on the rows before the first of those origins."""
     options, totals = entry.settings.prediction, entry.settings.output.totals
-    groups, origins = groups_of(panel, totals), shared_origins(panel, windows, totals)
+    origins = shared_origins(panel, windows, totals)
     cuts, made = [[windows[at] for at in own] for own in origins], [[forecasts[at] for at in own] for own in origins]
+    groups = groups_to_forecast(panel, cuts[0], totals)
     reconciler, history = Reconciler(groups, entry, shared), replace(history, series=cuts[0])
     test = reconciler.tested(history, forecasts)
     made = reconciler.applied(history, cuts, made) if test.used else made

@@ -31,7 +31,7 @@ from agentsf.screening.attention import announce, attention_list
 from agentsf.screening.limits import Limits, limits_of
 from agentsf.totals.blocks import blocks_of
 from agentsf.totals.findings import BlockSums, totals_finding
-from agentsf.totals.groups import Group, groups_of, require_one_calendar
+from agentsf.totals.groups import Group, groups_to_forecast
 from agentsf.totals.over_series import Members
 from agentsf.totals.over_time import Adder, Miss
 
@@ -78,7 +78,7 @@ class PanelForecast:
 
     @cached_property
     def groups(self) -> list[Group]:
-        return groups_of(self.panel, self.entry.settings.output.totals)
+        return groups_to_forecast(self.panel, self.windows, self.entry.settings.output.totals)
 
     @cached_property
     def adder(self) -> Adder:
@@ -159,8 +159,7 @@ def forecast_panel(
     resources = workers.resources
     edited, history = edited_history(panel, horizon, entry, resources)
     panel = edited.panel
-    if groups := groups_of(panel, entry.settings.output.totals):
-        require_one_calendar(history.series)
+    groups = groups_to_forecast(panel, history.series, entry.settings.output.totals)
     if sum_over := entry.settings.output.sum_over:
         blocks_of(history.series, sum_over)  # refuses a block that does not fit, before any slow work
     attention = (attention_list if in_between else announce)(panel, history.series, edited.attention)

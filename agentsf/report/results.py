@@ -63,9 +63,15 @@ def evaluation_lines(evaluation: Evaluation) -> list[str]:
 
 def rows_of(frame: pd.DataFrame) -> list[dict[str, Any]]:
     """Dates become ISO text."""
-    columns = [iso_times(column) if column.dtype.kind == "M" else column.tolist() for _, column in frame.items()]
+    columns = [_cells(column) for _, column in frame.items()]
     names = list(frame)
     return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _cells(column: pd.Series) -> list[Any]:
+    if column.dtype.kind == "M":
+        return iso_times(column)
+    return column.tolist() if column.dtype.kind == "f" else column.astype(object).where(column.notna(), None).tolist()
 
 
 def plain(value: Any) -> Any:

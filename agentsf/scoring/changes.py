@@ -11,7 +11,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from agentsf.core.errors import InputError
+from agentsf.core.errors import AgentsfError, InputError
 from agentsf.core.method_table import METHODS
 from agentsf.core.options.base import flag
 from agentsf.core.options.hybrid import AUTO
@@ -90,7 +90,7 @@ def changes_since(
         after_data = after_notes
         if differs["notes"]:
             after_data = with_old_settings(old_notes) if differs["data"] else before
-    except InputError as error:
+    except AgentsfError as error:
         after_data = after_notes = np.full(len(now), np.nan)
         unsplit = str(error)
     else:  # a series that only today's notes name has no forecast under the old ones

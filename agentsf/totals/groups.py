@@ -42,8 +42,8 @@ def labels_of(panel: Panel) -> pd.DataFrame:
     return labels
 
 
-def groups_of(panel: Panel, totals: Sequence[str]) -> list[Group]:
-    """The total of all, then each column's values, and then their combinations."""
+def groups_to_forecast(panel: Panel, windows: Sequence[Window], totals: Sequence[str]) -> list[Group]:
+    """The total of all, then each column's values, and then their combinations. `windows` end each series."""
     if not totals:
         return []
     labels = labels_of(panel)
@@ -59,10 +59,11 @@ def groups_of(panel: Panel, totals: Sequence[str]) -> list[Group]:
             f"{panel.name} already has a series named {min(taken)!r}, which --totals would add. "
             "If it is a total, leave it out, or it would count twice. Otherwise rename it."
         )
+    _require_one_calendar(windows)
     return groups
 
 
-def require_one_calendar(windows: Sequence[Window]) -> None:
+def _require_one_calendar(windows: Sequence[Window]) -> None:
     """Stop unless every series is forecast for the same dates, as none may be left out of a total."""
     ends = {(window.calendar, window.times.values[-1]): window for window in windows}
     first, *others = ends.values()

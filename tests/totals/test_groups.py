@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import agentsf
+from agentsf.report.results import rows_of
 from tests.support.findings import one_of
 from tests.support.series import frame, seasonal
 
@@ -23,6 +24,7 @@ def test_every_level_adds_up_and_keeps_its_columns():
     assert groups.index.unique(0).tolist()[:5] == ["total", r"State=A\/B", "State=C", "floor=0", "floor=1"]
     assert len(groups) == 2 * (1 + 2 + 3 + 6)
     assert groups.loc["State=C/floor=1", "floor"].astype(str).tolist() == ["1", "1"]
+    assert [rows_of(made)[12][name] for name in ("unique_id", "State", "floor")] == ["total", None, None]
     for (_, date), row in groups.iterrows():
         own = members[members["ds"] == date]
         for column, value in row[["State", "floor"]].dropna().items():
