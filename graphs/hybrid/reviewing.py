@@ -71,7 +71,9 @@ class ReviewLearner(Learner):
         region = next((event.edit.place for event in events if event.edit.source == "holiday"), "")
         about = resources.neural.describe or history.description or f"the column {history.target} of {history.name}"
         subject = Subject(about, region, guessed=resources.settings.reading.holidays == "auto")
-        bank = OccasionBank(history.name, resources.agents.top_k, resources.worker)
+        # An open store keeps other runs out, and every frame has the same name.
+        name = f"{history.name} {history.target} {min(series.times[0] for series in history.series)}"
+        bank = OccasionBank(name, resources.agents.top_k, resources.worker)
         reviewer = Reviewer(Prompter(self._llm, resources.templates), subject)
         return (
             bank,
