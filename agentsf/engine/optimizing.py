@@ -37,6 +37,7 @@ log = logging.getLogger(__name__)
 
 _DEFAULT_CALLS, _MOST_CALLS, _FEWEST_CALLS = 300, 5000, 40
 _MOST_CASES = 40  # in each of the practice, check and held-out parts
+_FEWEST_FOR_RULES = 3  # their proposer reads rows, not windows
 _MEASURING_SHARE = 0.3
 
 
@@ -123,7 +124,7 @@ class Optimization:
                 f"The budget allows {self._budget} LLM calls, and a search needs {_FEWEST_CALLS + describing}. "
                 "Raise --max-calls or --max-cost, or leave out the memories with --top-k 0."
             )
-        return _parts(history, count, self._learner.saved)
+        return _parts(history, count, self._learner.saved, FEWEST_CASES)
 
     def _rule_search(self) -> RuleSearch | None:
         if self._method != "hybrid":
@@ -172,7 +173,7 @@ class RuleOptimization:
         self._earlier = SavedPrompt.load(path) if path else None
         if self._earlier:
             self._earlier.check_fits(history, path or "")
-        self._held_out = _parts(history, _MOST_CASES, self._earlier)[2]
+        self._held_out = _parts(history, _MOST_CASES, self._earlier, _FEWEST_FOR_RULES)[2]
 
     def estimate_usage(self) -> UsageEstimate:
         return UsageEstimate()
@@ -192,13 +193,13 @@ class RuleOptimization:
         return Optimized(prompt, None, findings)
 
 
-def _parts(history: History, count: int, earlier: SavedPrompt | None) -> list[list[PastWindow]]:
+def _parts(history: History, count: int, earlier: SavedPrompt | None, fewest: int) -> list[list[PastWindow]]:
     """To practise on, to check on, and held out. None of the last had any part in an `earlier` prompt."""
     parts = split_past(history.series, history.horizon, [count] * 3, rows_before=history.context)
-    if min(map(len, parts)) < FEWEST_CASES:
+    if min(map(len, parts)) < fewest:
         raise InputError(
-            f"{history.name} has too little history: a search needs {3 * FEWEST_CASES} past windows, which "
-            f"in one series is {history.context + 3 * FEWEST_CASES * history.horizon:,} rows. "
+            f"{history.name} has too little history: a search needs {3 * fewest} past windows, which "
+            f"in one series is {history.context + 3 * fewest * history.horizon:,} rows. "
             "Use a shorter --horizon or --context."
         )
     return [*parts[:2], [past for past in parts[2] if not (earlier and earlier.has_seen(past.window.future_times[0]))]]
