@@ -61,7 +61,8 @@ def test_its_runs_open_whole_in_the_viewer(runs, isolated_home):
 
 def test_its_replies_and_memories_repeat_a_run_with_no_call(runs, isolated_home):
     old, stores = runs["evaluate"], set(isolated_home.glob("memory/*/*"))
-    scores = agentsf.evaluate(**old["options"], max_calls=0)
+    templates = Path(__file__).with_name("templates")  # a reply is found by its prompt, so these are that commit's
+    scores = agentsf.evaluate(**old["options"], variant="paper", templates=templates, max_calls=0)
 
     assert list(scores["mse"]) == pytest.approx([row["mse"] for row in old["summary"]])
     assert set(isolated_home.glob("memory/*/*")) == stores
@@ -70,4 +71,5 @@ def test_its_replies_and_memories_repeat_a_run_with_no_call(runs, isolated_home)
 
 
 def test_its_prompt_file_loads(runs):
-    assert json.loads(SavedPrompt.load("prompt.toml").model_dump_json()) == runs["optimize"]["prompt"]
+    stored = runs["optimize"]["prompt"]
+    assert SavedPrompt.load("prompt.toml").model_dump(mode="json", include=set(stored)) == stored
