@@ -43,6 +43,7 @@ def test_an_evaluation_opens_with_its_verdict_and_holds_every_part(page, tmp_pat
     sales().drop(index=50).to_csv(tmp_path / "shop.csv", index=False)
     with scripted_llm(playing({"Aim lower.": -2.0})) as llm:
         options = llm.options | {"price": (1, 2), "context": 14, "top_k": 0, "max_windows": 3, "out": tmp_path}
+        options["policy"] = "append"
         metrics = agentsf.evaluate(tmp_path / "shop.csv", [2, 4], methods="seasonal-naive,ragpot", **options)
 
     page.open_report()

@@ -33,7 +33,7 @@ def site(tmp_path_factory):
         patch.setenv("LANGSMITH_TRACING_V2", "false")
         with scripted_llm(lambda prompt: f"Like {MARKUP}" if is_description(prompt) else script(prompt)) as llm:
             options = llm.options | {"price": (1, 2), "context": 14, "max_windows": 4, "out": home / "out"}
-            agentsf.evaluate(sales([MARKUP, "south"]), [2, 4], methods="ragpot", **options)
+            agentsf.evaluate(sales([MARKUP, "south"]), [2, 4], methods="ragpot", policy="append", **options)
         agents = latest_run()
         agentsf.evaluate(sales([MARKUP, "south"]), [2, 4], methods="analog", context=14, max_windows=4)
         plain = latest_run()

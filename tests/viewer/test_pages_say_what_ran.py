@@ -157,11 +157,10 @@ def test_the_learning_curve_is_of_measured_errors_and_names_the_rejected_lessons
     assert chart_traces(page)["against the starting prompt"]["y"] == changes
     assert changes[0] == 0 > changes[-1]
     rows = page.locator(".lessons tbody tr")
-    expect(rows).to_have_text(
-        [re.compile(r"Aim higher\.rejected.*\+[\d.]+%$"), re.compile(r"Aim lower\.kept.*-[\d.]+%$")]
-    )
+    expect(rows.filter(has_text="Aim higher.")).to_have_text(re.compile(r"rejected.*\+[\d.]+%$"))
+    expect(rows.filter(has_text="Aim lower.")).to_have_text(re.compile(r"kept.*-[\d.]+%$"))
     page.open()
-    expect(rows).to_have_count(2)
+    expect(rows.locator("th")).to_have_text([lesson["text"] for lesson in search["tried"]])
     expect(page.locator("main")).not_to_contain_text("##")
 
 

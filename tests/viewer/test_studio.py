@@ -29,7 +29,7 @@ def test_each_graph_shows_its_real_nodes_and_is_run_and_reviewed_through_json(na
     paydays(300).to_csv(file := str(tmp_path / "sales.csv"), index=False)
 
     with scripted_llm(SCRIPTS[name]) as llm:
-        options = llm.options | {"top_k": 0, "context": 14, "rounds": 2}
+        options = llm.options | {"top_k": 0, "context": 14, "rounds": 2, "policy": "append"}
         options |= {"tools": "seasonal-naive"} if name == "hybrid" else {}
         request = json.loads(json.dumps({"file": file, "horizon": 3, "options": options, "review": True}))
         thread = {"configurable": {"thread_id": "1"}}
