@@ -49,7 +49,7 @@ def measure(refine: str, windows: int, delay: float) -> str:
         patch.object(LLMClient, "ask", counted),
         patch.multiple(Ragpot, fit=timed(Ragpot.fit, in_graph), predict=timed(Ragpot.predict, in_graph)),
     ):
-        options = {"refine": refine, "max_windows": windows, "step": 8, "concurrency": CONCURRENCY}
+        options = {"refine": refine, "policy": "append", "max_windows": windows, "step": 8, "concurrency": CONCURRENCY}
         agentsf.evaluate("co2", 32, methods="ragpot", **options, **server.options)
     least = sum(math.ceil(calls / CONCURRENCY) for calls in batches) * DELAY_S
     return (
