@@ -212,6 +212,7 @@ class LessonSearch(Finding):
     stop: str | None = None
     rounds: Sequence[Mapping[str, Any]] = ()
     tried: Sequence[Mapping[str, Any]] = ()  # every lesson, kept or not, with what it did to the error
+    rules: int = 0  # how many of `lessons` code applies
     metric: str | None = None  # the name of the user's own, if the errors are in it
 
     def merged(self, other: Self) -> Self | None:

@@ -14,6 +14,7 @@ from agentsf.agents.lessons.append import AppendPolicy
 from agentsf.agents.lessons.prompt_file import SavedPrompt
 from agentsf.agents.lessons.race import RacePolicy
 from agentsf.agents.lessons.rule_search import RulesPolicy
+from agentsf.agents.lessons.rules import rule_of
 from agentsf.agents.lessons.search import LessonPolicy, Search
 from agentsf.agents.memory_bank import SIMILAR, MemoryBank
 from agentsf.agents.parts import Agents, Parts
@@ -93,8 +94,8 @@ class Learner:
         return list(map(self._forecaster.request, map(Briefing, tasks, self.agents.retriever.recall(tasks))))
 
     def rows_seen(self, windows: Sequence[Window]) -> int:
-        """The most rows before an origin that a prompt draws on, apart from the memories."""
-        return self._context if self._paper or self._continues else max([self._context, *map(rows_read, windows)])
+        """The most rows before an origin that a prompt or a rule draws on, apart from the memories."""
+        return self._context if self._paper else max([self._context, *map(rows_read, windows)])
 
     @property
     def counts(self) -> tuple[int, int]:
@@ -180,5 +181,6 @@ class Learner:
             stop=last["stop"],
             rounds=last["rounds"],
             tried=last["tried"],
+            rules=sum(bool(rule_of(lesson)) for lesson in last["kept"]),
             metric=self.metric.name if self.metric else None,
         )

@@ -34,6 +34,8 @@ def _lesson_search(search: LessonSearch) -> Iterator[str]:
         tried += f" from {measured['error_without']:.3f} to {measured['error']:.3f}"
     yield f"{tried}. Lessons kept:"
     yield from (f"- {lesson}" for lesson in kept or ["(none)"])
+    if search.rules:
+        yield f"Code applies {search.rules} of them to the reply as arithmetic, so that gain is not the LLM's."
 
 
 @words.register

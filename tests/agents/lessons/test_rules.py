@@ -86,7 +86,9 @@ def test_rules_are_seldom_kept_for_a_forecaster_that_cannot_be_bettered():
 def test_the_refiners_rule_is_kept_with_its_condition():
     offer = f"{FALLING}: Lower the forecast by 10% of the context's deviation."
     with scripted_llm(coached(high_after_a_fall, offer)) as server:
-        best = rule_of(agentsf.optimize(WALK, 4, **SMALL, **server.options).texts[0])
+        optimized, _ = run_optimization(WALK, 4, **SMALL, **server.options)
+    best = rule_of(optimized.prompt.texts[0])
+    assert "that gain is not the LLM's" in one_of(optimized.findings, "lesson_search")["message"]
     assert (best.condition, best.size) == (FALLING, 200)
 
 
