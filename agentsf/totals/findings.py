@@ -1,6 +1,7 @@
 """What a forecast's totals show."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from agentsf.core.findings import Finding
 from agentsf.core.method import Forecast
 from agentsf.core.quantiles import interval_levels
 from agentsf.core.series import Window
+from agentsf.screening.limits import Limits
 from agentsf.totals.blocks import Block
 from agentsf.totals.groups import Group
 from agentsf.totals.over_time import Adder
@@ -57,9 +59,12 @@ def totals_finding(adder: Adder, groups: Sequence[Group], level: float) -> Total
     figures = np.array([means, np.minimum(lows, means), np.maximum(highs, means)]).T.tolist()
     members = adder.forecasts[: count - len(groups)]
     events = [_events([one]) for one in members] + [_events([members[at] for at in one.members]) for one in groups]
+    year_before = _years_before(adder.windows, adder.limits)
     totals = [
-        Total(window.id, mean, low, high, own.running, _year_before(window, own.running), mean - sum(by.values()), by)
-        for window, own, (mean, low, high), by in zip(adder.windows, adder.limits, figures, events, strict=True)
+        Total(window.id, mean, low, high, own.running, before, mean - sum(by.values()), by)
+        for window, own, (mean, low, high), by, before in zip(
+            adder.windows, adder.limits, figures, events, year_before, strict=True
+        )
     ]
     by_change = sorted(
         totals[: len(members)], key=lambda t: (t.year_before is None, -abs(t.total - (t.year_before or 0)))
@@ -74,8 +79,21 @@ def _events(forecasts: Sequence[Forecast]) -> dict[str, float]:
     return events
 
 
-def _year_before(window: Window, running: bool) -> float | None:
-    """None unless every row of that period is known. Below monthly, a year is 52 weeks, so that weekdays match."""
+def _years_before(windows: Sequence[Window], limits: Sequence[Limits]) -> Iterator[float | None]:
+    """Each one's total over the same period a year before, or None unless every row of it is known."""
+    starts: dict[tuple[object, ...], int | None] = {}  # most series share their dates
+    for window, own in zip(windows, limits, strict=True):
+        dates = (window.calendar, window.times.values[-1], len(window))
+        if dates not in starts:
+            starts[dates] = _row_a_year_before(window)
+        values = np.diff(window.values, prepend=np.nan) if own.running else window.values
+        period = values[:0] if starts[dates] is None else values[starts[dates] :][: window.horizon]
+        total = float(period.sum())
+        yield total if len(period) == window.horizon and not math.isnan(total) else None
+
+
+def _row_a_year_before(window: Window) -> int | None:
+    """Below monthly, a year is 52 weeks, so that weekdays match."""
     times = window.times
     if not isinstance(times, pd.DatetimeIndex):
         return None
@@ -83,7 +101,4 @@ def _year_before(window: Window, running: bool) -> float | None:
     step = first - times[-1]
     # Month ends and starts differ by a day or so from year to year.
     start = first - (pd.Timedelta(days=368) if step >= pd.Timedelta(days=28) else pd.Timedelta(weeks=52))
-    row = times.searchsorted(start)
-    period = (np.diff(window.values, prepend=np.nan) if running else window.values)[row : row + window.horizon]
-    whole = times[0] < start + step and len(period) == window.horizon and not np.isnan(period).any()
-    return float(period.sum()) if whole else None
+    return int(times.searchsorted(start)) if times[0] < start + step else None

@@ -50,7 +50,7 @@ def groups_to_forecast(panel: Panel, windows: Sequence[Window], totals: Sequence
     named = [_column(name, labels) for name in totals]
     columns = tuple(dict.fromkeys(filter(None, named)))
     groups = [Group(TOTAL, (), np.arange(len(labels)))]
-    texts = pd.DataFrame({name: [_text(cell) for cell in labels[name]] for name in columns})
+    texts = pd.DataFrame({name: _texts(labels[name]) for name in columns})
     for level in dict.fromkeys([*((name,) for name in columns), columns] if columns else ()):
         ids = pd.Series(map("/".join, zip(*(name + "=" + texts[name] for name in level), strict=True)))
         groups += [Group(str(id), level, np.asarray(members)) for id, members in ids.groupby(ids).indices.items()]
@@ -104,8 +104,12 @@ def _column(name: str, labels: pd.DataFrame) -> str | None:
     )
 
 
-def _text(cell: object) -> str:
-    text = "" if pd.isna(cell) else cell_text(cell, exact=True)
+def _texts(cells: pd.Series) -> np.ndarray:
+    codes, distinct = pd.factorize(cells)
+    return np.array([*(_label(cell_text(cell, exact=True)) for cell in distinct.tolist()), _label("")], object)[codes]
+
+
+def _label(text: str) -> str:
     return text.replace("\\", "\\\\").replace("/", "\\/") or "(blank)"
 
 
