@@ -41,8 +41,8 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     """Load a name on first use, so that importing agentsf is quick and changes nothing."""
-    if name == "graphs":
-        return import_module("agentsf.graphs")
+    if name in ("graphs", "tools"):
+        return import_module(f"agentsf.{name}")
     for module, names in _EXPORTS.items():
         if name in names:
             return getattr(import_module(f"agentsf.{module}"), name)

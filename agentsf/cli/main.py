@@ -9,9 +9,11 @@ import typer
 
 from agentsf.cli import runs
 from agentsf.cli.ablate import ablate
+from agentsf.cli.ask import ask
 from agentsf.cli.console import buffer_redirected_output
 from agentsf.cli.evaluate import evaluate
 from agentsf.cli.forecast import forecast
+from agentsf.cli.mcp import mcp
 from agentsf.cli.optimize import optimize
 from agentsf.cli.score import score
 from agentsf.cli.train import train
@@ -26,7 +28,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _METHODS = "\n".join(["Methods:", *(f"{name:16}{spec.summary}" for name, spec in METHODS.items())])
-for command in (forecast, score, evaluate, optimize, train, ablate, view):
+for command in (forecast, score, ask, evaluate, optimize, train, ablate, view, mcp):
     app.command(epilog=_METHODS if command in (forecast, evaluate) else None)(command)
 app.add_typer(runs.app, name="runs")
 

@@ -40,6 +40,9 @@ LearningProtocol = Annotated[
     Literal["short", "long", "latest"] | None,
     typer.Option(help="Learn from the rows before those that evaluate scores under it. A file's default is all."),
 ]
+Root = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="The only folder that the tools may read (default: this one).")
+]
 
 
 def _load_config(context: typer.Context, file: Path | None) -> None:

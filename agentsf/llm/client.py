@@ -79,6 +79,7 @@ class LLMClient:
         self._options = options = options or LLMOptions()
         self._compute = compute or ComputeOptions()
         given = options.llm or os.environ.get("AGENTSF_LLM", "")
+        given = "" if given == "none" else given
         self.names = tuple(name.strip() for name in given.split(",") if name.strip())  # of `--llm A,B`
         self._model = self._resolve(_name or (self.names[0] if self.names else "local"))
         self.named = bool(self.names) or self._model != LocalModel.named("local")

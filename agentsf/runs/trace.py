@@ -47,10 +47,11 @@ _parent: ContextVar[int | None] = ContextVar("trace_parent", default=None)
 
 @contextmanager
 def recording(recorder: Recorder) -> Iterator[None]:
-    token = _recorder.set(recorder)
+    token, outer = _recorder.set(recorder), _parent.set(None)  # a run inside another has a tree of its own
     try:
         yield
     finally:
+        _parent.reset(outer)
         _recorder.reset(token)
 
 

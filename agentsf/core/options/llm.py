@@ -11,7 +11,7 @@ from agentsf.core.options.base import Many, Options, group, option
 class LLMOptions(Options):
     """The options that name an LLM and cap its use."""
 
-    llm: str | None = option(None, "A litellm model name, or local[/NAME]. Also read from AGENTSF_LLM.")
+    llm: str | None = option(None, "A litellm model name, local[/NAME], or none. Also read from AGENTSF_LLM.")
     llm_url: str | None = option(None, "An OpenAI-style server. It is sent only AGENTSF_LLM_KEY.")
     reasoning: Literal["none", "low", "medium", "high"] | None = option(
         None, "How hard the LLM thinks before it answers (default: the least that it allows)."

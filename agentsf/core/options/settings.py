@@ -100,4 +100,6 @@ TAKEN_BY = {
     "optimize": _names(OptimizeOptions),
     "train": _names(TrainOptions),
     "score": _names(TableOptions),
+    "ask": _names(LLMOptions),
+    "mcp": _names(LLMOptions),
 }

@@ -1,0 +1,129 @@
+"""The tools, written once. The MCP server and `agentsf ask` use these same ones."""
+
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from langchain_core.tools import BaseTool, StructuredTool, ToolException
+from pydantic import BaseModel, ValidationError
+
+from agentsf.commands import run_evaluation, run_forecast, run_score
+from agentsf.core.errors import AgentsfError, InputError
+from agentsf.core.method_table import METHODS
+from agentsf.core.options.settings import Settings
+from agentsf.core.storage import digest, home
+from agentsf.data.write import write_table
+from agentsf.evals.sources import open_source
+from agentsf.events.notes_file import grid_of, notes_table
+from agentsf.runs.catalog import Catalog
+from agentsf.tools import arguments
+from agentsf.tools.pages import Page, file_page, run_page, table_page
+
+_one_at_a_time = threading.Lock()  # a run uses every core
+
+
+def get_tools(root: str | Path | None = None, **options: Any) -> list[BaseTool]:
+    """LangChain tools that take and return JSON: `look`, `forecast`, `compare`, `score` and `read_run`.
+
+    Parameters
+    ----------
+    root : The only folder whose files they may read. The default is the working folder.
+
+    The other keywords, such as `llm` and `max_cost`, are options of every forecast and comparison, which the tools'
+    caller cannot change. Without `llm` they use none.
+    """
+    own = _Toolset(Path(root or ".").expanduser().resolve(), {**options, "llm": options.get("llm") or "none"})
+    return [
+        _tool(own.look, arguments.Look),
+        _tool(own.forecast, arguments.Forecast),
+        _tool(own.compare, arguments.Compare),
+        _tool(own.score, arguments.Score),
+        _tool(own.read_run, arguments.ReadRun),
+    ]
+
+
+class _Toolset:
+    def __init__(self, root: Path, options: dict[str, Any]) -> None:
+        if not root.is_dir():
+            raise InputError(f"--root {root} is not a folder.")
+        Settings.of(options, "forecast")
+        self._root, self._options = root, options
+
+    def look(self, asked: arguments.Look) -> Page:
+        return file_page(open_source(self._path(asked.file), Settings.of(_columns(asked)), 1))
+
+    def forecast(self, asked: arguments.Forecast) -> Page:
+        options = self._run_options(asked, [asked.method])
+        if asked.notes:
+            if not METHODS[asked.method].applies_edits:
+                raise InputError(f"{asked.method} does not use notes. Use the method hybrid.")
+            options["notes"] = self._all_notes(asked, options["notes"])
+        options |= asked.model_dump(include={"method", "sum_over", "totals", "quantile", "level"})
+        result = run_forecast(self._path(asked.file), asked.horizon, **options)
+        return run_page(Catalog().find(result.frame.attrs["run"]), asked.series)
+
+    def compare(self, asked: arguments.Compare) -> Page:
+        options = self._run_options(asked, asked.methods) | asked.model_dump(include={"methods", "max_windows"})
+        results = run_evaluation(self._path(asked.file), horizons=asked.horizon, **options)
+        return run_page(Catalog().find(results.frame.attrs["run"]))
+
+    def score(self, asked: arguments.Score) -> Page:
+        scores = run_score(asked.run, self._path(asked.actuals)).frame
+        overall = pd.DataFrame([{name: scores.attrs[name] for name in ("mae", "bias", "coverage")}])
+        rows = {"rows": table_page(scores), "row_count": len(scores)}
+        return run_page(Catalog().find(scores.attrs["run"])) | table_page(overall)[0] | rows
+
+    def read_run(self, asked: arguments.ReadRun) -> Page:
+        return run_page(Catalog().find(asked.run), asked.series, asked.offset, asked.findings_offset)
+
+    def _path(self, name: str) -> Path:
+        path = (self._root / name.replace("\0", "")).resolve()
+        if not path.is_relative_to(self._root):
+            raise InputError(f"{name!r} is outside {self._root}, the only folder that these tools may read.")
+        return path
+
+    def _run_options(self, asked: arguments.Forecast | arguments.Compare, methods: list[str]) -> dict[str, Any]:
+        if self._options["llm"] == "none" and (needing := [m for m in methods if METHODS[m].llm == "always"]):
+            raise InputError(f"{needing[0]} needs an LLM, and these tools were given none. Use another method.")
+        given = {"notes": asked.notes_file and self._path(asked.notes_file), "holidays": asked.holidays}
+        return _columns(asked) | given | self._options
+
+    def _all_notes(self, asked: arguments.Forecast, file: Path | None) -> Path:
+        """As one file, so that the run's command can be repeated."""
+        table = pd.DataFrame([note.model_dump() for note in asked.notes])
+        if file:
+            settings = Settings.of({**_columns(asked), "notes": file})
+            panel = open_source(self._path(asked.file), settings, asked.horizon)
+            table = pd.concat([notes_table(panel.edits, grid_of(panel)), table]).fillna("")
+        write_table(table, path := home("notes") / f"{digest(table.to_csv())[:12]}.csv")
+        return path
+
+
+def _columns(asked: arguments.Look) -> dict[str, Any]:
+    return asked.model_dump(include={"target", "time", "id"})
+
+
+def _tool(work: Callable[[Any], Page], schema: type[BaseModel]) -> BaseTool:
+    """A fault comes back as the tool's error message, which a model can act on."""
+
+    def call(**given: Any) -> Page:
+        try:
+            with _one_at_a_time:
+                return work(schema(**given))
+        except (AgentsfError, OSError) as error:
+            raise ToolException(f"Error: {error}") from None
+
+    return StructuredTool(
+        name=work.__name__,
+        description=schema.__doc__ or "",
+        func=call,
+        args_schema=schema,
+        handle_tool_error=True,
+        handle_validation_error=_faults,  # type: ignore[arg-type]
+    )
+
+
+def _faults(error: ValidationError) -> str:
+    return "Error: " + "; ".join(f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in error.errors()[:5])
