@@ -67,6 +67,8 @@ def stand_ins(tmp_path, monkeypatch):
     ragpot, baselines = playing({"Aim lower.": -2}), flat_reply(0.5)
 
     def reply(prompt):
+        if "You answer a planner's question" in prompt:
+            return '{"answer": "Enough."}'
         return (ragpot if is_forecast(prompt) or is_refinement(prompt) else baselines)(prompt)
 
     with scripted_llm(reply) as server:

@@ -4,16 +4,28 @@ import re
 from collections.abc import Iterable
 
 import numpy as np
+from babel.dates import get_day_names, get_month_names
 
 MARK = " [unchecked]"
 _NUMBER = re.compile(r"(?<![\w.])(\d{1,3}(?:,\d{3})+|\d+)(?:\.(\d+))?(%| ?(?:thousand|million|billion)\b|[kM]\b)?")
 _SCALES = {"thousand": 1e3, "k": 1e3, "million": 1e6, "M": 1e6, "billion": 1e9}
-_MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:uary|ruary|ch|il|e|y|ust|tember|ober|ember)?"
-_DAYS = r"\d\d?(?:st|nd|rd|th)?(?:(?:, | and | to |-|\u2013)\d\d?(?:st|nd|rd|th)?)*"
+_LANGUAGES = ("en", "de", "fr", "es", "it", "pt", "nl")
+_MONTH, _WEEKDAY = (
+    "|".join(
+        re.escape(name.rstrip("."))
+        for language in _LANGUAGES
+        for width in ("wide", "abbreviated")
+        for name in names(width, locale=language).values()
+    )
+    for names in (get_month_names, get_day_names)
+)
+_DAY = r"\d\d?(?:st|nd|rd|th|er|\.)?"
+_DAYS = rf"{_DAY}(?:(?:, |-|\u2013| (?:to|and|through|bis|und|au|et|al?|y|e|tot|en) )(?:(?:{_WEEKDAY}),? )?{_DAY})*"
+_YEAR = r",? (?:de )?\d{4}(?!-)"
 # The parts of a date, a time or a run's id are no figures, and would vouch for any small one.
 _NO_FIGURE = re.compile(
-    rf"\b(\d{{8}}-\d{{6}}-\w+|\d{{4}}-\d\d(-\d\d)?(T[\d:+-]+)?|\d\d?:\d\d|\d\d?(st|nd|rd|th)"
-    rf"|({_DAYS} {_MONTH}|{_MONTH} {_DAYS}\b)(,? \d{{4}})?|{_MONTH} \d{{4}})\b"
+    rf"(?i)\b(\d{{8}}-\d{{6}}-\w+|\d{{4}}-\d\d(-\d\d)?(T[\d:+-]+)?|\d\d?:\d\d"
+    rf"|({_DAYS} (de )?({_MONTH})|({_MONTH}) {_DAYS})\b({_YEAR})?|({_MONTH}){_YEAR}|\d\d?(st|nd|rd|th))\b"
 )
 
 

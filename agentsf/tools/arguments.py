@@ -1,12 +1,12 @@
 """What a tool's caller may choose. No argument names code, a server, a key or a cap."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from agentsf.core.method_table import METHODS
 
-MethodName = Literal[tuple(METHODS)]  # type: ignore[valid-type]
+MethodName: TypeAlias = Literal[tuple(METHODS)]  # type: ignore[valid-type]
 Horizon = Annotated[int, Field(ge=1, description="How many rows ahead, counted from the data's last row.")]
 
 

@@ -42,7 +42,8 @@ def run_question(
 
     facts = opening_facts(["ask", question], {"notes": notes, "run": run, "root": root, **options}, [])
     facts["repeat"] += f" --file {shlex.quote(file)}" if file else ""
-    with start_run(**facts | {"llms": [resources.llm.model], "datasets": []}) as stored:
+    facts["llms"] = [resources.llm.model]
+    with start_run(datasets=[], **facts) as stored:
         try:
             answerer = Answerer(Prompter(resources.llm, resources.templates), tools, about)
             messages = ask_graph(tools).run({"messages": [HumanMessage(question)]}, answerer)["messages"]

@@ -39,8 +39,8 @@ async def serve(tools: Sequence[BaseTool]) -> None:
         return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=result)
 
     server = Server("agentsf", version=version("agentsf"), on_list_tools=list_tools, on_call_tool=call_tool)
-    async with stdio_server() as streams:
-        await server.run(*streams, server.create_initialization_options())
+    async with stdio_server() as (reader, writer):
+        await server.run(reader, writer, server.create_initialization_options())
 
 
 async def _called(tool: BaseTool, arguments: dict[str, Any], context: ServerRequestContext[Any]) -> Any:

@@ -77,7 +77,7 @@ def _rows(run: StoredRun, facts: dict[str, Any], series: str | None) -> pd.DataF
 
 def _described(series: Series) -> Page:
     first, last = iso_times(series.times[[0, -1]])
-    about = {"name": _short(series.id), "interval": series.calendar.label, "first": first, "last": last}
+    about: Page = {"name": _short(series.id), "interval": series.calendar.label, "first": first, "last": last}
     about |= {"rows": len(series), "latest": _numbers(series.values[-_LATEST:])}
     if isinstance(series.times, pd.DatetimeIndex) and series.grid.spacing <= DAY:
         recent = series.times > series.times[-1] - pd.Timedelta(weeks=8)
