@@ -25,7 +25,8 @@ stock = cache(lambda: Stock(batch_size=8))
 def evaluated(results, source, method, **options):
     folder = results / method / Path(source).stem
     if not (folder / "metrics.csv").exists():
-        agentsf.evaluate(source, methods=[stock() if method == "stock" else method], out=folder, **options)
+        plain = {"holidays": "none"} if method == "hybrid" else {}
+        agentsf.evaluate(source, methods=[stock() if method == "stock" else method], out=folder, **options | plain)
     return folder
 
 

@@ -79,7 +79,7 @@ def test_a_split_forecast_has_the_numbers_and_findings_of_one_process(dask):
     assert split.attrs | {"run": ""} == whole.attrs | {"run": ""}
     found = {finding["kind"]: finding for finding in split.attrs["findings"]}
     assert found["weights"]["forecasts"] == 4
-    assert [list(edit["by_series"]) for edit in found["edits"]["edits"]] == [["a", "d"], ["c"]]
+    assert [list(edit["by_series"]) for edit in found["edits"]["edits"]] == [["a"], ["c"], ["d"]]
     assert found["dropped_tools"]["dropped"][0]["series"] == ["d"]
     assert {"backtest", "review", "fallback", "limit", "totals"} <= found.keys()
 
