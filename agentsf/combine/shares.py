@@ -25,9 +25,12 @@ _SMOOTH, _VERY_SMOOTH = 0.15, 0.04  # the variance of a step's change, as a shar
 _WALK_ROWS, _WALK_LAGS, _WALK_SCORE = 250, (2, 4, 8, 16, 32, 64, 128), 2.5
 
 
-def default_shares(window: Window, *, rows: int, thorough: bool) -> dict[str, float]:
-    """`rows` is the length of the series that the window stands for. Slow tools are used only when `thorough`."""
-    if window.known:  # the others cannot read those columns, and would water their effect down
+def default_shares(window: Window, *, rows: int, thorough: bool, reads_columns: bool = True) -> dict[str, float]:
+    """`rows` is the length of the series that the window stands for. Slow tools are used only when `thorough`.
+
+    `reads_columns` is whether the main tool reads any column but the target.
+    """
+    if window.known and reads_columns:  # the others cannot read those columns, and would water their effect down
         return {MAIN: 1.0, ALONE: 0.0}
     shares = {MAIN: 1.0}
     recent = window.filled[-CHRONOS_ROWS:]
@@ -38,9 +41,9 @@ def default_shares(window: Window, *, rows: int, thorough: bool) -> dict[str, fl
         shares |= {MIRRORED: 0.5} if thorough else {}
         if roughness < _VERY_SMOOTH and window.horizon >= 2 * Coarse.block(window):
             shares[COARSE] = 0.3
-    elif thorough and Lagged.suits(window):
+    elif thorough and reads_columns and Lagged.suits(window):
         shares[LAGGED] = 0.7
-    if thorough and numeric(window.past):
+    if thorough and reads_columns and numeric(window.past):
         shares[RELATED] = 0.5
     if _is_random_walk(recent, window.calendar.season):
         shares["naive"] = sum(shares.values())

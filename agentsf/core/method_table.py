@@ -23,6 +23,7 @@ class MethodSpec:
     default: bool = False  # whether evaluate scores it when no method is named
     offered: bool = False  # whether --tools auto may add it
     short_series_share: float | None = None  # its starting share as a named tool on short series, where it is proven
+    architecture: str = ""  # a pretrained model's class, as its config.json names it
     forms: tuple[str, ...] = ()  # a prompt baseline's, for --variant; the first is the default
     extras: tuple[str, ...] = ()  # changes to its last or only form, for --variant
     label: str = ""  # what results say in place of its form
@@ -46,6 +47,7 @@ class MethodSpec:
 
     def reads(self, option: str, *, with_llm: bool) -> bool:
         implied = {"llm": self.llm != "never", "variant": bool(self.forms[1:] + self.extras)}
+        implied["base_model"] = bool(self.architecture)
         implied |= dict.fromkeys(_TRAINING, self.trains)
         return option in self.options or (with_llm and option in self.options_with_llm) or implied.get(option, False)
 
@@ -63,6 +65,15 @@ def _prompt_baseline(name: str, summary: str, *, options: tuple[str, ...] = (), 
         arguments=lambda resources: {"name": name, "resources": resources},
         llm="always",
         options=("describe", *options),
+        **facts,
+    )
+
+
+def _pretrained(factory: str, summary: str, **facts: Any) -> MethodSpec:
+    return MethodSpec(
+        f"agentsf.neural.pretrained.{factory}",
+        summary,
+        arguments=lambda resources: {"compute": resources.compute, "base_model": resources.hybrid.base_model},
         **facts,
     )
 
@@ -94,9 +105,27 @@ METHODS = {
     "chronos-2": MethodSpec(
         "agentsf.neural.chronos:Chronos2",
         "a pretrained forecaster that needs no training",
-        arguments=lambda resources: {"compute": resources.compute, "remember": True},
+        arguments=lambda resources: {
+            "compute": resources.compute,
+            "base_model": resources.hybrid.base_model,
+            "remember": True,
+        },
         options=_COLUMNS,
         default=True,
+        architecture="Chronos2Model",
+    ),
+    "chronos-bolt": _pretrained(
+        "chronos:ChronosBolt",
+        "a smaller pretrained forecaster, of the target alone",
+        architecture="ChronosBoltModelForForecasting",
+    ),
+    "chronos-3": _pretrained(
+        "chronos:Chronos3", "the pretrained successor to Chronos-2", options=_COLUMNS, architecture="Chronos3Model"
+    ),
+    "timesfm": _pretrained(
+        "timesfm:TimesFm",
+        "TimesFM-2.5, a pretrained forecaster of the target alone",
+        architecture="TimesFm2_5ModelForPrediction",
     ),
     "ictsp": MethodSpec(
         "agentsf.neural.ictsp.tool:IctspTool",
@@ -137,7 +166,7 @@ METHODS = {
         "a blend of tools, which an LLM edits as far as that has helped",
         arguments=lambda resources: {"resources": resources},
         llm="if named",
-        options=("tools", "prompt", "note", "save_notes", *_NOTES, *_COLUMNS),
+        options=("tools", "base_model", "prompt", "note", "save_notes", *_NOTES, *_COLUMNS),
         options_with_llm=("describe", *_LESSONS),
         applies_edits=True,
         default=True,

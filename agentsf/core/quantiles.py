@@ -25,11 +25,11 @@ def normal_quantiles(mean: Array, deviation: Array) -> Array:
     return mean + _SCORES[:, None] * deviation
 
 
-def at_levels(quantiles: Array, levels: Sequence[float] | Array) -> Array:
-    """Read (..., LEVELS, step) quantiles at other levels: linear in normal scores, also in the tails."""
-    scores = normal_scores(levels)
-    upper = np.clip(np.searchsorted(_SCORES, scores), 1, len(LEVELS) - 1)
-    share = ((scores - _SCORES[upper - 1]) / (_SCORES[upper] - _SCORES[upper - 1]))[:, None]
+def at_levels(quantiles: Array, levels: Sequence[float] | Array, given: Sequence[float] | Array = LEVELS) -> Array:
+    """Read (..., given, step) quantiles at other levels: linear in normal scores, also in the tails."""
+    scores, known = normal_scores(levels), _SCORES if given is LEVELS else normal_scores(given)
+    upper = np.clip(np.searchsorted(known, scores), 1, len(known) - 1)
+    share = ((scores - known[upper - 1]) / (known[upper] - known[upper - 1]))[:, None]
     below, above = quantiles[..., upper - 1, :], quantiles[..., upper, :]
     return below + share * (above - below)
 

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from agentsf.combine.shares import MAIN
 from agentsf.core.errors import InputError
 from agentsf.core.findings import Finding
 from agentsf.core.method import Method
@@ -16,6 +17,7 @@ from agentsf.core.options.hybrid import AUTO
 from agentsf.core.options.settings import Settings
 from agentsf.graphs.methods import build_method, method_name, spec_of, tools_by_name
 from agentsf.graphs.resources import Resources
+from agentsf.neural.pretrained.choice import method_for
 from agentsf.runs.trace import Span, span
 
 log = logging.getLogger(__name__)
@@ -137,6 +139,7 @@ def _entries_for(name: str, variant: Variant, resources: Resources) -> list[Entr
 
 
 def _announce(entries: Sequence[Entry], resources: Resources) -> None:
+    _check_base_model_is_used(entries, resources.settings)
     _check_options_are_used(entries, resources.settings)
     users = dict.fromkeys(entry.name for entry in entries if entry.llm)
     if users and not resources.llm.named:
@@ -144,6 +147,18 @@ def _announce(entries: Sequence[Entry], resources: Resources) -> None:
             "No LLM is named, so %s will use %s, a small local stand-in. Choose a real one with --llm.",
             " and ".join(users),
             resources.llm.model,
+        )
+
+
+def _check_base_model_is_used(entries: Sequence[Entry], settings: Settings) -> None:
+    """A row called chronos-2 is always Chronos-2, so another kind of model needs its own method, or the hybrid."""
+    if not (model := settings.hybrid.base_model):
+        return
+    method, names = method_for(model), {entry.name for entry in entries}
+    tools = set(tools_by_name(settings.hybrid.tools)) - {AUTO} or {MAIN}
+    if method not in names and not ("hybrid" in names and tools & {MAIN, method}):
+        raise InputError(
+            f"--base-model {model} has no effect here. Use the method {method}, or the hybrid with its default tools."
         )
 
 

@@ -30,14 +30,15 @@ def fit_findings(context: HybridContext, state: HybridState) -> list[Finding]:
 def batch_findings(context: HybridContext, state: HybridState) -> list[Finding]:
     """Of the forecasts that a run has just made."""
     weighed, choice = {tool for weights in state["weights"] for tool in weights if weights[tool]}, state["choice"]
+    label = context.toolbox.label
     failures = [
-        (tool, answer["fallback"], state["windows"][answer["window"]]["series"])
+        (label(tool), answer["fallback"], state["windows"][answer["window"]]["series"])
         for tool, answers in state["tools"]["answers"].items()
         for answer in answers
         if answer["fallback"]
     ]
     return [
-        Weights(state["weights"]),
+        Weights([{label(tool): weight for tool, weight in weights.items()} for weights in state["weights"]]),
         *([ToolChoice(**choice, weighed=not weighed.isdisjoint(choice["tools"]))] if choice else []),
         DroppedTools({}, failures),
         _columns(context, state, weighed),

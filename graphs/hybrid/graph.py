@@ -90,7 +90,10 @@ def _blend(state: HybridState, context: HybridContext) -> HybridState:
     backtest = state["tools"] if state["phase"] == "backtest" else state["backtest"]
     windows = (adjusted.window for adjusted in batch.adjusted)
     blended = list(map(context.backtest.combiner(backtest).blended, windows, batch.opinions(state["tools"])))
-    baselines = [baseline for baseline, _ in blended]
+    baselines = [
+        replace(baseline, parts={context.toolbox.label(tool): part for tool, part in baseline.parts.items()})
+        for baseline, _ in blended
+    ]
     blends = list(map(_with_events, batch.adjusted, baselines))
     update: HybridState = {
         "windows": state["windows"],

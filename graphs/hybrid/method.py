@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from agentsf.agents.prompting import Prompter
 from agentsf.agents.tool_chooser import ToolChooser
 from agentsf.combine.backtest import backtest_windows
+from agentsf.combine.shares import MAIN
 from agentsf.core.errors import InputError
 from agentsf.core.findings import Finding, merge
 from agentsf.core.method import Forecast, History, Method, UsageEstimate
@@ -22,6 +23,7 @@ from agentsf.graphs.hybrid.toolbox import OFFERED, Toolbox
 from agentsf.graphs.methods import build_method, tools_by_name
 from agentsf.graphs.resources import Resources
 from agentsf.graphs.state import forecast_from
+from agentsf.neural.pretrained.choice import method_for
 
 
 class Hybrid(GraphMethod):
@@ -34,6 +36,7 @@ class Hybrid(GraphMethod):
         self._resources, self._tools = resources, tools_by_name(resources.hybrid.tools)
         self._build_tool = build_tool or (lambda name: build_method(self._tools.get(name, name), resources))
         self._llm = resources.llm if resources.llm.named else None
+        self._base = method_for(resources.hybrid.base_model or MAIN)
         self._auto = AUTO in resources.hybrid.tools
         if self._auto and not self._llm:
             raise InputError("--tools auto lets an LLM choose the tools. Name one with --llm, or leave --tools out.")
@@ -92,7 +95,7 @@ class Hybrid(GraphMethod):
             past=past,
             windows=windows,
             events=EventStep(history.series, floored=self._resources.settings.prediction.floor == "auto"),
-            toolbox=Toolbox(names, self._build_tool, history, past, offered),
+            toolbox=Toolbox(names, self._build_tool, history, past, offered, self._base),
             chooser=self._chooser() if self._auto else None,
             reviewing=Reviewing(self._resources, history) if self._llm else None,
         )

@@ -35,6 +35,7 @@ class Toolbox:
     """The methods that the hybrid may call, fitted to one history.
 
     With no `names`, each window gets the default tools that suit it. The LLM may add those that are `offered`.
+    `base` is the method in Chronos-2's place. The graph's nodes keep their names, and results say which it was.
     """
 
     def __init__(
@@ -44,19 +45,25 @@ class Toolbox:
         history: History,
         past: Sequence[PastWindow],
         offered: Sequence[str] = (),
+        base: str = shares.MAIN,
     ) -> None:
+        self._base = shares.MAIN if base in names else base
         self._named, self._history, self._past = tuple(names), history, past
         self._rows = {series.id: len(series) for series in history.series}
         self._thorough = sum(min(rows, CHRONOS_ROWS) for rows in self._rows.values()) <= _THOROUGH_ROWS
         self.names = self._named or shares.DEFAULT_TOOLS
         self.methods = {
-            name: _VIEWS[name](build(shares.MAIN)) if name in _VIEWS else build(name)
+            name: _VIEWS[name](build(self._base)) if name in _VIEWS else build(self.label(name))
             for name in dict.fromkeys([*self.names, *offered])
         }
         self._usable_from: dict[str, Any] = {}  # the last date that a trained tool learned from
         self.unfit: dict[str, str] = {}  # why each could not be trained
         for name, method in self.methods.items():
             self._fit(name, method)
+
+    def label(self, name: str) -> str:
+        """What results call a tool."""
+        return name.replace(shares.MAIN, self._base) if name in (shares.MAIN, *_VIEWS) else name
 
     def early_errors(self) -> tuple[History | None, dict[str, float]]:
         """The history up to the middle of the backtest, and the errors there of the tools to choose from."""
@@ -67,7 +74,7 @@ class Toolbox:
         for name in (shares.MAIN, *OFFERED):
             forecasts = self.methods[name].predict([past.window for past in known])
             scores = [scaled_error(past, forecast.mean) for past, forecast in zip(known, forecasts, strict=True)]
-            errors[name] = float(np.ma.masked_invalid(scores).mean() or 0)
+            errors[self.label(name)] = float(np.ma.masked_invalid(scores).mean() or 0)
         return history_until(self._history, self._middle), errors
 
     def shares(self, window: Window, added: Sequence[str]) -> dict[str, float]:
@@ -77,7 +84,8 @@ class Toolbox:
         if self._named:
             wanted = shares.named_shares(window, self._named, rows=rows)
         else:
-            wanted = shares.default_shares(window, rows=rows, thorough=self._thorough)
+            reads_columns = METHODS[self._base].reads("known", with_llm=False)
+            wanted = shares.default_shares(window, rows=rows, thorough=self._thorough, reads_columns=reads_columns)
         if added and last_seen(window) >= self._middle:
             wanted = dict.fromkeys(added, shares.NEWCOMER) | wanted
         return {name: share for name, share in wanted.items() if self._may_forecast(name, window)}

@@ -23,6 +23,7 @@ from agentsf.core.storage import digest
 from agentsf.neural.chronos import answers
 from agentsf.neural.chronos.inputs import covariate_rows, standardised
 from agentsf.neural.chronos.network import Network
+from agentsf.neural.pretrained.choice import weights_for
 
 MODEL = "amazon/chronos-2"
 
@@ -45,9 +46,15 @@ class Chronos2(Method):
     learns_in_fit = False
 
     def __init__(
-        self, compute: ComputeOptions | None = None, *, past_covariates: bool = False, remember: bool = False
+        self,
+        compute: ComputeOptions | None = None,
+        base_model: str | None = None,
+        *,
+        past_covariates: bool = False,
+        remember: bool = False,
     ) -> None:
         self._device = pick_device((compute or ComputeOptions()).device)
+        self._model = weights_for("chronos-2", base_model)
         self._past_covariates, self._remember = past_covariates, remember
         self._columns: dict[str, bool] = {}  # whether any window's forecast read it
         self._has_run = False
@@ -62,17 +69,18 @@ class Chronos2(Method):
                 chunk = windows[start : start + _WINDOWS_AT_ONCE]
                 done = dict(self._quantiles(chunk, advance))
                 for place, window in enumerate(chunk):
-                    forecasts.append(Forecast(_mean(done[place], window.filled[-CHRONOS_ROWS:]), done[place]))
+                    forecasts.append(Forecast(mean_of(done[place], window.filled[-CHRONOS_ROWS:]), done[place]))
         return forecasts
 
     def findings(self) -> list[Finding]:
         columns = Columns(dict(self._columns), "all" if self._past_covariates else "known")
-        ran = [model_used(_model_name(), self._device, bf16=bf16_is_native(self._device))] if self._has_run else []
+        name = self._model or _model_name()
+        ran = [model_used(name, self._device, bf16=bf16_is_native(self._device))] if self._has_run else []
         return [columns, *ran]
 
     def _quantiles(self, windows: Sequence[Window], advance: Advance) -> Iterator[tuple[int, Array]]:
         """Each window's place and quantiles. Only windows of one shape share a batch: none is padded."""
-        network, self._has_run = _network(self._device), True
+        network, self._has_run = _network(self._device, self._model), True
         alike = defaultdict(list)
         for place, window in enumerate(windows):
             context = window.values[-CHRONOS_ROWS:]
@@ -121,7 +129,7 @@ class Chronos2(Method):
         return np.stack([np.concatenate([target, np.full(window.horizon, np.nan)]), *covariates.values()])
 
 
-def _mean(quantiles: Array, seen: Array) -> Array:
+def mean_of(quantiles: Array, seen: Array) -> Array:
     """Outside the range seen so far, the outermost quantiles count for no more than an exponential tail's."""
     tamed, (lowest, highest) = quantiles.copy(), _reach(seen)
     tamed[0] = np.maximum(tamed[0], np.minimum(tamed[1] - _TAIL * (tamed[2] - tamed[1]), lowest))
@@ -163,10 +171,10 @@ def _model_name() -> str:
     return os.environ.get("AGENTSF_CHRONOS") or MODEL
 
 
-def _network(device: torch.device) -> Network:
+def _network(device: torch.device, model: str | None = None) -> Network:
     dtype = torch.bfloat16 if bf16_is_native(device) else torch.float32
     with _loading:
-        return _load(_model_name(), device, dtype)
+        return _load(model or _model_name(), device, dtype)
 
 
 @cache

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import agentsf
 from agentsf.core.method_table import METHODS
 from tests.support.llm_server import scripted_llm
+from tests.support.pretrained import ADAPTED, without_download
 from tests.support.series import frame, seasonal
 
 WITHOUT_AN_LLM = ["naive", "seasonal-naive", "analog", "ets", "theta", "chronos-2", "hybrid"]
@@ -21,8 +22,8 @@ IN_ORDER = ["forecast-lo-95", "forecast-lo-50", "forecast", "forecast-hi-50", "f
 @pytest.mark.parametrize("method", METHODS)
 def test_horizons_1_and_2_give_that_many_rows_with_intervals(method, horizon):
     with scripted_llm(lambda prompt: str([1] * horizon)) as server:
-        llm = {} if method in WITHOUT_AN_LLM else server.options
-        rows = agentsf.forecast(frame(seasonal(60)), horizon, method=method, max_steps=2, rounds=1, top_k=0, **llm)
+        own = without_download(method) if method in (*WITHOUT_AN_LLM, *ADAPTED) else server.options
+        rows = agentsf.forecast(frame(seasonal(60)), horizon, method=method, max_steps=2, rounds=1, top_k=0, **own)
     assert list(rows["ds"]) == list(pd.date_range("2020-03-01", periods=horizon))
     assert (rows["forecast-lo-80"] < rows["forecast-hi-80"]).all()
 

@@ -10,6 +10,7 @@ import pytest
 from agentsf.commands import run_evaluation
 from agentsf.core.method_table import METHODS
 from tests.support.llm_server import scripted_llm
+from tests.support.pretrained import without_download
 from tests.support.ragpot_llm import is_description, is_forecast
 from tests.support.series import frame, seasonal
 
@@ -40,6 +41,7 @@ def scrambled_after(date):
 def first_window(server, data, windows, options):
     asked = len(server.prompts)
     common = {"horizons": HORIZON, "cutoff": CUTOFF, "context": 16, "rounds": 2, "max_steps": 4, "memory": 6}
+    common |= without_download(options["methods"])
     results = run_evaluation(data, max_windows=windows, **common | server.options | options)
     results.raise_if_incomplete()
     rows = results.evaluation.predictions

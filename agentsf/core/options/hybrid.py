@@ -1,10 +1,11 @@
 """What the hybrid is made of."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Union
 
 from agentsf.core.errors import InputError, unknown_name
 from agentsf.core.method_table import methods_where
-from agentsf.core.options.base import Many, Options, group, option
+from agentsf.core.options.base import Converted, Many, Options, group, option
 
 if TYPE_CHECKING:
     from agentsf.core.method import Method
@@ -23,8 +24,15 @@ class HybridOptions(Options):
         "auto lets the LLM add to the default ones.",
         metavar="A,B",
     )
+    base_model: Converted[str | Path | None, str | None] = option(
+        None,
+        "A pretrained forecaster in Chronos-2's place: chronos-bolt, chronos-3, timesfm, a hub name or a folder.",
+        metavar="NAME",
+    )
 
     def __post_init__(self) -> None:
+        if isinstance(self.base_model, Path):
+            object.__setattr__(self, "base_model", str(self.base_model))
         super().__post_init__()
         object.__setattr__(self, "tools", tuple({_identity(tool): tool for tool in map(_known, self.tools)}.values()))
         if AUTO in self.tools and len(self.tools) > 1:
