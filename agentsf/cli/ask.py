@@ -20,7 +20,10 @@ def ask(
     quiet: Quiet = False,
     **options: Any,
 ) -> None:
-    """Answer a question with an LLM that calls agentsf's tools. Its figures are checked against their results."""
+    """Answer a question with an LLM that calls agentsf's tools. Its figures are checked against their results.
+
+    Example: agentsf ask "How many cakes should I order?" --file sales.csv --llm NAME
+    """
     with terminal(as_json=as_json, quiet=quiet) as show_json:
         from agentsf.tools.asking import run_question
 

@@ -34,8 +34,9 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 messages = Console(stderr=True, highlight=False, soft_wrap=True)
 _quiet = ContextVar("quiet", default=False)
 
-Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
-Quiet = Annotated[bool, typer.Option("--quiet", help="Say nothing but errors and attention lines.")]
+FLAG = " "  # as a metavar, or --help would show a flag as if it took a value
+Json = Annotated[bool, typer.Option("--json", metavar=FLAG, help="Print the result as one JSON object.")]
+Quiet = Annotated[bool, typer.Option("--quiet", metavar=FLAG, help="Say nothing but errors and attention lines.")]
 ShowJson = Callable[..., None]
 
 

@@ -38,7 +38,10 @@ def evaluate(
     quiet: Quiet = False,
     **options: Any,
 ) -> None:
-    """Score methods on rolling origins."""
+    """Score methods by forecasting from past dates.
+
+    Example: agentsf evaluate sales.csv --horizon 14 --methods seasonal-naive,hybrid
+    """
     with terminal(as_json=as_json, quiet=quiet) as show_json:
         from agentsf.commands import run_evaluation
 

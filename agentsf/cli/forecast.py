@@ -26,7 +26,10 @@ def forecast(
     quiet: Quiet = False,
     **options: Any,
 ) -> None:
-    """Forecast every series in your own file."""
+    """Forecast every series in your own file.
+
+    Example: agentsf forecast sales.csv --horizon 14 --out forecast.xlsx
+    """
     with terminal(as_json=as_json, quiet=quiet) as show_json:
         from agentsf.commands import run_forecast
         from agentsf.data.write import table_as_csv

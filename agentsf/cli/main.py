@@ -10,7 +10,7 @@ import typer
 from agentsf.cli import runs
 from agentsf.cli.ablate import ablate
 from agentsf.cli.ask import ask
-from agentsf.cli.console import buffer_redirected_output
+from agentsf.cli.console import FLAG, buffer_redirected_output
 from agentsf.cli.evaluate import evaluate
 from agentsf.cli.forecast import forecast
 from agentsf.cli.mcp import mcp
@@ -43,7 +43,9 @@ def _show_version(asked: bool) -> None:
 
 @app.callback()
 def _root(
-    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", metavar=FLAG, callback=_show_version, help="Print the version.")
+    ] = False,
 ) -> None:
     pass
 

@@ -24,7 +24,10 @@ def optimize(
     quiet: Quiet = False,
     **options: Any,
 ) -> None:
-    """Learn a prompt and save it. --max-calls (default 300) or --max-cost is the budget."""
+    """Learn lessons or rules from past errors, and save them. --max-calls (default 300) or --max-cost is the budget.
+
+    Example: agentsf optimize --dataset sales.csv --horizon 14 --method hybrid --out rules.toml
+    """
     with terminal(as_json=as_json, quiet=quiet) as show_json:
         from agentsf.commands import run_optimization
         from agentsf.report.findings import lines_of

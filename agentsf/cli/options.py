@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, get_origin
 
 import typer
 
-from agentsf.cli.console import terminal
+from agentsf.cli.console import FLAG, terminal
 from agentsf.core.options.base import flag, held_type
 from agentsf.core.options.config import read_config
 from agentsf.core.options.settings import TAKEN_BY, Settings
@@ -27,6 +27,7 @@ _PANELS = {
     "cluster": "Where it runs",
     "compute": "Where it runs",
 }
+_COMMON = ("horizons", "target", "notes", "sum_over", "totals", "llm", "describe")  # shown first
 _DECLARED = {spec.name: (name, spec) for name, group in vars(Settings()).items() for spec in fields(group)}
 
 Command = Callable[..., None]
@@ -108,9 +109,9 @@ def _parameter(group: str, spec: Field[Any]) -> inspect.Parameter:
         flag(spec.name),
         *["--horizon"] * (spec.name == "horizons"),
         help=spec.metadata["help"].replace("[", r"\["),
-        metavar=spec.metadata["metavar"],
+        metavar=FLAG if kind is bool else spec.metadata["metavar"],
         show_default=shown,
-        rich_help_panel=_PANELS[group],
+        rich_help_panel=None if spec.name in _COMMON else _PANELS[group],
     )
     annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
     return inspect.Parameter(spec.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)

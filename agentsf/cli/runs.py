@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agentsf.cli.console import Json, Quiet, say, show_tables, terminal
+from agentsf.cli.console import FLAG, Json, Quiet, say, show_tables, terminal
 from agentsf.core.errors import InputError
 from agentsf.core.wording import counted, listing
 
@@ -61,8 +61,10 @@ def delete(
     older_than: Annotated[
         float | None, typer.Option(metavar="DAYS", min=0, help="Every run that began longer ago than this.")
     ] = None,
-    everything: Annotated[bool, typer.Option("--all", help="Every run.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before --all or --older-than.")] = False,
+    everything: Annotated[bool, typer.Option("--all", metavar=FLAG, help="Every run.")] = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", "-y", metavar=FLAG, help="Do not ask before --all or --older-than.")
+    ] = False,
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:

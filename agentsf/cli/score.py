@@ -23,7 +23,10 @@ def score(
     quiet: Quiet = False,
     **options: Any,
 ) -> None:
-    """Compare a stored forecast with what happened."""
+    """Compare a stored forecast with what happened.
+
+    Example: agentsf score latest --actuals sales.csv
+    """
     with terminal(as_json=as_json, quiet=quiet) as show_json:
         from agentsf.commands import run_score
         from agentsf.report.results import rows_of

@@ -22,7 +22,10 @@ def train(
     quiet: Quiet = False,
     **options: Any,
 ) -> None:
-    """Train a neural tool and save it."""
+    """Train a neural tool and save it.
+
+    Example: agentsf train ictsp --dataset sales.csv --horizon 14 --out model
+    """
     with terminal(as_json=as_json, quiet=quiet) as show_json:
         from agentsf.commands import run_training
         from agentsf.report.findings import lines_of

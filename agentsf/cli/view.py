@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from agentsf.cli.console import Json, Quiet, messages, say, terminal
+from agentsf.cli.console import FLAG, Json, Quiet, messages, say, terminal
 
 
 def view(
@@ -14,7 +14,7 @@ def view(
     port: Annotated[
         int | None, typer.Option(min=0, max=65_535, help="Default: 7431, or any free port if that is taken.")
     ] = None,
-    browser: Annotated[bool, typer.Option(help="Open the page, if this is a terminal.")] = True,
+    browser: Annotated[bool, typer.Option(metavar=FLAG, help="Open the page, if this is a terminal.")] = True,
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:

@@ -19,7 +19,7 @@ class TrainingOptions(Options):
 
     max_steps: int | None = option(None, "Most training steps.", least=1)
     train_fraction: float = option(1.0, "Train on only this first share of the training rows.", least=0)
-    describe: str | None = option(None, f"What the data is, for {_DESCRIBED}.", metavar="TEXT")
+    describe: str | None = option(None, f"What the data is, for the hybrid's LLM, {_DESCRIBED}.", metavar="TEXT")
     set: Converted[str | Sequence[str] | Mapping[str, object] | None, tuple[str, ...]] = option(
         (), f"Sizes and switches of {_TRAINED}, such as layers=2,retrieval=off.", metavar="NAME=VALUE"
     )
