@@ -124,7 +124,8 @@ def test_the_real_model_writes_text_and_objects():
     asked = [Request("any", "Be brief.", "It rose.", shape) for shape in (Text(12), Structured(Edits))]
     text, edits = client.ask(asked)
     assert 1 <= len(text.value.split()) <= 12 and edits.value.edits
-    assert (client.usage.calls, client.usage.cost_usd, client.usage.model_version) == (2, 0, STAND_IN)
+    assert (client.usage.calls, client.usage.cost_usd) == (2, 0)
+    assert client.usage.model_version.startswith(f"{STAND_IN}@")
 
 
 def test_requests_from_many_threads_share_passes_and_their_prefix(tiny, passes):

@@ -85,6 +85,8 @@ def _gaps(series: Series) -> pd.DataFrame | None:
 
 
 def _standardised(gaps: pd.Series) -> pd.Series:
+    if gaps.isna().all():
+        return gaps
     centred = gaps - gaps.median()
     return (centred / (1.48 * centred.abs().median() or centred.std() or np.nan)).clip(-_MOST_GAP, _MOST_GAP)
 
