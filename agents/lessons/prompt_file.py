@@ -13,6 +13,7 @@ from agentsf.core.calendar import DAY, to_ticks
 from agentsf.core.edits import ALWAYS, Edit
 from agentsf.core.errors import InputError
 from agentsf.core.method import History
+from agentsf.core.past import PastWindow
 from agentsf.core.storage import atomic
 from agentsf.events.calendar.patterns import rule
 from agentsf.events.recurrence import check_recurrence
@@ -109,6 +110,13 @@ class SavedPrompt(_Strict):
             fault = f"is malformed: {error}"
         raise InputError(f"The prompt file {path} {fault}. Correct it, or make one with `agentsf optimize`.")
 
+    @classmethod
+    def load_for(cls, history: History, path: str | Path) -> "SavedPrompt":
+        """It is refused unless it may be used on this history."""
+        prompt = cls.load(path)
+        prompt._check_fits(history, path)
+        return prompt
+
     def save(self, path: Path) -> None:
         import tomlkit
 
@@ -124,7 +132,10 @@ class SavedPrompt(_Strict):
             return isinstance(self.learned_until, int) and time <= self.learned_until
         return isinstance(self.learned_until, str) and _seconds_after(time, pd.Timestamp(self.learned_until)) <= 0
 
-    def check_fits(self, history: History, path: str | Path) -> None:
+    def has_seen_outcome(self, past: PastWindow) -> bool:
+        return self.has_seen(past.finished.times[past.window.origin])
+
+    def _check_fits(self, history: History, path: str | Path) -> None:
         if history.horizon != self.horizon:
             raise InputError(
                 f"The prompt file {path} was made for horizon {self.horizon}, not {history.horizon}. "

@@ -1,7 +1,6 @@
 """The past windows on which the hybrid tests itself, and which of them a forecast may learn from."""
 
 from bisect import bisect_right
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -55,20 +54,6 @@ class Timeline:
     def worth(self, count: int) -> float:
         """How many independent windows the first `count` are worth: series at one origin partly err together."""
         return float(np.sqrt(count * self._origins[count - 1])) if count else 0.0
-
-
-def by_origin(past: Sequence[PastWindow]) -> list[list[int]]:
-    """The windows' places, grouped by origin, oldest first. No two groups' outcomes overlap."""
-    sharing = defaultdict(list)
-    for place, one in enumerate(past):
-        sharing[last_seen(one.window)].append(place)
-    groups: list[list[int]] = []
-    later = None
-    for origin in sorted(sharing, reverse=True):
-        if group := [p for p in sharing[origin] if later is None or last_seen(past[p].finished) <= later]:
-            groups.append(group)
-            later = origin
-    return groups[::-1]
 
 
 def error_unit(window: Window) -> float:

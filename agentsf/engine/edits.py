@@ -81,8 +81,7 @@ def _rules(panel: Panel, history: History, entry: Entry) -> list[Edit]:
         return []
     from agentsf.agents.lessons.prompt_file import SavedPrompt
 
-    saved = SavedPrompt.load(path)
-    saved.check_fits(history, path)
+    saved = SavedPrompt.load_for(history, path)
     if saved.rules and isinstance(grid_of(panel), Steps):
         raise InputError(f"The rules in {path} need dates, and the data has step numbers. Delete them from the file.")
     if saved.lessons and not entry.llm:

@@ -170,9 +170,7 @@ class RuleOptimization:
     def __init__(self, panel: Panel, history: History, entry: Entry, resources: Resources) -> None:
         self._panel, self._history, self._entry, self._resources = panel, history, entry, resources
         path = resources.agents.prompt
-        self._earlier = SavedPrompt.load(path) if path else None
-        if self._earlier:
-            self._earlier.check_fits(history, path or "")
+        self._earlier = SavedPrompt.load_for(history, path) if path else None
         self._held_out = _parts(history, _MOST_CASES, self._earlier, _FEWEST_FOR_RULES)[2]
 
     def estimate_usage(self) -> UsageEstimate:
@@ -202,7 +200,7 @@ def _parts(history: History, count: int, earlier: SavedPrompt | None, fewest: in
             f"in one series is {history.context + 3 * fewest * history.horizon:,} rows. "
             "Use a shorter --horizon or --context."
         )
-    return [*parts[:2], [past for past in parts[2] if not (earlier and earlier.has_seen(past.window.future_times[0]))]]
+    return [*parts[:2], [past for past in parts[2] if not (earlier and earlier.has_seen_outcome(past))]]
 
 
 def _unmeasured(

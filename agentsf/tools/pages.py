@@ -13,8 +13,8 @@ from agentsf.core.series import Panel, Series
 from agentsf.data.iso import iso_times
 from agentsf.report.results import plain, rows_of
 from agentsf.runs.catalog import StoredRun
-from agentsf.runs.store import BLOCKS
-from agentsf.scoring.stored import FORECAST, StoredForecast
+from agentsf.runs.store import BLOCKS, FORECAST
+from agentsf.scoring.stored import StoredForecast
 from agentsf.screening.attention import attention_list
 
 Page = dict[str, Any]

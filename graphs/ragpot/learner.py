@@ -42,9 +42,7 @@ class Learner:
     def __init__(self, resources: Resources, history: History, *, multivariate: bool = False) -> None:
         self._options = options = resources.agents
         self._context = history.context
-        self.saved = SavedPrompt.load(options.prompt) if options.prompt else None
-        if self.saved:
-            self.saved.check_fits(history, options.prompt or "")
+        self.saved = SavedPrompt.load_for(history, options.prompt) if options.prompt else None
         self.refine = options.refine or ("off" if self.saved else "once")
         self.start: Lessons = self.saved.texts if self.saved else ()
 
@@ -107,7 +105,7 @@ class Learner:
 
     def has_seen(self, past: PastWindow) -> bool:
         """Whether the prompt file may have learned from this window's outcome."""
-        return bool(self.saved and self.saved.has_seen(past.finished.times[past.window.origin]))
+        return bool(self.saved and self.saved.has_seen_outcome(past))
 
     def plans(self, practice: Sequence[Case], check: Sequence[Case], most_calls: float = float("inf")) -> list[Search]:
         """The one search of --refine once, or none if there are too few cases."""
