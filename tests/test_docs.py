@@ -26,7 +26,11 @@ from tests.support.series import frame, seasonal
 from tests.support.stored_runs import latest_run
 
 ROOT = Path(__file__).parents[1]
-PAGES = {page.relative_to(ROOT).as_posix(): page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+PAGES = {
+    page.relative_to(ROOT).as_posix(): page.read_text("utf-8")
+    for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
+}
+REFERENCE = [page for page in PAGES if "/guides/" not in page]  # test_guides.py runs the others
 
 
 def blocks(page, language=r"\w*"):
@@ -48,7 +52,7 @@ def test_every_command_parses_and_every_link_leads_somewhere(page):
         path = (ROOT / page).parent / target if target else ROOT / page
         assert path.exists(), target
         if anchor:
-            headings = re.findall(r"^#+ (.*)", path.read_text(), re.M)
+            headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
@@ -115,7 +119,7 @@ def run(words):
         assert result.exit_code == 0, f"{shlex.join(words)}\n{result.stderr}"
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if commands(page) or blocks(page, "python")])
+@pytest.mark.parametrize("page", [page for page in REFERENCE if commands(page) or blocks(page, "python")])
 def test_every_command_and_every_piece_of_python_runs(page, stand_ins):
     if "57f98c" in PAGES[page]:  # the run that the page deletes, and a later one
         run(["forecast", "sales.csv", "--horizon", "1", "--method", "naive"])
