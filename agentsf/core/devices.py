@@ -35,7 +35,8 @@ def bf16_is_native(device: torch.device) -> bool:
         return False
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.backends.mkldnn.is_available() and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    uses_avx512 = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return uses_avx512 and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def model_used(name: str, device: torch.device, *, bf16: bool) -> ModelUsed:

@@ -10,7 +10,7 @@ from copy import copy
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from agentsf.core.devices import bf16_is_native, model_used, pick_device
+from agentsf.core.devices import pick_device
 from agentsf.core.errors import AgentsfError, LLMStopped, SetupError
 from agentsf.core.findings import ModelUsed
 from agentsf.core.options.compute import ComputeOptions
@@ -148,8 +148,10 @@ class LLMClient:
         """Where and in which precision a local model answers, once a reply has been asked for anew."""
         if not (isinstance(self._model, LocalModel) and self.usage.calls):
             return []
+        from agentsf.core.linear import fastest_precision
+
         device = pick_device(self._compute.device)
-        return [model_used(self.model, device, bf16=bf16_is_native(device))]
+        return [ModelUsed(self.model, device.type, fastest_precision(device))]
 
     def watch_spending(self, watcher: Callable[[int, float], object]) -> None:
         """Before each request is sent, call `watcher(calls, dollars)` with the most that may be spent by then."""

@@ -13,22 +13,25 @@ from safetensors import safe_open
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
-from agentsf.core.linear import Linear
+from agentsf.core.lanes import in_lanes
+from agentsf.core.linear import Precision, Product, dtype_of, linear, sparse_linear
 
 Weights = Callable[[str], Tensor]
+
+_DEAD = 1e-4  # of a strong neuron's strength
 
 
 class Network:
     """Chronos-2's network.
 
-    Large products run in `dtype`. The residual stream, the embedding and the head stay in float32.
+    Large products run in `precision`. The residual stream, the embedding and the head stay in float32.
     """
 
-    def __init__(self, folder: Path, device: torch.device, dtype: torch.dtype) -> None:
+    def __init__(self, folder: Path, device: torch.device, precision: Precision) -> None:
         config = json.loads((folder / "config.json").read_text())
         own, file = config["chronos_config"], (folder / "model.safetensors").stat()
         # What an answer depends on besides its input. Raise answers.FORMAT when the arithmetic here changes.
-        self.identity = [config, file.st_size, file.st_mtime_ns, device.type, str(dtype), torch.__version__]
+        self.identity = [config, file.st_size, file.st_mtime_ns, device.type, precision, torch.__version__]
         self.levels: list[float] = own["quantiles"]
         self.patch: int = own["input_patch_size"]
         self.longest_horizon: int = own["max_output_patches"] * self.patch
@@ -48,10 +51,11 @@ class Network:
 
         self._embed = _Residual(weights("input_patch_embedding."))
         self._separator = weights("shared.")("weight")[config["reg_token_id"]].clone()
-        self._blocks = [
-            _Block(weights(f"encoder.block.{number}.layer."), dtype, head, self._epsilon)
-            for number in range(config["num_layers"])
-        ]
+
+        def block(number: int) -> _Block:
+            return _Block(weights(f"encoder.block.{number}.layer."), precision, head, self._epsilon)
+
+        self._blocks = list(in_lanes(block, range(config["num_layers"]), device))
         self._final_gain = weights("encoder.final_layer_norm.")("weight").clone()
         self._head = _Residual(weights("output_patch_embedding."))
 
@@ -86,15 +90,16 @@ class _Residual:
     """A feed-forward block with a projected skip connection."""
 
     def __init__(self, weights: Weights) -> None:
-        def layer(name: str, relu: bool = False) -> Linear:
-            return Linear(weights(f"{name}.weight"), torch.float32, bias=weights(f"{name}.bias"), relu=relu)
+        def layer(name: str, relu: bool = False) -> Product:
+            return linear(weights(f"{name}.weight"), "float32", bias=weights(f"{name}.bias"), relu=relu)
 
         self._widen = layer("hidden_layer", relu=True)
-        self._narrow = layer("output_layer")
+        self._narrow = sparse_linear(weights("output_layer.weight"), "float32")
+        self._bias = weights("output_layer.bias").clone()
         self._skip = layer("residual_layer")
 
     def __call__(self, x: Tensor) -> Tensor:
-        return self._narrow(self._widen(x)).add_(self._skip(x))
+        return self._narrow(self._widen(x)).add_(self._bias).add_(self._skip(x))
 
 
 class _Block:
@@ -103,13 +108,16 @@ class _Block:
     Each norm's gain is folded into the matrix after it.
     """
 
-    def __init__(self, weights: Weights, dtype: torch.dtype, head: int, epsilon: float) -> None:
-        self._weights, self._dtype, self._head, self._epsilon = weights, dtype, head, epsilon
+    def __init__(self, weights: Weights, precision: Precision, head: int, epsilon: float) -> None:
+        self._weights, self._precision, self._head, self._epsilon = weights, precision, head, epsilon
+        self._dtype = dtype_of(precision)
         query, key, value = self._projections(0)
-        self._time_in = Linear(torch.cat([self._paired(query), self._paired(key), value]), dtype)
-        self._time_out = Linear(weights("0.self_attention.o.weight"), dtype)
-        self._widen = Linear(weights("2.mlp.wi.weight") * weights("2.layer_norm.weight"), dtype, relu=True)
-        self._narrow = Linear(weights("2.mlp.wo.weight"), dtype)
+        self._time_in = linear(torch.cat([self._paired(query), self._paired(key), value]), precision)
+        self._time_out = linear(weights("0.self_attention.o.weight"), precision)
+        widen = weights("2.mlp.wi.weight") * weights("2.layer_norm.weight")
+        widen, narrow = _live_neurons(widen, weights("2.mlp.wo.weight"))
+        self._widen = linear(widen, precision, relu=True)
+        self._narrow = sparse_linear(narrow, precision)  # under a tenth of the neurons fire for any one token
 
     def __call__(self, stream: Tensor, mask: Tensor | None, turns: Tensor, kept: int | None) -> Tensor:
         """`kept` cuts the stream to its last tokens as soon as the others have been attended to."""
@@ -138,19 +146,19 @@ class _Block:
         return merge(attended).unflatten(0, x.shape[:2]).transpose(1, 2)
 
     @cached_property
-    def _member_layers(self) -> tuple[Linear, Linear]:
+    def _member_layers(self) -> tuple[Product, Product]:
         merge = self._weights("1.self_attention.o.weight")
-        return Linear(torch.cat(self._projections(1)), self._dtype), Linear(merge, self._dtype)
+        return linear(torch.cat(self._projections(1)), self._precision), linear(merge, self._precision)
 
     @cached_property
-    def _lone_member(self) -> Linear:
+    def _lone_member(self) -> Product:
         """A lone member attends only to itself, which leaves the value and output matrices."""
-        merge = Linear(self._projections(1)[2].T, torch.float32)
-        return Linear(merge(self._weights("1.self_attention.o.weight")), self._dtype)
+        [value] = self._projections(1, "v")
+        return linear(linear(value.T, "float32")(self._weights("1.self_attention.o.weight")), self._precision)
 
-    def _projections(self, layer: int) -> list[Tensor]:
+    def _projections(self, layer: int, parts: str = "qkv") -> list[Tensor]:
         gain = self._weights(f"{layer}.layer_norm.weight")
-        return [self._weights(f"{layer}.self_attention.{part}.weight") * gain for part in "qkv"]
+        return [self._weights(f"{layer}.self_attention.{part}.weight") * gain for part in parts]
 
     def _paired(self, weight: Tensor) -> Tensor:
         """Put the outputs that rotate together side by side, so that a rotation is one complex product."""
@@ -158,6 +166,14 @@ class _Block:
 
     def _normalised(self, stream: Tensor) -> Tensor:
         return _normalised(stream, self._epsilon, self._dtype)
+
+
+def _live_neurons(widen: Tensor, narrow: Tensor) -> tuple[Tensor, Tensor]:
+    """A feed-forward layer without the neurons whose weights decayed to nothing in training: a fifth of them."""
+    strength = widen.norm(dim=1) * narrow.square().sum(0).sqrt()
+    count = -(-int((strength >= _DEAD * strength.quantile(0.9)).sum()) // 32) * 32
+    live = strength.topk(min(count, len(strength))).indices.sort().values
+    return widen[live], narrow.T[live].T
 
 
 def _normalised(stream: Tensor, epsilon: float, dtype: torch.dtype) -> Tensor:

@@ -1,5 +1,6 @@
 """Chronos-2 as a method: windows in, batches through the network, quantiles out."""
 
+import math
 import os
 import threading
 from collections import defaultdict
@@ -11,8 +12,10 @@ import numpy as np
 import torch
 
 from agentsf.core.arrays import Array
-from agentsf.core.devices import bf16_is_native, model_used, pick_device, within_memory
-from agentsf.core.findings import Columns, Finding
+from agentsf.core.devices import pick_device, within_memory
+from agentsf.core.findings import Columns, Finding, ModelUsed
+from agentsf.core.lanes import in_lanes, lane_count
+from agentsf.core.linear import Precision, fastest_precision
 from agentsf.core.method import CHRONOS_ROWS, Forecast, History, Method
 from agentsf.core.options.compute import ComputeOptions
 from agentsf.core.pretrained import load_pretrained
@@ -75,7 +78,7 @@ class Chronos2(Method):
     def findings(self) -> list[Finding]:
         columns = Columns(dict(self._columns), "all" if self._past_covariates else "known")
         name = self._model or _model_name()
-        ran = [model_used(name, self._device, bf16=bf16_is_native(self._device))] if self._has_run else []
+        ran = [ModelUsed(name, self._device.type, fastest_precision(self._device))] if self._has_run else []
         return [columns, *ran]
 
     def _quantiles(self, windows: Sequence[Window], advance: Advance) -> Iterator[tuple[int, Array]]:
@@ -111,12 +114,16 @@ class Chronos2(Method):
             else:
                 missing.append(index)
         advance(len(keys) - len(missing))
-        size = max(1, _BATCH_TOKENS[self._device.type] * network.patch // inputs[0].size)
-        for start in range(0, len(missing), size):
-            batch = missing[start : start + size]
-            with within_memory("Chronos-2"):
-                found[batch] = _roll_forward(network, np.stack([inputs[index] for index in batch]), horizon)
-            advance(len(batch))
+        fitting = max(1, _BATCH_TOKENS[self._device.type] * network.patch // inputs[0].size)
+        batches = _even_batches(missing, fitting, lane_count(self._device))
+
+        def answer(batch: list[int]) -> int:
+            found[batch] = _roll_forward(network, np.stack([inputs[index] for index in batch]), horizon)
+            return len(batch)
+
+        with within_memory("Chronos-2"):
+            for count in in_lanes(answer, batches, self._device):
+                advance(count)
         if self._remember and missing:
             answers.keep({keys[index]: found[index] for index in missing})
         return found
@@ -146,6 +153,12 @@ def _reach(seen: Array) -> tuple[float, float]:
     return low if low - lowest > far else lowest, high if highest - high > far else highest
 
 
+def _even_batches(items: Sequence[int], largest: int, lanes: int) -> list[list[int]]:
+    """As many for each lane, so that the lanes finish together."""
+    count = min(len(items), lanes * math.ceil(len(items) / (largest * lanes)))
+    return [list(items[start::count]) for start in range(count)]
+
+
 def _roll_forward(network: Network, rows: np.ndarray, horizon: int) -> Array:
     """Past the model's longest horizon, each stretch continues from the median of the one before.
 
@@ -172,20 +185,19 @@ def _model_name() -> str:
 
 
 def _network(device: torch.device, model: str | None = None) -> Network:
-    dtype = torch.bfloat16 if bf16_is_native(device) else torch.float32
     with _loading:
-        return _load(model or _model_name(), device, dtype)
+        return _load(model or _model_name(), device, fastest_precision(device))
 
 
 @cache
-def _load(name: str, device: torch.device, dtype: torch.dtype) -> Network:
+def _load(name: str, device: torch.device, precision: Precision) -> Network:
     def load(name: str, *, local_files_only: bool) -> Network:
         from huggingface_hub import snapshot_download
 
         files = ["config.json", "model.safetensors"]
         if not Path(name).is_dir():
             name = snapshot_download(name, allow_patterns=files, local_files_only=local_files_only)
-        network = Network(Path(name), device, dtype)
+        network = Network(Path(name), device, precision)
         if not np.array_equal(network.levels, LEVELS):
             raise ValueError("its quantile levels are not those of Chronos-2")
         return network

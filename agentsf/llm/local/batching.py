@@ -188,7 +188,7 @@ class OneAtATime:
 
 
 @torch.inference_mode()
-def runners_for(model: Any, sample: list[int], lanes: int) -> Sequence[Batcher | OneAtATime]:
+def runners_for(model: Any, sample: list[int], lanes: int, *, tolerance: float) -> Sequence[Batcher | OneAtATime]:
     """Batch a model only if, on `sample` fed in two passes, packed attention gives the model's own scores."""
     own_attention = model.config._attn_implementation
     if model._supports_attention_backend and not getattr(model.config, "attention_chunk_size", None):
@@ -200,7 +200,7 @@ def runners_for(model: Any, sample: list[int], lanes: int) -> Sequence[Batcher |
         try:
             first.run(model)
             error = (second.run(model) - expected).std() / expected.std()
-            if error < (0.1 if model.dtype == torch.bfloat16 else 1e-3):
+            if error < tolerance:
                 room = torch.cuda.mem_get_info()[0] / 2 if model.device.type == "cuda" else _CPU_BYTES
                 return [Batcher(model, room / lanes / past.bytes_per_token) for _ in range(lanes)]
         except (NotImplementedError, TypeError, RuntimeError):

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
+from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from functools import cached_property, lru_cache, partial
 from typing import Any
@@ -10,9 +10,10 @@ from typing import Any
 import torch
 from transformers import AutoModelForCausalLM, GenerationConfig
 
-from agentsf.core.devices import bf16_is_native, is_out_of_memory, out_of_memory, pick_device, within_memory
+from agentsf.core.devices import is_out_of_memory, out_of_memory, pick_device, within_memory
 from agentsf.core.errors import AgentsfError
-from agentsf.core.linear import Linear
+from agentsf.core.lanes import lanes
+from agentsf.core.linear import Precision, dtype_of, fastest_precision, linear
 from agentsf.core.pretrained import load_pretrained, quiet_transformers
 from agentsf.llm.calls import Call, Completion
 from agentsf.llm.local.batching import Batcher, OneAtATime, runners_for
@@ -57,20 +58,17 @@ class _PendingReply:
 
 
 class LocalTransport:
-    """Sends calls to a model in this process. Two lanes, each with half the cores, take prompts from one queue.
+    """Sends calls to a model in this process. Two lanes, each with half the cores, take prompts from one queue."""
 
-    A small model's products are too short to split well between cores: on two, a second thread inside each
-    product gains little, and a second lane nearly doubles the speed.
-    """
-
-    def __init__(self, model: LocalModel, device: torch.device, dtype: torch.dtype) -> None:
+    def __init__(self, model: LocalModel, device: torch.device, precision: Precision) -> None:
         self._tokens = tokens_of(model)
-        network, cores = _load(model.source, device, dtype), torch.get_num_threads()
+        network, cores = _load(model.source, device, dtype_of(precision)), torch.get_num_threads()
         small = device.type == "cpu" and network.num_parameters() < _SMALL_PARAMETERS
-        if small and dtype == torch.bfloat16:  # the packed weights are a second copy
-            _pack_weights(network)
-        runners = runners_for(network, self._tokens.encode(_SAMPLE), lanes=min(2, cores) if small else 1)
-        self._lanes = [(runner, _thread_using(cores // len(runners))) for runner in runners]
+        if precision == "int8" or (small and precision == "bfloat16"):  # the packed weights are a second copy
+            _pack_weights(network, precision)
+        sample, count = self._tokens.encode(_SAMPLE), min(2, cores) if small else 1
+        runners = runners_for(network, sample, count, tolerance=1e-3 if precision == "float32" else 0.1)
+        self._lanes = [(runner, lanes(1, cores // len(runners))) for runner in runners]
         self._waiting: deque[_PendingReply] = deque()
 
     async def send(self, call: Call) -> Completion:
@@ -107,26 +105,17 @@ class LocalTransport:
 def load_local(model: LocalModel, device_name: str) -> LocalTransport:
     device = pick_device(device_name)
     with within_memory(model.source):
-        return _shared(model, device, torch.bfloat16 if bf16_is_native(device) else torch.float32)
+        return _shared(model, device, fastest_precision(device))
 
 
 _shared = lru_cache(maxsize=2)(LocalTransport)  # a process keeps its models between runs
 
 
-def _thread_using(cores: int) -> ThreadPoolExecutor:
-    """torch's thread count belongs to the thread that sets it, but is also the default for later threads."""
-    default, thread = torch.get_num_threads(), ThreadPoolExecutor(1, "agentsf-local")
-    thread.submit(torch.get_num_threads).result()  # takes up the default now, and not at its first product
-    thread.submit(torch.set_num_threads, cores).result()
-    torch.set_num_threads(default)
-    return thread
-
-
-def _pack_weights(network: Any) -> None:
+def _pack_weights(network: Any, precision: Precision) -> None:
     """Put each weight in oneDNN's layout once, which a plain linear layer does at every call."""
     for layer in network.modules():
         if type(layer) is torch.nn.Linear:
-            packed = Linear(layer.weight.detach(), layer.weight.dtype, bias=layer.bias, rows=256)
+            packed = linear(layer.weight.detach(), precision, bias=layer.bias, rows=256)
             layer.forward = packed  # type: ignore[method-assign, assignment]
 
 
