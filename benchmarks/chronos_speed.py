@@ -1,8 +1,9 @@
-"""The Chronos-2 tool beside the stock package in float32.
+"""Chronos-2 and the default forecast, beside the stock package: in float32, or in bfloat16 on a GPU.
 
-python -m benchmarks.chronos_speed tool       the tool alone, with bfloat16 on and off, and its error
+python -m benchmarks.chronos_speed tool       the tool alone, in each precision
 python -m benchmarks.chronos_speed evaluate   whole process: 200 long windows, against a plain script
-python -m benchmarks.chronos_speed forecast   whole process: 1,000 daily series; also the default forecast
+python -m benchmarks.chronos_speed many       whole process: 414 hourly series
+python -m benchmarks.chronos_speed long       whole process: one long hourly series, and again when it has grown
 python -m benchmarks.chronos_speed scale      whole process: one monthly series, then a tenfold step in series
 """
 
@@ -18,22 +19,23 @@ import numpy as np
 import pandas as pd
 
 AGENTSF = [str(Path(sys.executable).with_name("agentsf"))]
-# The plain scripts use the stock package's own batch size.
-STOCK_FORECAST = """
-import sys, pandas as pd
+# The plain scripts use the stock package's own batch size, and read as many rows as we do.
+_STOCK = """
+import sys, numpy as np, pandas as pd, torch
 from chronos import Chronos2Pipeline
-rows = pd.read_csv(sys.argv[1], parse_dates=["ds"])
-model = Chronos2Pipeline.from_pretrained("amazon/chronos-2")
-print(model.predict_df(rows, prediction_length=14, id_column="unique_id", timestamp_column="ds", target="y").to_csv())
+on_gpu = {"device_map": "cuda", "dtype": torch.bfloat16} if torch.cuda.is_available() else {}
+model = Chronos2Pipeline.from_pretrained("amazon/chronos-2", **on_gpu)
 """
-STOCK_EVALUATE = """
-import sys, numpy as np, pandas as pd
-from chronos import Chronos2Pipeline
+STOCK_FORECAST = f"""{_STOCK}
+rows = pd.read_csv(sys.argv[1], parse_dates=["ds"])
+columns = dict(id_column="unique_id", timestamp_column="ds", target="y")
+print(model.predict_df(rows, prediction_length=int(sys.argv[2]), context_length=2048, **columns).to_csv())
+"""
+STOCK_EVALUATE = f"""{_STOCK}
 y = pd.read_csv(sys.argv[1])["y"].to_numpy()
 origins = range(len(y) - 32 * int(sys.argv[2]), len(y), 32)
-model = Chronos2Pipeline.from_pretrained("amazon/chronos-2")
 answers = model.predict([y[origin - 2048 : origin].copy() for origin in origins], prediction_length=32)
-print(np.mean([(one[0, 10].numpy() - y[origin : origin + 32]) ** 2 for one, origin in zip(answers, origins)]))
+print(np.mean([(one[0, 10].float().numpy() - y[origin : origin + 32]) ** 2 for one, origin in zip(answers, origins)]))
 """
 
 
@@ -61,12 +63,14 @@ def timed(label, *command):
     return seconds
 
 
-def forecast_time(label, path, *options):
+def forecast_time(label, path, *options, horizon=14):
     os.environ["AGENTSF_HOME"] = tempfile.mkdtemp(dir=path.parent)  # or one run would reuse another's answers
-    return timed(label, *AGENTSF, "forecast", path, "--horizon", 14, *options)
+    return timed(label, *AGENTSF, "forecast", path, "--horizon", horizon, *options)
 
 
 def tool(folder, count=48):
+    from agentsf.core.devices import pick_device
+    from agentsf.core.linear import fastest_precision
     from agentsf.core.quantiles import MEDIAN
     from agentsf.evals.datasets import load_dataset
     from agentsf.neural.chronos import Chronos2
@@ -85,8 +89,9 @@ def tool(folder, count=48):
 
     stock_seconds, stock_error = min(run(Stock(batch_size)) for batch_size in (8, 256))
     print(f"stock, at its better batch size: {1000 * stock_seconds / count:.0f} ms a window")
-    for label, switch in (("bfloat16", "1"), ("float32", "0")):
+    for switch in "10":
         os.environ["AGENTSF_BF16"] = switch
+        label = fastest_precision(pick_device())
         seconds, error = run(Chronos2())
         speed = f"{1000 * seconds / count:.0f} ms a window, {stock_seconds / seconds:.1f} times as fast"
         print(f"{label}: {speed}, MSE {error / stock_error - 1:+.3%}")
@@ -100,12 +105,24 @@ def evaluate(folder, count=200):
     print(f"{theirs / ours:.1f} times as fast")
 
 
-def forecast(folder, count=1000):
-    path = generated(folder, count, 730, "D", 7)
-    alone = forecast_time("agentsf forecast --method chronos-2", path, "--method", "chronos-2")
-    default = forecast_time("agentsf forecast", path)
-    theirs = timed("stock script", sys.executable, "-c", STOCK_FORECAST, path)
-    print(f"The default takes {default / alone:.2f} times chronos-2's time, and {default / theirs:.2f} times stock's.")
+def many(folder, count=414):
+    path = generated(folder, count, 960, "h", 24)
+    forecast_time("agentsf forecast --method chronos-2", path, "--method", "chronos-2", horizon=48)
+    ours = forecast_time("agentsf forecast", path, horizon=48)
+    theirs = timed("stock script", sys.executable, "-c", STOCK_FORECAST, path, 48)
+    print(f"The default is {theirs / ours:.1f} times as fast as stock.")
+
+
+def long(folder, count=17_520):
+    lines = generated(folder, 1, count + 24, "h", 24).read_text().splitlines(keepends=True)
+    path = folder / "growing.csv"
+    path.write_text("".join(lines[:-24]))
+    theirs = timed("stock script", sys.executable, "-c", STOCK_FORECAST, path, 24)
+    ours = forecast_time("agentsf forecast", path, horizon=24)
+    for added in (3, 24):
+        path.write_text("".join(lines[: 1 + count + added]))
+        timed(f"again, {added} rows longer", *AGENTSF, "forecast", path, "--horizon", 24)
+    print(f"At first the default takes {ours / theirs:.2f} times stock's time.")
 
 
 def scale(folder, count=10_000):
@@ -120,7 +137,7 @@ def scale(folder, count=10_000):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (tool, evaluate, forecast, scale)}
+    parts = {part.__name__: part for part in (tool, evaluate, many, long, scale)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--count", type=int, help="windows or series, in place of the part's own number")

@@ -40,7 +40,7 @@ def cases(folder, llm):
         files = {n: apart.submit(generated, folder, n, 730, "D", 7).result() for n in (1, 30, 100, 1000, 10_000)}
     yield "--help", [*AGENTSF, "--help"], []
     for count in (1, 100):
-        stock = [[*python, STOCK_FORECAST, files[count]]]
+        stock = [[*python, STOCK_FORECAST, files[count], 14]]
         forecast = [*AGENTSF, "forecast", files[count], "--horizon", 14]
         yield f"forecast chronos-2, {count} series", [*forecast, "--method", "chronos-2"], stock
         yield f"forecast, {count} series", forecast, []

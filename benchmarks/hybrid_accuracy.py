@@ -2,7 +2,8 @@
 
 python -m benchmarks.hybrid_accuracy RESULTS --real FOLDER
 
-Each evaluation is kept under RESULTS, so a stopped run goes on from where it was.
+On the files, `chronos-2` shows what its faster arithmetic costs. Each evaluation is kept under RESULTS, so
+a stopped run goes on from where it was.
 """
 
 import argparse
@@ -56,23 +57,25 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path)
     parser.add_argument("--real", type=Path, help="the folder that holds the real files")
-    parser.add_argument("--methods", nargs="+", default=["stock", "hybrid"])
+    parser.add_argument("--methods", nargs="+", default=["stock", "chronos-2", "hybrid"])
     args = parser.parse_args()
 
+    first, *others = args.methods
     if args.real:
         files = {m: {f.name: file_scores(args.results, args.real, f, m) for f in REAL_FILES} for m in args.methods}
         table = pd.concat({method: pd.DataFrame(scores).T for method, scores in files.items()}, axis=1)
-        table["MASE ratio"] = table[args.methods[-1], "mase"] / table[args.methods[0], "mase"]
-        print(table.round(3).to_string())
-        print(f"Geometric mean of the ratios: {geometric_mean(table['MASE ratio']):.4f}")
+        mase = table.xs("mase", axis=1, level=1)
+        ratios = mase[others].div(mase[first], axis=0)
+        print(table.round(3).to_string(), ratios.round(4).to_string(), sep="\n")
+        print("Geometric mean of the MASE ratios:", ratios.agg(geometric_mean).round(4).to_dict())
         print("Mean coverage:", table.xs("coverage", axis=1, level=1).mean().round(3).to_dict(), flush=True)
 
-    scores = {method: {} for method in args.methods}
-    for method in args.methods:
+    scores = {method: {} for method in (first, others[-1])}
+    for method in scores:
         for name in DATASETS:
             scores[method] |= dataset_scores(args.results, name, method)
     table = pd.DataFrame(scores)
-    table["MSE ratio"] = table[args.methods[-1]] / table[args.methods[0]]
+    table["MSE ratio"] = table[others[-1]] / table[first]
     print(table.swaplevel().sort_index(ascending=[False, True]).round(4).to_string())
     print("Geometric mean of the ratios:", table["MSE ratio"].groupby(level=1).agg(geometric_mean).round(4).to_dict())
 

@@ -16,6 +16,7 @@ _MOST_ROWS_READ = 100_000
 _WINDOWS_PER_SERIES = 32
 _ORIGINS_FOR_AN_LLM = 24  # to practise on, to check on and to be tested on
 _FEWEST_ROWS = 8
+_STEADY_ROWS, _STEADY_HORIZONS = 400, 20
 
 
 def backtest_windows(history: History) -> list[PastWindow]:
@@ -32,7 +33,9 @@ def backtest_windows(history: History) -> list[PastWindow]:
     affordable = min(_MOST_WINDOWS, _WINDOWS_PER_SERIES * len(series), _MOST_ROWS_READ // min(rows, CHRONOS_ROWS))
     count = max(_ORIGINS_FOR_AN_LLM, affordable // columns)
     in_one_order = sorted(series, key=lambda one: one.id)
-    [past] = split_past(in_one_order, horizon, [count], rows_before=rows_before)
+    # Steady windows let Chronos-2 reuse its answers, but leave out the latest rows, which a short series would miss.
+    steady = rows > max(_STEADY_ROWS, _STEADY_HORIZONS * horizon)
+    [past] = split_past(in_one_order, horizon, [count], rows_before=rows_before, steady=steady)
     usable = (one for one in past if np.count_nonzero(~np.isnan(one.window.values)) >= _FEWEST_ROWS)
     return sorted(usable, key=lambda one: (last_seen(one.finished), one.window.id))
 

@@ -31,13 +31,17 @@ class PastWindow:
 
 
 def split_past(
-    series: Sequence[Series], horizon: int, counts: Sequence[int], *, rows_before: int
+    series: Sequence[Series], horizon: int, counts: Sequence[int], *, rows_before: int, steady: bool = False
 ) -> list[list[PastWindow]]:
     """The latest windows, in parts of at most `counts`, oldest part first. No two targets overlap.
 
-    A part takes each window from another origin where it can, and otherwise from other series.
+    A part takes each window from another origin where it can, and otherwise from other series. `steady` windows
+    lie on fixed dates, not counted back from the end, so nearly all stay the same when the series have grown.
     """
-    folds = max(((len(one) - rows_before) // horizon for one in series), default=0)
+    places = [divmod(_next_slot(one), horizon) if steady else (0, 0) for one in series]
+    ends = {one: len(one) - beyond for one, (_, beyond) in zip(series, places, strict=True)}
+    last_fold = max((fold for fold, _ in places), default=0)
+    folds = max(((end - rows_before) // horizon for end in ends.values()), default=0)
     parts: list[list[PastWindow]] = []
     back = 0
     for position in reversed(range(len(counts))):
@@ -48,10 +52,12 @@ def split_past(
             if len(part) == count:
                 break
             back += 1
-            usable = [one for one in series if _has_outcome(one, back * horizon, horizon, rows_before)]
+            usable = [one for one in series if _has_outcome(one, ends[one] - back * horizon, horizon, rows_before)]
             wanted = min(len(usable), math.ceil((count - len(part)) / left))
-            for index in sorted(np.random.default_rng(back).choice(len(usable), wanted, replace=False)):
-                part.append(PastWindow.cut(usable[index], len(usable[index]) - back * horizon, horizon))
+            for index in sorted(
+                np.random.default_rng(abs(last_fold - back)).choice(len(usable), wanted, replace=False)
+            ):
+                part.append(PastWindow.cut(usable[index], ends[usable[index]] - back * horizon, horizon))
         parts.insert(0, part[::-1])
     return parts
 
@@ -63,6 +69,10 @@ def recent_past(series: Sequence[Series], horizon: int, *, share: float) -> list
     return past
 
 
-def _has_outcome(series: Series, rows_back: int, horizon: int, rows_before: int) -> bool:
-    origin = len(series) - rows_back
+def _next_slot(series: Series) -> int:
+    """The calendar's number for the row after the last."""
+    return int(series.grid.floor(series.grid.ticks(series.times[-1:]))[0]) + 1
+
+
+def _has_outcome(series: Series, origin: int, horizon: int, rows_before: int) -> bool:
     return origin >= rows_before and not np.isnan(series.values[origin : origin + horizon]).all()

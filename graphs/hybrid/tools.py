@@ -12,7 +12,7 @@ import numpy as np
 from langchain_core.tools import BaseTool, InjectedToolArg, StructuredTool
 from pydantic import BaseModel, Field
 
-from agentsf.combine.shares import COARSE, MAIN, RELATED
+from agentsf.combine.shares import COARSE, MAIN, RELATED, backtest_shares
 from agentsf.core.errors import AgentsfError, LLMStopped
 from agentsf.core.method import Forecast, Method, ask
 from agentsf.core.series import Window
@@ -56,8 +56,9 @@ def next_tool(state: HybridState, context: HybridContext) -> HybridState:
     """On its first visit in a pass it finds the tools that suit each window. It lists those yet to run."""
     choice = state["choice"]
     added = choice["tools"] if choice else []
+    suited = (context.toolbox.shares(adjusted.window, added) for adjusted in context.batch(state).adjusted)
     tools = state.get("tools") or {
-        "shares": [context.toolbox.shares(adjusted.window, added) for adjusted in context.batch(state).adjusted],
+        "shares": list(map(backtest_shares, suited) if state["phase"] == "backtest" else suited),
         "answers": {},
     }
     wanted = {name for shares in tools["shares"] for name in shares} - tools["answers"].keys()
