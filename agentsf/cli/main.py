@@ -13,6 +13,7 @@ from agentsf.cli.ask import ask
 from agentsf.cli.console import FLAG, buffer_redirected_output
 from agentsf.cli.evaluate import evaluate
 from agentsf.cli.forecast import forecast
+from agentsf.cli.help import Command, Group
 from agentsf.cli.mcp import mcp
 from agentsf.cli.optimize import optimize
 from agentsf.cli.score import score
@@ -22,14 +23,15 @@ from agentsf.core.host import set_switches
 from agentsf.core.method_table import METHODS
 
 app = typer.Typer(
-    help="Forecast time series, and measure whether an LLM helped.",
+    cls=Group,
+    help="Forecast time series, and measure whether an LLM helped.\n\nExample: agentsf forecast sales.csv --horizon 14",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
 _METHODS = "\n".join(["Methods:", *(f"{name:16}{spec.summary}" for name, spec in METHODS.items())])
 for command in (forecast, score, ask, evaluate, optimize, train, ablate, view, mcp):
-    app.command(epilog=_METHODS if command in (forecast, evaluate) else None)(command)
+    app.command(cls=Command, epilog=_METHODS if command in (forecast, evaluate) else None)(command)
 app.add_typer(runs.app, name="runs")
 
 

@@ -42,4 +42,4 @@ def optimize(
             show_tables([*search_tables(optimized.search), *prompt_tables(optimized)])
         for line in lines_of(optimized.findings):
             say(line)
-        say(f"Wrote the prompt to {out}.")
+        say(f"Wrote the prompt file {out}.")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from agentsf.cli.console import FLAG, Json, Quiet, say, show_tables, terminal
+from agentsf.cli.help import Command, Group
 from agentsf.core.errors import InputError
 from agentsf.core.wording import counted, listing
 
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 _DAY = 86_400
 
-app = typer.Typer(help="List or delete stored runs.")
+app = typer.Typer(cls=Group, help="List or delete stored runs.")
 
 
 @app.callback(invoke_without_command=True)
@@ -27,7 +28,7 @@ def runs(context: typer.Context, as_json: Json = False, quiet: Quiet = False) ->
         context.default_map = {context.invoked_subcommand: {"as_json": as_json, "quiet": quiet}}
 
 
-@app.command("list")
+@app.command("list", cls=Command)
 def list_runs(as_json: Json = False, quiet: Quiet = False) -> None:
     """List stored runs with their size, newest first."""
     with terminal(as_json=as_json, quiet=quiet) as show_json:
@@ -53,7 +54,7 @@ def list_runs(as_json: Json = False, quiet: Quiet = False) -> None:
         )
 
 
-@app.command()
+@app.command(cls=Command)
 def delete(
     names: Annotated[
         list[str] | None, typer.Argument(metavar="RUN...", help="Ids, a start or end of each, or latest.")

@@ -123,10 +123,14 @@ def _steps(rows: Tensor, count: int) -> Tensor:
 
 
 def _mixed(x: Tensor) -> Tensor:
-    return (x.reshape(-1, _BLOCK) @ _hadamard(_BLOCK)).view(x.shape)
+    return _mixer()(x.reshape(-1, _BLOCK)).view(x.shape)
 
 
 @cache
+def _mixer() -> Product:
+    return linear(_hadamard(_BLOCK), "float32")
+
+
 def _hadamard(size: int) -> Tensor:
     """An orthogonal matrix whose entries are all of one size."""
     return torch.kron(torch.tensor([[1, 1], [1, -1]]) / 2**0.5, _hadamard(size // 2)) if size > 1 else torch.ones(1, 1)

@@ -37,7 +37,9 @@ def with_notes(panel: Panel, options: ReadOptions, horizon: int, *, forecasting:
     panel = with_edits(panel, [*notes, *holidays], horizon, forecasting=forecasting)
     used = {event.edit for events in {id(s.events): s.events for s in panel.series}.values() for event in events}
     if outside := [f"{note.text[:40]!r} ({note.place})" for note in notes if note not in used]:
-        repairs.append(f"{counted(len(outside), 'note')} on no date of the data or the forecast: {listing(outside)}.")
+        repairs.append(
+            f"{counted(len(outside), 'note')} left out, as outside the data and this forecast: {listing(outside)}."
+        )
     for calendar in dict.fromkeys(series.grid for series in panel.series):
         if is_coarse(calendar) and not isinstance(calendar, Monthly):
             edge = "ends" if dated_by_its_end(calendar) else "starts"

@@ -42,15 +42,16 @@ def evaluation_tables(evaluation: Evaluation) -> list[Table]:
 
 def _by_horizon(plan: Plan, metric: str, title: str, metrics: pd.DataFrame, summary: pd.DataFrame) -> Table:
     scores = metrics.groupby(["label", "horizon"])[metric].mean()
+    several = len(plan.horizons) > 1
     rows = [
         [
             _name(row),
             *(figure(scores[row.label, horizon]) for horizon in plan.horizons),
-            figure(mean),
+            *[figure(mean)] * several,
         ]
         for row, mean in zip(summary.itertuples(), summary[metric], strict=True)
     ]
-    header = ["method", *(f"h={horizon}" for horizon in plan.horizons), "mean"]
+    header = ["method", *(f"h={horizon}" for horizon in plan.horizons), *["mean"] * several]
     return Table(f"{plan.panel.name}: {title}", header, rows)
 
 

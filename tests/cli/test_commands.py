@@ -95,6 +95,12 @@ def test_a_fault_is_one_message_and_exit_code_2(words, message):
     assert "Traceback" not in result.stderr
 
 
+@pytest.mark.parametrize("words", ["", "forecast", "evaluate", "view", "runs", "runs delete"])
+def test_help_shows_no_flag_as_if_it_took_a_value(words):
+    shown = invoke(*words.split(), "--help").stdout
+    assert "--help" in shown and "<bool>" not in shown
+
+
 def test_help_loads_no_heavy_library():
     code = "import sys, agentsf.cli.main; assert not {'numpy', 'pandas', 'pydantic'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

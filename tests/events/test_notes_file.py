@@ -147,7 +147,10 @@ def test_a_share_that_a_spreadsheet_turned_into_a_number_is_refused():
 
 def test_notes_outside_the_dates_are_reported(tmp_path):
     panel = read(SHOP, notes=saved(tmp_path, "date,note\n2019-01-01,Old\n2024-02-01,Sale\n2031-01-01,Far\n", "n.csv"))
-    assert "2 notes on no date of the data or the forecast: 'Old' (n.csv, row 2), 'Far' (n.csv, row 4)" in said(panel)
+    assert (
+        "2 notes left out, as outside the data and this forecast: 'Old' (n.csv, row 2), 'Far' (n.csv, row 4)"
+        in said(panel)
+    )
     assert events(tmp_path, "date,note\n") == {"Tea": [], "cake": []}
 
 

@@ -14,6 +14,7 @@ from agentsf.core.options.settings import Settings
 from agentsf.graphs.hybrid import Hybrid
 from agentsf.graphs.methods import build_method
 from agentsf.graphs.resources import Resources
+from agentsf.neural.chronos import tool as chronos
 from tests.support.findings import one_of, said
 from tests.support.llm_server import scripted_llm
 from tests.support.reviewers import silent
@@ -167,3 +168,30 @@ def test_bounds_are_finite_and_in_order_on_any_series(values, horizon):
     _, [forecast] = run(daily([1, *values]), horizon=horizon, tools="naive,seasonal-naive,analog")
     assert np.isfinite(forecast.mean).all()
     assert (np.diff(forecast.quantiles, axis=0) >= 0).all()
+
+
+@pytest.fixture
+def computed(monkeypatch):
+    """The number of rows in each window that Chronos-2's network is run on: one, and one more for each column."""
+    shown, compute = [], chronos._roll_forward
+
+    def watched(network, rows, horizon):
+        shown.extend([rows.shape[1]] * len(rows))
+        return compute(network, rows, horizon)
+
+    monkeypatch.setattr(chronos, "_roll_forward", watched)
+    return shown
+
+
+def test_a_file_that_has_grown_reuses_its_backtest_and_gets_the_forecast_of_a_fresh_start(
+    computed, monkeypatch, tmp_path
+):
+    values = seasonal(748, noise=3)
+    agentsf.forecast(frame(values[:740]), HORIZON)
+    assert len(computed) == 34 and computed.count(2) == 1  # the lagged view serves only the forecast
+    for rows, most in [(741, 3), (748, 3)]:
+        computed.clear()
+        grown = agentsf.forecast(frame(values[:rows]), HORIZON)
+        assert len(computed) <= most
+    monkeypatch.setenv("AGENTSF_HOME", str(tmp_path / "fresh"))
+    assert grown.equals(agentsf.forecast(frame(values), HORIZON))

@@ -1,13 +1,7 @@
 """A real server with a real small model. It checks the exchange, and says nothing of a model's skill."""
 
-import shutil
-import socket
-import subprocess
-import time
-from contextlib import contextmanager, suppress
-from importlib.util import find_spec
+from contextlib import contextmanager
 
-import httpx
 import numpy as np
 import pytest
 
@@ -16,12 +10,10 @@ from agentsf.llm.client import Request
 from agentsf.llm.replies import Text
 from agentsf.runs.catalog import Catalog
 from tests.llm.helpers import client_of
+from tests.support import llama_cpp
 from tests.support.series import frame, seasonal
 
-pytestmark = pytest.mark.skipif(
-    not (shutil.which("llama-server") and find_spec("gguf")),
-    reason="needs llama.cpp's llama-server, and gguf from PyPI",
-)
+pytestmark = pytest.mark.skipif(not llama_cpp.IS_INSTALLED, reason="needs llama.cpp's llama-server, and gguf from PyPI")
 
 
 # Left to itself so small a model writes on for minutes, so a grammar on the server keeps it short.
@@ -39,29 +31,14 @@ percent ::= "\"percent\": " "-"? [1-9] [0-9]?
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
-    from tests.support.gguf_model import write_gguf
-
-    write_gguf(path := tmp_path_factory.mktemp("llama") / "small.gguf")
+    llama_cpp.write_gguf(path := tmp_path_factory.mktemp("llama") / "small.gguf")
     return path
 
 
 @contextmanager
 def serving(model, flags):
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
-    limits = ["--ctx-size", "8192", "--parallel", "1", "--threads", "1", *flags]
-    words = ["llama-server", "--model", model, "--host", "127.0.0.1", "--port", str(port), *limits]
-    with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
-        try:
-            while server.poll() is None:
-                with suppress(httpx.TransportError):
-                    if httpx.get(f"http://127.0.0.1:{port}/health", trust_env=False).is_success:
-                        break
-                time.sleep(0.2)
-            yield {"llm": "small", "llm_url": f"http://127.0.0.1:{port}/v1", "price": (1, 2)}
-        finally:
-            server.kill()
+    with llama_cpp.serving(model, ["--ctx-size", "8192", "--parallel", "1", *flags]) as address:
+        yield {"llm": "small", "llm_url": f"{address}/v1", "price": (1, 2)}
 
 
 def forecast_twice(rows, horizon, **options):

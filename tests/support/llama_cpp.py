@@ -1,16 +1,45 @@
-"""Writes the default local model as GGUF, the format that llama.cpp loads."""
+"""The default local model, written as GGUF with 8-bit weights and served by llama.cpp."""
 
 import json
+import shutil
+import socket
+import subprocess
+import time
+from contextlib import contextmanager, suppress
+from importlib.util import find_spec
 from pathlib import Path
 
-import gguf
+import httpx
 from huggingface_hub import snapshot_download
 from safetensors.torch import load_file
 
 from agentsf.llm.models import STAND_IN
 
+IS_INSTALLED = bool(shutil.which("llama-server") and find_spec("gguf"))
+
+
+@contextmanager
+def serving(model, flags):
+    """Yields the server's address."""
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    words = ["llama-server", "--model", model, "--host", "127.0.0.1", "--port", str(port), "--threads", "1", *flags]
+    with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+        try:
+            while server.poll() is None:
+                with suppress(httpx.TransportError):
+                    if httpx.get(f"http://127.0.0.1:{port}/health", trust_env=False).is_success:
+                        break
+                time.sleep(0.2)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.kill()
+
 
 def write_gguf(path):
+    import gguf
+
     folder = Path(snapshot_download(STAND_IN, allow_patterns=["config.json", "tokenizer*.json", "model.safetensors"]))
     config, tokenizer, chat = (
         json.loads((folder / f"{name}.json").read_bytes()) for name in ("config", "tokenizer", "tokenizer_config")
