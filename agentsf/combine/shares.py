@@ -17,7 +17,7 @@ DEFAULT_TOOLS = (MAIN, ALONE, COARSE, LAGGED, MIRRORED, RELATED, "ets", "theta",
 # Beside Chronos-2's share of 1, for a tool that was named and has yet to show its worth.
 NEWCOMER = 0.15
 
-_SIDE_VIEWS = (COARSE, LAGGED, MIRRORED, RELATED)
+_SIDE_VIEWS = (COARSE, LAGGED, MIRRORED)  # of the target alone: only a backtest can tell what other columns are worth
 _SHORT_ROWS, _SHORT_SEASON = 400, 12
 _SHORT_SHARES = {name: spec.short_series_share for name, spec in METHODS.items() if spec.short_series_share}
 _ETS_SEASONS = (1, 4, 12)
@@ -57,7 +57,7 @@ def named_shares(window: Window, names: Sequence[str], *, rows: int) -> dict[str
 
 
 def backtest_shares(shares: Mapping[str, float]) -> dict[str, float]:
-    """The main tool stands in for its other views, which cost several times as much and err almost as it does."""
+    """The main tool stands in for its side views, which cost several times as much and err almost as it does."""
     kept = {name: share for name, share in shares.items() if name not in _SIDE_VIEWS}
     return kept | {MAIN: sum(shares.get(name, 0.0) for name in (MAIN, *_SIDE_VIEWS))} if MAIN in kept else dict(shares)
 
