@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from datetime import tzinfo
+from functools import cached_property
 from typing import Any, Literal, Protocol
 
 import numpy as np
@@ -122,7 +123,7 @@ class Cycle(Grid):
     zone: tzinfo | None = None
     elapsed: bool = False
 
-    @property
+    @cached_property
     def spacing(self) -> int:
         return int(np.diff([*self.offsets, self.offsets[0] + self.period]).min())
 

@@ -39,12 +39,14 @@ class Pool:
         return shared
 
     def _pooled(self, calendar: str, key: str, now: Any) -> tuple[Shared | None, list[str]]:
-        seen = {}
-        for since, one in self._having.get((calendar, key), ()):
-            learned = self._learned_by(one, now).get(key) if since <= now else None
+        seen, silent = {}, 0
+        for one in (one for since, one in self._having.get((calendar, key), ()) if since <= now):
+            learned = self._learned_by(one, now).get(key)
             if learned and learned.occurrences:
                 seen[one.id] = learned.occurrences
-            if len(seen) == _MOST_SERIES:
+            else:  # when as many could not measure it, as on a first row, the others seldom can
+                silent += 1
+            if _MOST_SERIES in (len(seen), silent):
                 break
         return (shared_across(list(seen.values())) if seen else None), list(seen)
 

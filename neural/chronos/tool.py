@@ -1,12 +1,12 @@
 """Chronos-2 as a method: windows in, batches through the network, quantiles out."""
 
-import math
 import os
 import threading
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -37,6 +37,11 @@ _WINDOWS_AT_ONCE = 1024
 _TAIL = np.log(5) / np.log(2)  # from 95% to 99% in an exponential tail, over the reach from 90% to 95%
 
 _loading = threading.Lock()
+
+
+class _Input(NamedTuple):
+    rows: np.ndarray  # (member, row), in whole patches
+    horizon: int  # how many of the rows are to come
 
 
 class Chronos2(Method):
@@ -82,9 +87,9 @@ class Chronos2(Method):
         return [columns, *ran]
 
     def _quantiles(self, windows: Sequence[Window], advance: Advance) -> Iterator[tuple[int, Array]]:
-        """Each window's place and quantiles. Only windows of one shape share a batch: none is padded."""
+        """Each window's place and quantiles."""
         network, self._has_run = _network(self._device, self._model), True
-        alike = defaultdict(list)
+        inputs, scalings = [], []
         for place, window in enumerate(windows):
             context = window.values[-CHRONOS_ROWS:]
             target, centre, scale = standardised(context, len(context))
@@ -92,35 +97,28 @@ class Chronos2(Method):
                 yield place, np.full((len(LEVELS), window.horizon), window.filled[-1])
                 advance(1)
                 continue
-            rows = self._rows(window, target)
             edges = (-len(context) % network.patch, -window.horizon % network.patch)
-            rows = np.pad(rows, ((0, 0), edges), constant_values=np.nan).astype(np.float32)
-            horizon = window.horizon + edges[1]
-            alike[rows.shape, horizon].append((place, rows, centre, scale))
+            rows = np.pad(self._rows(window, target), ((0, 0), edges), constant_values=np.nan).astype(np.float32)
+            inputs.append(_Input(rows, window.horizon + edges[1]))
+            scalings.append((place, centre, scale))
+        for (place, centre, scale), answer in zip(scalings, self._answers(network, inputs, advance), strict=True):
+            yield place, centre + scale * answer[:, : windows[place].horizon]
 
-        for (_, horizon), group in alike.items():
-            found = self._answers(network, [rows for _, rows, _, _ in group], horizon, advance)
-            for (place, _, centre, scale), answer in zip(group, found, strict=True):
-                yield place, centre + scale * answer[:, : windows[place].horizon]
-
-    def _answers(self, network: Network, inputs: Sequence[np.ndarray], horizon: int, advance: Advance) -> Array:
-        """(input, level, step), made at once: a small array kept from each batch would pin megabytes of heap."""
-        found = np.empty((len(inputs), len(LEVELS), horizon))
-        keys = [digest(network.identity, horizon, rows) for rows in inputs]
-        known, missing = answers.recall(keys) if self._remember else {}, []
-        for index, key in enumerate(keys):
-            if key in known:
-                found[index] = known[key]
-            else:
-                missing.append(index)
+    def _answers(self, network: Network, inputs: Sequence[_Input], advance: Advance) -> list[Array]:
+        keys = [digest(network.identity, one.horizon, one.rows) for one in inputs]
+        known = answers.recall(keys) if self._remember else {}
+        # Made at once: a small array kept from each batch would pin megabytes of heap.
+        found = [known.get(key, np.empty((len(LEVELS), one.horizon))) for key, one in zip(keys, inputs, strict=True)]
+        missing = {index: inputs[index] for index, key in enumerate(keys) if key not in known}
         advance(len(keys) - len(missing))
-        fitting = max(1, _BATCH_TOKENS[self._device.type] * network.patch // inputs[0].size)
-        batches = _even_batches(missing, fitting, lane_count(self._device))
 
         def answer(batch: list[int]) -> int:
-            found[batch] = _roll_forward(network, np.stack([inputs[index] for index in batch]), horizon)
+            rows = np.stack([inputs[index].rows for index in batch])
+            for index, quantiles in zip(batch, _roll_forward(network, rows, inputs[batch[0]].horizon), strict=True):
+                found[index][:] = quantiles
             return len(batch)
 
+        batches = _batches(missing, _BATCH_TOKENS[self._device.type] * network.patch, lane_count(self._device))
         with within_memory("Chronos-2"):
             for count in in_lanes(answer, batches, self._device):
                 advance(count)
@@ -153,10 +151,17 @@ def _reach(seen: Array) -> tuple[float, float]:
     return low if low - lowest > far else lowest, high if highest - high > far else highest
 
 
-def _even_batches(items: Sequence[int], largest: int, lanes: int) -> list[list[int]]:
-    """As many for each lane, so that the lanes finish together."""
-    count = min(len(items), lanes * math.ceil(len(items) / (largest * lanes)))
-    return [list(items[start::count]) for start in range(count)]
+def _batches(inputs: Mapping[int, _Input], most_values: int, lanes: int) -> list[list[int]]:
+    """Only inputs of one shape share a batch, so none is padded. The largest go first, so lanes finish together."""
+    alike = defaultdict(list)
+    for index, one in inputs.items():
+        alike[one.rows.shape, one.horizon].append(index)
+    most_values = min(most_values, sum(one.rows.size for one in inputs.values()) // lanes)
+    batches = []
+    for group in alike.values():
+        size = max(1, most_values // inputs[group[0]].rows.size)
+        batches += [group[start : start + size] for start in range(0, len(group), size)]
+    return sorted(batches, key=lambda batch: -len(batch) * inputs[batch[0]].rows.size)
 
 
 def _roll_forward(network: Network, rows: np.ndarray, horizon: int) -> Array:

@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 
 from agentsf.core.method import Forecast
 from agentsf.core.quantiles import MEDIAN, normal_quantiles
+from agentsf.events import pooling
 from agentsf.events.findings import edit_effects
+from agentsf.events.measure import Precedent
 from agentsf.events.step import EventStep
 from tests.support.findings import said
 from tests.support.tables import read
@@ -102,6 +104,14 @@ def test_a_new_series_borrows_the_effect_from_the_others():
     _, result, said = forecast(pd.concat([*frames, sales(id="new")[380:]]), notes=notes())
     np.testing.assert_allclose(result.mean[3:6], 1.5 * USUAL[403:406], rtol=0.05)
     assert "shared across 3 series" in said
+
+
+def test_a_note_that_no_series_can_measure_is_not_looked_for_in_all_of_them(monkeypatch):
+    measured = []
+    monkeypatch.setattr(pooling, "Precedent", lambda window: measured.append(window.id) or Precedent(window))
+    losses = pd.concat([sales(seed=seed, id=str(seed)) for seed in range(50)]).eval("y = y - 100")
+    forecast(losses, notes=notes())  # an effect is shared as a percentage, which these have none of
+    assert len(measured) == 20
 
 
 def test_a_known_flag_is_an_event_but_a_weekday_column_is_not():
