@@ -18,7 +18,7 @@ from benchmarks.chronos_speed import AGENTSF, many
 
 
 def check(series, datasets, steps, out):
-    subprocess.run([sys.executable, "-m", "pytest", "tests/neural/test_cuda.py"], check=True)
+    subprocess.run([sys.executable, "-m", "pytest", "-n0", "tests/neural/test_cuda.py"], check=True)
     with tempfile.TemporaryDirectory() as scratch:
         many(Path(scratch), series)
     for phase in ("linear", "encoder"):

@@ -15,7 +15,6 @@ import pytest
 import torch
 
 import agentsf
-from agentsf.core import linear
 from agentsf.core.pretrained import load_pretrained
 from agentsf.core.storage import write_json
 from agentsf.data.write import write_table
@@ -135,12 +134,6 @@ def test_running_out_of_memory_is_not_blamed_on_the_network():
 
     with pytest.raises(agentsf.SetupError, match=r"ran out of memory.*--device cpu"):
         load_pretrained(load, "some/model")
-
-
-def test_products_do_without_torchs_private_operators(monkeypatch):
-    monkeypatch.setattr(torch.ops, "mkldnn", object())
-    monkeypatch.setattr(linear, "_can_pack", linear._can_pack.__wrapped__)
-    assert linear.Linear(-torch.eye(2), torch.float32, relu=True)(torch.tensor([[1.0, -2]])).tolist() == [[0, 2]]
 
 
 def test_a_country_whose_holidays_are_regional_gets_a_hint():

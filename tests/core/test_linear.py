@@ -68,13 +68,28 @@ def test_without_bfloat16_the_choice_is_int8_unless_it_is_turned_off_or_its_oper
     assert fastest_precision(CPU) == "float32"
 
 
+def test_products_do_without_torchs_private_operators(monkeypatch):
+    monkeypatch.setattr(torch.ops, "mkldnn", object())
+    monkeypatch.setattr(module, "_can_pack", module._can_pack.__wrapped__)
+    assert linear(-torch.eye(2), "float32", relu=True)(torch.tensor([[1.0, -2]])).tolist() == [[0, 2]]
+
+
+@pytest.fixture
+def three_threads():
+    usual = torch.get_num_threads()
+    torch.set_num_threads(3)
+    yield
+    torch.set_num_threads(usual)
+
+
+@pytest.mark.usefixtures("three_threads")
 def test_lanes_keep_the_order_take_one_core_each_and_leave_the_callers_threads_alone():
-    before, later = torch.get_num_threads(), []
+    later = []
     assert list(in_lanes(lambda n: (n, torch.get_num_threads()), range(9), CPU)) == [(n, 1) for n in range(9)]
     thread = threading.Thread(target=lambda: later.append(torch.get_num_threads()))
     thread.start()
     thread.join()
-    assert torch.get_num_threads() == later[0] == before
+    assert torch.get_num_threads() == later[0] == 3
 
 
 def test_lanes_drop_the_waiting_work_when_the_caller_stops():

@@ -1,6 +1,7 @@
 """`agentsf ask`, with scripted LLMs and with a capable model's recorded replies."""
 
 import json
+import re
 import shlex
 from pathlib import Path
 
@@ -90,5 +91,7 @@ def test_a_capable_models_calls_give_the_figures_of_its_answer(question):
         result = questions.ask(question, **server.options)
     # Another processor's forecast may differ in its last figure, which the recorded answer cannot follow.
     assert questions.is_right(question, result | {"unchecked": []})
-    assert len(result["unchecked"]) <= 2
+    before, after = (set(re.findall(r"\d+(?:\.\d+)?", server.prompts[step])) for step in (0, -1))
+    for figure in map(float, result["unchecked"]):
+        assert any(float(returned) == pytest.approx(figure, rel=0.015, abs=1.5) for returned in after - before)
     assert result["commands"]
