@@ -1,9 +1,8 @@
-"""How often the intervals of totals hold the truth, and what totals cost.
+"""How often the intervals of totals hold the truth.
 
     python benchmarks/totals.py real FOLDER        # 7, 10 and 28-step totals of the public files
     python benchmarks/totals.py simulated          # the same, on errors of known autocorrelation
     python benchmarks/totals.py groups FOLDER      # each level of the tourism file, against adding up
-    python benchmarks/totals.py cost               # time and memory on 10,000 series
 
 Each forecast is a whole run on the rows before its origin. `--earlier` takes the origins before the scored ones,
 which are those to develop on.
@@ -11,10 +10,6 @@ which are those to develop on.
 
 import argparse
 import logging
-import os
-import subprocess
-import sys
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -113,31 +108,12 @@ def groups(given: argparse.Namespace) -> None:
     print("All groups' coverage:", np.average(table["coverage"][:-1], weights=table["series"][:-1]).round(3))
 
 
-def cost(given: argparse.Namespace) -> None:
-    data = generated(10_000, 200, 0.5, 0)
-    with tempfile.TemporaryDirectory() as folder:
-        file, out = Path(folder, "sales.parquet"), Path(folder, "forecast.parquet")
-        data.assign(store=(data["unique_id"] % 50).astype(str), kind=(data["unique_id"] % 7).astype(str)).to_parquet(
-            file
-        )
-        command = [sys.executable, "-m", "agentsf", "forecast", file, "--horizon", "28", "--method", given.method]
-        totals = ["--totals", "store,kind", "--sum-over", "7", "--quantile", "0.95"]
-        for more in ([], totals) * (given.origins or 3):
-            child = subprocess.Popen(
-                [*command, "--quiet", "--out", out, *more],
-                env=os.environ | {"AGENTSF_HOME": tempfile.mkdtemp(dir=folder)},
-            )
-            _, status, used = os.wait4(child.pid, 0)
-            assert status == 0
-            print(f"{used.ru_utime + used.ru_stime:6.1f} s of CPU, {used.ru_maxrss / 1024:5.0f} MB", *more, flush=True)
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("what", choices=["real", "simulated", "groups", "cost"])
+    parser.add_argument("what", choices=["real", "simulated", "groups"])
     parser.add_argument("folder", nargs="?", type=Path)
     parser.add_argument("--method", default="hybrid")
-    parser.add_argument("--origins", type=int, help="or, for cost, repeats")
+    parser.add_argument("--origins", type=int)
     parser.add_argument("--only", default="", help="a part of a file's name")
     parser.add_argument("--earlier", action="store_true")
     logging.disable(logging.WARNING)
