@@ -30,7 +30,7 @@ def check(series, datasets, steps, out):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--series", type=int, default=10_000)
-    parser.add_argument("--datasets", default="ETTh1,ETTh2,ETTm1,ETTm2,weather,exchange")
+    parser.add_argument("--datasets", default="ETTh1,ETTh2,ETTm1,ETTm2,weather,exchange,illness")
     parser.add_argument("--steps", type=int, default=200_000, help="the most training steps for ICTSP")
     parser.add_argument("--out", type=Path, default=Path("gpu-results"))
     arguments = parser.parse_args()
