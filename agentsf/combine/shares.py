@@ -58,8 +58,10 @@ def named_shares(window: Window, names: Sequence[str], *, rows: int) -> dict[str
 
 def backtest_shares(shares: Mapping[str, float]) -> dict[str, float]:
     """The main tool stands in for its side views, which cost several times as much and err almost as it does."""
+    if MAIN not in shares:
+        return dict(shares)
     kept = {name: share for name, share in shares.items() if name not in _SIDE_VIEWS}
-    return kept | {MAIN: sum(shares.get(name, 0.0) for name in (MAIN, *_SIDE_VIEWS))} if MAIN in kept else dict(shares)
+    return kept | {MAIN: sum(shares.get(name, 0.0) for name in (MAIN, *_SIDE_VIEWS))}
 
 
 def _suits_smoothing(window: Window, rows: int) -> bool:

@@ -75,3 +75,7 @@ def runs(places: Integers) -> list[tuple[int, int]]:
     """The first and last of each unbroken stretch of rising places."""
     parts = np.split(places, np.flatnonzero(np.diff(places) > 1) + 1)
     return [(int(part[0]), int(part[-1])) for part in parts if len(part)]
+
+
+def round_up(count: int, step: int) -> int:
+    return -(-count // step) * step

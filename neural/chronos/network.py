@@ -13,6 +13,7 @@ from safetensors import safe_open
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
+from agentsf.core.arrays import round_up
 from agentsf.core.lanes import in_lanes
 from agentsf.core.linear import Precision, Product, dtype_of, linear, sparse_linear
 
@@ -171,7 +172,7 @@ class _Block:
 def _live_neurons(widen: Tensor, narrow: Tensor) -> tuple[Tensor, Tensor]:
     """A feed-forward layer without the neurons whose weights decayed to nothing in training: a fifth of them."""
     strength = widen.norm(dim=1) * narrow.square().sum(0).sqrt()
-    count = -(-int((strength >= _DEAD * strength.quantile(0.9)).sum()) // 32) * 32
+    count = round_up(int((strength >= _DEAD * strength.quantile(0.9)).sum()), 32)
     live = strength.topk(min(count, len(strength))).indices.sort().values
     return widen[live], narrow.T[live].T
 

@@ -8,15 +8,13 @@ from torch import Tensor
 from torch.nn.functional import pad
 from transformers import AttentionInterface
 
+from agentsf.core.arrays import round_up
+
 NAME = "agentsf_packed"
 
 # A query is multiplied with all keys to the end of its own block. That leaves oneDNN few shapes to compile, and
 # a token's sums are rounded alike however its sequence was split into pieces.
 BLOCK = 128
-
-
-def round_up(count: int, step: int) -> int:
-    return -(-count // step) * step
 
 
 class Past:

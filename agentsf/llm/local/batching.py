@@ -9,8 +9,9 @@ from typing import Any, Protocol
 import torch
 from torch import Tensor
 
+from agentsf.core.arrays import round_up
 from agentsf.llm.local import attention
-from agentsf.llm.local.attention import BLOCK, Past, Piece, round_up
+from agentsf.llm.local.attention import BLOCK, Past, Piece
 from agentsf.llm.local.writing import Writer
 
 log = logging.getLogger(__name__)
