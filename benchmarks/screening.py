@@ -21,6 +21,7 @@ from benchmarks.real_files import REAL_FILES
 
 SIZES = (3, 10, 100, 10_000)
 KINDS = ("old outlier", "typo in the last row", "unfinished last row")
+POINTS = {"median": "forecast-q-50", "mean": "forecast"}
 TRIALS, ALARM_WINDOWS, ROWS = 16, 300, 2_500
 
 
@@ -48,14 +49,17 @@ def planted(file, panel, rng, options):
             trials.append((id, kind, size, time_text(one.times, row), truth, scale))
     if not trials:
         return []
-    result = agentsf.forecast(pd.concat(frames), file.horizon, point="median", **options)
-    points, lines = result.groupby("unique_id")["forecast"], result.attrs["attention"]
+    result = agentsf.forecast(pd.concat(frames), file.horizon, quantile=0.5, **options)
+    points, lines = result.groupby("unique_id"), result.attrs["attention"]
     return [
         {
             "file": file.name[:20],
             "kind": kind,
             "size": size,
-            "mase": np.nanmean(np.abs(points.get_group(id).to_numpy() - truth)) / scale,
+            **{
+                point: np.nanmean(np.abs(points.get_group(id)[column].to_numpy() - truth)) / scale
+                for point, column in POINTS.items()
+            },
             "named": any(line["series"] == id and date in line["message"] for line in lines),
         }
         for id, kind, size, date, truth, scale in trials
@@ -82,11 +86,15 @@ def main():
         alarms[file.name[:20]] = false_alarms(file, panel, rng)
         counts.append(min(20 * len(panel.series), 1_000))
     table = pd.DataFrame(rows).groupby(["file", "kind", "size"]).mean().reset_index()
-    table["cost"] = table["mase"] / table["file"].map(table.query("kind == 'clean'").set_index("file")["mase"])
-    faults = table.query("kind != 'clean'")
+    clean = table.query("kind == 'clean'").set_index("file")
+    for point in POINTS:
+        table[point] /= table["file"].map(clean[point])
+    faults, shown = table.query("kind != 'clean'"), [*POINTS, "named"]
     for by, chosen in ((["kind", "size"], faults), (["file"], faults.query("size >= 10"))):
-        print(chosen.groupby(by)[["cost", "named"]].mean().round(3).to_string())
-    print("Faults of x10 or more:", faults.query("size >= 10")[["cost", "named"]].mean().round(3).to_dict())
+        print(chosen.groupby(by)[shown].mean().round(3).to_string())
+    print("All faults:", faults[shown].mean().round(3).to_dict())
+    print("The clean files' own MASE:", clean[list(POINTS)].mean().round(3).to_dict())
+    print("Faults of x10 or more:", faults.query("size >= 10")[shown].mean().round(3).to_dict())
     print("Unaltered windows with a line about an outlier:", pd.Series(alarms).round(3).to_dict())
     shares = list(alarms.values())
     print(
