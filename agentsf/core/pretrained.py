@@ -10,6 +10,9 @@ from agentsf.core.errors import SetupError
 
 T = TypeVar("T")
 
+_TOKENIZER_FILES = ["tokenizer*", "vocab*", "merges.txt", "spiece.model", "*_tokens*.json", "chat_template*"]
+_FEWEST_TOKENS = 100  # one that was made from no files has only its special tokens
+
 
 def load_pretrained(load: Callable[..., T], name: str, *, remedy: str = "") -> T:
     """Call `load(name, local_files_only=...)`, using the network only if the files are not here yet.
@@ -35,6 +38,22 @@ def load_pretrained(load: Callable[..., T], name: str, *, remedy: str = "") -> T
             f"and copy its Hugging Face cache (HF_HOME) here. {remedy}"
         )
         raise SetupError(f"Cannot load the model {name}: {cause}. {way_out}".strip()) from None
+
+
+def load_tokenizer(name: str, *, remedy: str = "") -> Any:
+    """A model's other files raise an error when they are missing, but transformers makes do without a tokenizer's."""
+    from huggingface_hub import snapshot_download
+    from transformers import AutoTokenizer
+
+    def load(name: str, *, local_files_only: bool) -> Any:
+        if not Path(name).is_dir():  # it keeps the hub's list of files, and so knows a download that was cut off
+            snapshot_download(name, allow_patterns=_TOKENIZER_FILES, local_files_only=local_files_only)
+        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False, local_files_only=local_files_only)
+        if len(tokenizer) < _FEWEST_TOKENS:
+            raise FileNotFoundError("its tokenizer's files are missing")
+        return tokenizer
+
+    return load_pretrained(load, name, remedy=remedy)
 
 
 def hub_revision(name: str) -> str:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from agentsf.core.errors import InputError, SetupError
-from agentsf.core.pretrained import file_stamps, load_pretrained, quiet_transformers
+from agentsf.core.pretrained import file_stamps, load_pretrained, load_tokenizer, quiet_transformers
 from agentsf.core.wording import listing
 from agentsf.neural.timefk import gpt2
 from agentsf.neural.timefk.text import Prompt
@@ -84,9 +84,7 @@ class Backbone:
 
     @cached_property
     def _tokenizer(self) -> Any:
-        from transformers import AutoTokenizer
-
-        return load_pretrained(AutoTokenizer.from_pretrained, self.name, remedy=_REMEDY)
+        return load_tokenizer(self.name, remedy=_REMEDY)
 
     @cached_property
     def _model(self) -> Any:

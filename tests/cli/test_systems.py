@@ -15,10 +15,11 @@ import pytest
 import torch
 
 import agentsf
-from agentsf.core.pretrained import load_pretrained
+from agentsf.core.pretrained import load_pretrained, load_tokenizer
 from agentsf.core.storage import write_json
 from agentsf.data.write import write_table
 from agentsf.events.calendar.holidays import regional_hint
+from agentsf.llm.models import STAND_IN
 from agentsf.runs.catalog import Catalog
 from tests.support.llm_server import Fault, scripted_llm
 from tests.support.ragpot_llm import playing
@@ -139,3 +140,17 @@ def test_running_out_of_memory_is_not_blamed_on_the_network():
 def test_a_country_whose_holidays_are_regional_gets_a_hint():
     assert "GB-ENG" in " ".join(agentsf.forecast("in.csv", 3, method="naive", holidays="GB").attrs["messages"])
     assert regional_hint("CA", 2025) and not (regional_hint("GB-ENG", 2025) or regional_hint("DE-Augsburg", 2025))
+
+
+@pytest.mark.parametrize("name", ["openai-community/gpt2", STAND_IN])
+def test_a_download_that_was_cut_off_is_finished(name, tmp_path, monkeypatch):
+    from huggingface_hub import constants, hf_hub_download
+
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    snapshot = Path(hf_hub_download(name, "config.json")).parent
+    assert snapshot.is_relative_to(tmp_path)
+    whole = load_tokenizer(name)
+    assert whole.decode(whole.encode("12 cakes")) == "12 cakes"
+    (snapshot / "tokenizer_config.json").unlink()
+    assert load_tokenizer(name).chat_template == whole.chat_template
+    assert (snapshot / "tokenizer_config.json").exists()

@@ -1,14 +1,13 @@
 """A local model's tokenizer: prompts to tokens, and what the model can take."""
 
 from functools import cached_property, lru_cache, partial
-from typing import Any
 
 import llguidance.hf
 from jinja2 import TemplateError
-from transformers import AutoConfig, AutoTokenizer
+from transformers import AutoConfig
 
 from agentsf.core.errors import SetupError
-from agentsf.core.pretrained import load_pretrained
+from agentsf.core.pretrained import load_pretrained, load_tokenizer
 from agentsf.llm.calls import Call, Messages, Traits
 from agentsf.llm.models import LOCAL_REMEDY, LocalModel
 
@@ -21,7 +20,7 @@ class Tokens:
         # A model's own code is never run, and transformers must not stop to ask about it.
         load_config = partial(AutoConfig.from_pretrained, trust_remote_code=False)
         config = load_pretrained(load_config, model.source, remedy=LOCAL_REMEDY)
-        self._tokenizer = load_pretrained(_load_tokenizer, model.source, remedy=LOCAL_REMEDY)
+        self._tokenizer = load_tokenizer(model.source, remedy=LOCAL_REMEDY)
         self.version = model.version
         self.traits = Traits(
             chat=bool(self._tokenizer.chat_template),
@@ -56,13 +55,6 @@ class Tokens:
             return llguidance.hf.from_tokenizer(self._tokenizer)
         except ValueError as error:
             raise SetupError(f"Cannot constrain {self.source}: {error}. Use a model with a tokenizer.json.") from None
-
-
-def _load_tokenizer(name: str, local_files_only: bool) -> Any:
-    tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False, local_files_only=local_files_only)
-    if len(tokenizer) < 100:  # transformers makes an empty one when the files are missing
-        raise FileNotFoundError("its tokenizer's files are missing")
-    return tokenizer
 
 
 @lru_cache(maxsize=4)
