@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from agentsf.core.attention import attention_lines
 from agentsf.core.errors import IncompleteRun, InputError, unknown_name
 from agentsf.core.host import during_call
 from agentsf.core.method import Method
@@ -38,7 +39,7 @@ from agentsf.report.scored_forecast import scored_tables
 from agentsf.report.table import Table
 from agentsf.report.tables import estimate_tables, prompt_tables, training_table
 from agentsf.report.verdict import prompt_verdict, verdict_of
-from agentsf.runs.store import Run, start_run
+from agentsf.runs.store import NOTES_FORMAT, Run, start_run
 from agentsf.scoring.changes import changes_since, shared_rows
 from agentsf.scoring.score import score_forecast
 from agentsf.scoring.stored import StoredForecast
@@ -103,7 +104,8 @@ def run_forecast(
             write_table(result.frame, out)
         if save_notes:
             write_table(result.notes, save_notes)
-        result.frame.attrs = _recorded(forecast_result(result, workers.usage.cost_usd), run, workers)
+        found, lines = forecast_result(result, workers.usage.cost_usd), attention_lines(result.attention)
+        result.frame.attrs = _recorded(found, run, workers, attention_lines=lines, notes_format=NOTES_FORMAT)
         publish_forecast(result, run, Path(report) if report else None)
     return result
 

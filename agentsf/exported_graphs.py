@@ -27,6 +27,7 @@ from agentsf.data.read import require_future
 from agentsf.engine.edits import Edited, edited_history
 from agentsf.engine.entries import Entry, method_of, sole_entry
 from agentsf.engine.forecasting import PanelForecast
+from agentsf.engine.moves import moves_of
 from agentsf.engine.predicting import calibrated, finish_all, long_enough, misses_of, record_of
 from agentsf.evals.sources import data_hash, open_source
 from agentsf.graphs.builder import GraphMethod, State
@@ -36,7 +37,6 @@ from agentsf.graphs.ragpot import graph as ragpot
 from agentsf.graphs.resources import Resources
 from agentsf.graphs.state import Reply, Request, Run, forecast_from
 from agentsf.report.results import forecast_result, plain, rows_of
-from agentsf.screening.attention import attention_list
 
 _RUNS_KEPT = 16  # unfinished ones, in memory; an older one is loaded again when it goes on
 
@@ -123,35 +123,42 @@ class _Endpoints:
     @contextmanager
     def context(self, state: State) -> Iterator[Any]:
         # A run may pause after any node, and must not hold the memories' lock meanwhile.
-        with switches(), closing(self._loaded(state["run"]).context) as context:
+        with switches(), closing(self._loaded(state).context) as context:
             yield context
 
     def answer(self, state: State) -> Reply:
-        loaded = self._loaded(state["run"])
+        loaded = self._loaded(state)
         method, history, entry = loaded.method, loaded.history, loaded.entry
         method.adopt(loaded.context, state)
         answers = [forecast_from(data) for data in state["forecasts"] or ()]
         record, options = record_of(method, history), entry.settings.prediction
         calibration = calibrated(record)
         forecasts = finish_all(method, history.series, answers, options, calibration)
+        learned, made = [*method.findings(), *loaded.edited.findings], dict(zip(history.series, forecasts, strict=True))
         result = PanelForecast(
             panel=loaded.panel,
             entry=entry,
             windows=history.series,
             forecasts=forecasts,
             misses=misses_of(record, options, calibration),
-            attention=attention_list(loaded.panel, history.series, loaded.edited.attention),
-            learned=[*method.findings(), *loaded.edited.findings],
+            flagged=loaded.edited.attention,
+            learned=learned,
+            moves=moves_of(method, history, made, calibration, entry, loaded.resources),
         )
         with self._lock:
             self._runs.pop(state["run"]["id"], None)
         cost = None if loaded.resumed else loaded.resources.usage.cost_usd
         return cast(Reply, {"forecast": plain(rows_of(result.frame)), **forecast_result(result, cost)})
 
-    def _loaded(self, run: Run) -> _Loaded:
+    def _loaded(self, state: State) -> _Loaded:
+        run = state["run"]
         if loaded := self._runs.get(run["id"]):
             return loaded
-        loaded = replace(self._load(run["request"]), resumed=True)
+        loaded = self._load(run["request"])
+        if loaded.data_hash != run["data_hash"] and loaded.entry.settings.reading.holidays == "auto":
+            # Another version may have guessed another calendar, and the run goes on with its own.
+            loaded = self._load(run["request"], holidays=_region_in(state))
+        loaded = replace(loaded, resumed=True)
         if loaded.data_hash != run["data_hash"]:
             raise InputError(
                 f"{loaded.panel.name} is not as it was when this run began, so the run cannot be resumed. "
@@ -165,12 +172,13 @@ class _Endpoints:
             self._runs = dict([*self._runs.items(), (run["id"], loaded)][-_RUNS_KEPT:])
 
     @switches()
-    def _load(self, request: Request) -> _Loaded:
+    def _load(self, request: Request, **fixed: Any) -> _Loaded:
         source, horizon = _source(request), request.get("horizon")
         if horizon is None:
             raise InputError('The request has no "horizon". Give the number of rows to forecast.')
         check_horizon(horizon)
-        resources = Resources(Settings.of((request.get("options") or {}) | self._options, "forecast"), self._parts)
+        options = (request.get("options") or {}) | self._options | fixed
+        resources = Resources(Settings.of(options, "forecast"), self._parts)
         entry = sole_entry(self._method, resources)
         panel = open_source(source, entry.settings, horizon)
         require_future(panel, horizon)
@@ -178,6 +186,12 @@ class _Endpoints:
         method = cast(GraphMethod, method_of(entry, resources))
         windows = [window for window in history.series if long_enough(method, window)]
         return _Loaded(edited, history, entry, resources, method, *method.begin(history, windows))
+
+
+def _region_in(state: State) -> str:
+    forecasts = (*state.get("anchors", ()), *state.get("blends", ()))
+    edits = (applied["edit"] for forecast in forecasts for applied in forecast["edits"])
+    return next((edit["place"] for edit in edits if edit["source"] == "holiday"), "none")
 
 
 def _source(request: Request) -> Source:

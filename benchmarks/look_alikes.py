@@ -6,7 +6,7 @@ import holidays
 import numpy as np
 import pandas as pd
 
-CASES_EACH = 6
+CASES_EACH = 12
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,9 @@ def days_off(times, country):
 
 
 def office(rng, times, closed):
-    return np.rint(rng.uniform(500, 1500) * np.where(closed | (times.weekday > 4), 0.25, 1) * rng.normal(1, 0.05, len(times)))
+    return np.rint(
+        rng.uniform(500, 1500) * np.where(closed | (times.weekday > 4), 0.25, 1) * rng.normal(1, 0.05, len(times))
+    )
 
 
 def steady_growth(rng):
@@ -208,6 +210,17 @@ def often_out_of_stock(rng):
     return case(times, values, 14)
 
 
+def exchange_rate(rng):
+    times = dates(rng, rng.integers(450, 1_500), "B")
+    return case(times, 1.2 * np.exp(np.cumsum(rng.standard_t(4, len(times)) * 0.004)), 20)
+
+
+def often_full(rng):
+    times = dates(rng, rng.integers(150, 400))
+    values = trade(rng, times) * np.linspace(0.75, 1, len(times))
+    return case(times, np.minimum(100 * values / np.median(values[-60:]), 100).round(1), 14)
+
+
 def _faulty(rng, freq, horizon, back, factor):
     times = dates(rng, rng.integers(40, 100) if freq == "MS" else rng.integers(150, 600), freq)
     values = trade(rng, times)
@@ -229,6 +242,13 @@ def unfinished_day(rng):
 
 def unfinished_month(rng):
     return _faulty(rng, "MS", 6, 1, rng.uniform(0.05, 0.6))
+
+
+def typo_in_slow_sales(rng):
+    times = dates(rng, rng.integers(200, 600))
+    values = rng.poisson(rng.uniform(0.7, 1.2), len(times))
+    values[-14 - rng.integers(1, 30)] = rng.choice([999, 9_999, 400_123])
+    return case(times, values, 14)
 
 
 def first_stock_out(rng):
@@ -270,8 +290,18 @@ SIGNALS = [
     discontinued,
     back_after_a_closure,
     often_out_of_stock,
+    exchange_rate,
+    often_full,
 ]
-FAULTS = [typo_in_the_last_row, old_typo, unfinished_day, unfinished_month, first_stock_out, typo_in_a_known_column]
+FAULTS = [
+    typo_in_the_last_row,
+    old_typo,
+    unfinished_day,
+    unfinished_month,
+    typo_in_slow_sales,
+    first_stock_out,
+    typo_in_a_known_column,
+]
 
 
 def cases(family, seed):
@@ -280,6 +310,6 @@ def cases(family, seed):
 
 def without_a_calendar(rng):
     """Daily values that follow no country's holidays, though many have something that recurs."""
-    family = rng.choice([closed_each_winter, season_that_moves, counter_resets, billing_day, promotions, lumpy_orders,
-                         yearly_peak_in_the_last_row, often_out_of_stock, running_total, new_level_for_some_rows])  # fmt: skip
-    return family(rng).table[["ds", "y"]]
+    yearly = [closed_each_winter, season_that_moves, yearly_peak_in_the_last_row, counter_resets]
+    others = [billing_day, promotions, lumpy_orders, often_out_of_stock, running_total, new_level_for_some_rows]
+    return rng.choice([*yearly, *others])(rng).table[["ds", "y"]]

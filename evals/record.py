@@ -34,7 +34,7 @@ def opening_facts(command: Sequence[str], options: Mapping[str, Any], entries: S
     shown = {name: _shown(name, value) for name, value in options.items() if value is not None}
     words = ["agentsf", *command]
     for name, value in shown.items():
-        if name == "note":
+        if name in ("note", "notes") and isinstance(value, list):
             words += [word for text in value for word in (flag(name), text)]
             continue
         text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
@@ -106,6 +106,8 @@ def _hash(source: Any) -> str:
 def _shown(name: str, value: Any) -> Any:
     if name == "llm_url":
         return _address(value)
+    if name == "notes" and isinstance(value, tuple) and len(value) == 1:
+        return _shown(name, value[0])
     if isinstance(value, list | tuple):
         return [_shown(name, item) for item in value]
     if isinstance(value, Method):

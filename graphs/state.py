@@ -1,6 +1,6 @@
 """What the graphs' states share. A state holds only text, numbers, arrays, and lists and dicts of those."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, NotRequired
 
 import numpy as np
@@ -49,6 +49,7 @@ class ForecastData(TypedDict):
     parts: dict[str, Any]
     edits: list[dict[str, Any]]
     limits: Any
+    doubtful: NotRequired[Any]
 
 
 class GraphState(Reply, total=False):
@@ -67,12 +68,14 @@ def forecast_data(forecast: Forecast) -> ForecastData:
         "parts": dict(forecast.parts),
         "edits": list(map(applied_data, forecast.edits)),
         "limits": forecast.limits,
+        "doubtful": forecast.doubtful,
     }
 
 
 def forecast_from(data: ForecastData) -> Forecast:
     edits = list(map(applied_from, data["edits"]))
-    return Forecast(data["mean"], data["quantiles"], data["fallback"], data["parts"], None, edits, data["limits"])
+    made = Forecast(data["mean"], data["quantiles"], data["fallback"], data["parts"], edits=edits)
+    return replace(made, limits=data["limits"], doubtful=data.get("doubtful"))
 
 
 def applied_data(applied: Applied) -> dict[str, Any]:

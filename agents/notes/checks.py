@@ -13,7 +13,6 @@ from agentsf.core.errors import InputError
 from agentsf.core.options.reading import ReadOptions
 from agentsf.core.series import Panel, Series
 from agentsf.data.iso import time_text
-from agentsf.data.periods import covered, is_coarse
 from agentsf.events.apply import Change
 from agentsf.events.names import SeriesNames
 from agentsf.events.notes_file import grid_of, read_notes
@@ -73,18 +72,14 @@ def doubt(series: Series, event: Event) -> str:
 def _edit(cells: EditCells, panel: Panel) -> Edit:
     grid, names = grid_of(panel), SeriesNames(panel)
     row = {"date": cells.date, "end": cells.end, "on": cells.on, "effect": cells.effect, "note": cells.what or "Note"}
-    [edit] = read_notes(ReadOptions(notes=pd.DataFrame([row]), decimal="point", date_order="ymd"), panel, [])
+    [edit] = read_notes(pd.DataFrame([row]), ReadOptions(decimal="point", date_order="ymd"), panel, [])
     if grid.spacing >= DAY and (edit.start % DAY or (edit.stop or 0) % DAY):
         raise Refused(f"It is about part of a day, and the data is {grid.label}.")
     if edit.effect and edit.effect.like:
         edit = replace(edit, stop=edit.stop if cells.end else None)
-    elif is_coarse(grid) and not edit.on and edit.stop:
-        # In a notes file a row's own date names the whole row, but in a sentence a day is a day.
-        ends = np.array([edit.start]), np.array([edit.stop])
-        if (covered(grid, *ends).ends != covered(grid, *ends, by_the_day=True).ends).any():
-            edit = replace(edit, on="Mon-Sun")
     column = next((column for column in names.labels if names.find([(column, cells.series)])), "unique_id")
-    return replace(edit, about=((column, cells.series),) if cells.series else (), source="free text", place="a note")
+    about = ((column, cells.series),) if cells.series else ()
+    return replace(edit, about=about, source="free text", place="a note", names_a_row=False)  # in words, a day is a day
 
 
 def _clash(first: Event, second: Event) -> bool:

@@ -7,13 +7,14 @@ from rich.console import Console
 
 from agentsf.cli.console import Json, Quiet, plain, terminal
 from agentsf.cli.options import Root, with_options
+from agentsf.core.errors import InputError
 
 
 @with_options("ask")
 def ask(
     question: Annotated[str, typer.Argument(metavar="QUESTION", help="Such as: how many cakes should I order?")],
     file: Annotated[str | None, typer.Option("--file", metavar="FILE", help="The data that it is about.")] = None,
-    notes: Annotated[str | None, typer.Option(metavar="FILE", help="A table of dated notes on that data.")] = None,
+    notes: Annotated[list[str] | None, typer.Option(metavar="FILE", help="A table of dated notes on it.")] = None,
     run: Annotated[str | None, typer.Option("--run", metavar="RUN", help="The stored run that it is about.")] = None,
     root: Root = None,
     as_json: Json = False,
@@ -27,7 +28,9 @@ def ask(
     with terminal(as_json=as_json, quiet=quiet) as show_json:
         from agentsf.tools.asking import run_question
 
-        result = run_question(question, file=file, notes=notes, run=run, root=root, **options)
+        if notes and len(notes) > 1:
+            raise InputError("ask takes one --notes file. Put the rows of all in one.")
+        result = run_question(question, file=file, notes=notes[0] if notes else None, run=run, root=root, **options)
         if as_json:
             show_json(result)
         else:

@@ -1,4 +1,4 @@
-"""Keeps the columns known in advance, and the calendar, only while they have not hurt on earlier windows."""
+"""Keeps the columns known in advance only while they have not hurt on earlier windows."""
 
 from collections.abc import Sequence
 
@@ -7,46 +7,28 @@ import numpy as np
 from agentsf.combine.backtest import Timeline, scaled_error
 from agentsf.combine.blend import Opinions
 from agentsf.combine.shares import ALONE, MAIN
-from agentsf.core.method import Forecast
 from agentsf.core.past import PastWindow
 from agentsf.core.series import Window
 
 _FEWEST_WINDOWS = 5
 
 
-class HarmTest:
-    """`harm` is how much something raised each past window's error, or NaN where it played no part."""
-
-    def __init__(self, past: Sequence[PastWindow], harm: Sequence[float]) -> None:
-        self._timeline, self._harm = Timeline(past), np.array(harm, float)
+class ColumnTest:
+    def __init__(self, past: Sequence[PastWindow], opinions: Sequence[Opinions]) -> None:
+        # How much the columns raised each past window's error, or NaN where they played no part.
+        self._timeline, self._harm = Timeline(past), np.array(list(map(_columns_harm, past, opinions)), float)
 
     def hurt(self, window: Window) -> bool:
-        """By more than half a standard error: there was a reason to try it, so a tie keeps it."""
+        """By more than half a standard error: there was a reason to try them, so a tie keeps them."""
         harm = self._harm[: self._timeline.ended_by(window)]
         harm = harm[~np.isnan(harm)]
         return len(harm) >= _FEWEST_WINDOWS and bool(harm.mean() > 0.5 * harm.std(ddof=1) / np.sqrt(len(harm)))
-
-
-class ColumnTest(HarmTest):
-    """Of the columns known in advance."""
-
-    def __init__(self, past: Sequence[PastWindow], opinions: Sequence[Opinions]) -> None:
-        super().__init__(past, list(map(_columns_harm, past, opinions)))
 
     def applied(self, window: Window, opinions: Opinions) -> Opinions:
         if ALONE not in opinions.forecasts or MAIN not in opinions.forecasts or not self.hurt(window):
             return opinions
         kept = {name: forecast for name, forecast in opinions.forecasts.items() if name != MAIN}
         return Opinions(kept, {**opinions.shares, ALONE: opinions.shares[MAIN]})
-
-
-def calendar_harm(past: PastWindow, blend: Forecast) -> float:
-    without = blend.mean.copy()
-    for applied in blend.edits:
-        without[applied.steps] -= applied.changes * applied.edit.is_calendar
-    if (without == blend.mean).all() or np.isnan(past.truth).all():
-        return np.nan
-    return scaled_error(past, blend.mean) - scaled_error(past, without)
 
 
 def _columns_harm(past: PastWindow, opinions: Opinions) -> float:

@@ -4,16 +4,17 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from agentsf.combine.views import Coarse, Lagged
+from agentsf.combine.views import Coarse, Increments, Lagged
 from agentsf.core.arrays import Array
+from agentsf.core.calendar import cycle_of
 from agentsf.core.method import CHRONOS_ROWS
 from agentsf.core.method_table import METHODS
 from agentsf.core.series import Window, numeric
 
 MAIN = "chronos-2"
 ALONE, COARSE, LAGGED = f"{MAIN}-alone", f"{MAIN}-coarse", f"{MAIN}-lagged"
-MIRRORED, RELATED = f"{MAIN}-mirrored", f"{MAIN}-related"
-DEFAULT_TOOLS = (MAIN, ALONE, COARSE, LAGGED, MIRRORED, RELATED, "ets", "theta", "naive")
+MIRRORED, RELATED, INCREMENTS = f"{MAIN}-mirrored", f"{MAIN}-related", f"{MAIN}-increments"
+DEFAULT_TOOLS = (MAIN, ALONE, COARSE, LAGGED, MIRRORED, RELATED, INCREMENTS, "ets", "theta", "naive")
 # Beside Chronos-2's share of 1, for a tool that was named and has yet to show its worth.
 NEWCOMER = 0.15
 
@@ -22,6 +23,7 @@ _SHORT_ROWS, _SHORT_SEASON = 400, 12
 _SHORT_SHARES = {name: spec.short_series_share for name, spec in METHODS.items() if spec.short_series_share}
 _ETS_SEASONS = (1, 4, 12)
 _OFTEN_ZERO = 0.25
+_LEAP, _LATELY = 5.0, 14  # times an ordinary change, and within this many rows
 _SMOOTH, _VERY_SMOOTH = 0.15, 0.04  # the variance of a step's change, as a share of the series' own
 _WALK_ROWS, _WALK_LAGS, _WALK_SCORE = 250, (2, 4, 8, 16, 32, 64, 128), 2.5
 
@@ -31,6 +33,8 @@ def default_shares(window: Window, *, rows: int, thorough: bool, reads_columns: 
 
     `reads_columns` is whether the main tool reads any column but the target.
     """
+    if Increments.suits(window):  # no tool follows a sawtooth, whose values say little of the next one's
+        return {INCREMENTS: 1.0}
     if window.known and reads_columns:  # the others cannot read those columns, and would water their effect down
         return {MAIN: 1.0, ALONE: 0.0}
     shares = {MAIN: 1.0}
@@ -65,9 +69,19 @@ def backtest_shares(shares: Mapping[str, float]) -> dict[str, float]:
 
 
 def _suits_smoothing(window: Window, rows: int) -> bool:
-    """Short series do, unless they are often zero, where a normal distribution has the wrong shape."""
+    """Short series do, unless they are often zero or have lately leapt, where a normal distribution is wrong."""
     short = rows <= _SHORT_ROWS and window.calendar.season <= _SHORT_SEASON
-    return short and bool(np.mean(window.values == 0) < _OFTEN_ZERO)
+    return short and bool(np.mean(window.values == 0) < _OFTEN_ZERO) and not _has_leapt(window)
+
+
+def _has_leapt(window: Window) -> bool:
+    """Smoothing would carry a share of a spike or a closure on for ever."""
+    values = window.filled[-4 * _LATELY :]
+    steps, cycle = np.diff(values), cycle_of(window.calendar, len(values) - 1)
+    changes = np.abs(steps[cycle:] - steps[:-cycle] if cycle > 1 else steps)
+    if not len(changes):
+        return False
+    return bool(changes[-_LATELY:].max() > max(_LEAP * np.quantile(changes, 0.75), np.abs(values).mean() / 2))
 
 
 def _is_random_walk(values: Array, season: int) -> bool:

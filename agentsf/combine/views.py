@@ -6,14 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from agentsf.core.arrays import Array, carry_forward, unit_vectors
+from agentsf.core.arrays import Array, Mask, carry_forward, unit_vectors
 from agentsf.core.calendar import Steps
 from agentsf.core.findings import Finding
 from agentsf.core.method import Forecast, History, Method
+from agentsf.core.quantiles import LEVELS, MEDIAN
 from agentsf.core.series import Window, numeric
+from agentsf.screening.counters import periodic_resets
 
 _SHORT_CONTEXT = 1024
 _RELATED_COLUMNS = 2
+_STEPS_AGREE = 0.1  # the correlation between the errors of what two rows add
 _LONG_CYCLES = {7: 364, 24: 168, 48: 336}  # by season: a year of days, and a week of hours or half hours
 
 
@@ -81,6 +84,41 @@ class Lagged(View):
     def shown(self, window: Window) -> Window:
         earlier = np.concatenate([np.full(_LONG_CYCLES[window.calendar.season], np.nan), window.values])
         return replace(window, known={"earlier": earlier[: len(window) + window.horizon]})
+
+
+class Increments(View):
+    """A counter as what each row added. Its forecast is counted up again, and starts afresh when the counter does."""
+
+    @staticmethod
+    def suits(window: Window) -> bool:
+        return periodic_resets(window) is not None
+
+    def shown(self, window: Window) -> Window:
+        starts = _starts(window)[: len(window)]
+        return replace(window, values=np.where(starts, window.values, np.diff(window.values, prepend=np.nan)))
+
+    def predict(self, windows: Sequence[Window]) -> list[Forecast]:
+        return list(map(self._counted_up, windows, super().predict(windows)))
+
+    @staticmethod
+    def _counted_up(window: Window, added: Forecast) -> Forecast:
+        periods = np.cumsum(_starts(window)[len(window) :])
+
+        def totals(steps: Array) -> Array:
+            return np.concatenate([steps[..., periods == period].cumsum(axis=-1) for period in np.unique(periods)], -1)
+
+        mean = totals(added.mean) + window.filled[-1] * (periods == 0)
+        if added.quantiles is None:
+            return replace(added, mean=mean)
+        apart = added.quantiles - added.quantiles[MEDIAN]
+        variance = (1 - _STEPS_AGREE) * totals(apart**2) + _STEPS_AGREE * totals(apart) ** 2
+        return replace(added, mean=mean, quantiles=mean + np.sign(LEVELS - 0.5)[:, None] * np.sqrt(variance))
+
+
+def _starts(window: Window) -> Mask:
+    starts = periodic_resets(window)
+    assert starts is not None
+    return starts
 
 
 class Coarse(View):

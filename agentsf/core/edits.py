@@ -53,6 +53,8 @@ class Edit:
     source: Source = "note"
     cause: str = ""  # the sort of reason that a reviewer gave
     place: str = field(default="", compare=False)  # where the user wrote it, or a holiday's region
+    # It has no end, so the date of a week or a month names all of that row. A paused graph's hash holds the repr.
+    names_a_row: bool = field(default=False, repr=False)
 
     @property
     def is_calendar(self) -> bool:
@@ -73,6 +75,7 @@ class Event:
     known_from: int = 0  # the first origin that may see it
     covers: tuple[float, ...] = ()  # how much of each row it takes up, such as 3 days of a month; () is all
     span: tuple[int, int] = (0, 0)  # the rows on which it begins and ends, which a ramp runs between
+    length: float = 1.0  # in rows, counting those outside the series too
 
     @property
     def text(self) -> str:
@@ -98,10 +101,11 @@ class Applied:
     """What one edit did to one series' forecast and to its history."""
 
     edit: Edit
-    basis: Literal["stated", "precedent", "unclear", "unexplained", "review"]
+    basis: Literal["stated", "precedent", "borrowed", "unclear", "unexplained", "review"]
     effect: Effect | None  # as stated, or as measured
     steps: Integers
     changes: Array  # to the forecast's mean, on each of those steps
+    length: float = 1.0  # the event's, in rows
     past_rows: int = 0
     past_change: float = 0.0  # to the total of the history that the tools were shown
     precedents: int = 0  # the past dates that it was measured on

@@ -290,6 +290,14 @@ class LimitApplied(Finding):
 
 
 @dataclass(frozen=True)
+class SlightOutliers(Finding):
+    """Old values that were set aside, though the forecast is about the same with them."""
+
+    kind = "slight_outliers"
+    values: Sequence[str]  # each with its series and date
+
+
+@dataclass(frozen=True)
 class Fallback(Finding):
     """The series that got a simpler forecast, for one reason."""
 

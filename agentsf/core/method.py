@@ -6,7 +6,7 @@ from dataclasses import astuple, dataclass, field, replace
 
 import numpy as np
 
-from agentsf.core.arrays import Array
+from agentsf.core.arrays import Array, Mask
 from agentsf.core.edits import Applied
 from agentsf.core.errors import InputError
 from agentsf.core.findings import Finding
@@ -27,7 +27,8 @@ class Forecast:
     parts: Mapping[str, Array] = field(default_factory=dict)  # (step,) forecasts that it was made from
     expected: Array | None = None  # the mean, once `mean` has been replaced by the point forecast that was asked for
     edits: Sequence[Applied] = ()  # what notes, holidays and an LLM did to it
-    limits: Array | None = None  # (2, step): the lowest and highest that those allow
+    limits: Array | None = None  # (2, step): the lowest and highest that it can be, once edits are on it
+    doubtful: Mask | None = None  # the steps whose quantiles span two readings, and so add up as they are
 
     @classmethod
     def of(cls, answer: "Forecast | Sequence[float]", window: Window) -> "Forecast":

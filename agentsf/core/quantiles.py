@@ -9,6 +9,7 @@ from agentsf.core.arrays import Array
 
 LEVELS: Array = np.array([0.01, *np.round(np.arange(0.05, 0.96, 0.05), 2), 0.99])
 MEDIAN = len(LEVELS) // 2
+OUTSIDE_80 = 0.1  # the chance beyond each end of the 80% interval
 # Each quantile stands for the probability that is nearer to its level than to any other.
 MEAN_WEIGHTS = np.diff([0, *(LEVELS[1:] + LEVELS[:-1]) / 2, 1])
 
@@ -32,6 +33,13 @@ def at_levels(quantiles: Array, levels: Sequence[float] | Array, given: Sequence
     share = ((scores - known[upper - 1]) / (known[upper] - known[upper - 1]))[:, None]
     below, above = quantiles[..., upper - 1, :], quantiles[..., upper, :]
     return below + share * (above - below)
+
+
+def covering(quantiles: Array, other: Array, chance: Array | float = OUTSIDE_80) -> Array:
+    """(level, step) quantiles whose outer `chance`, at either end, reaches as far as another forecast's."""
+    outer = LEVELS[:, None] < np.asarray(chance) + 1e-9
+    wider = np.where(outer[::-1], np.maximum(quantiles, other), quantiles)
+    return np.where(outer, np.minimum(wider, other), wider)
 
 
 def interval_levels(percent: float) -> list[float]:

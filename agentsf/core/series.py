@@ -20,16 +20,32 @@ from agentsf.core.edits import Edit, Event
 Covariates = Mapping[str, NDArray[Any]]
 
 
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """A course that a series may take, other than the one that a method forecasts. Arrays are by step."""
+
+    scale: float
+    shift: Array | float
+    chance: Array | float  # the outer share of the quantiles that reach as far as it does
+    weight: Array | float = 0.0  # its share in the mean
+
+    def of(self, forecast: Array) -> Array:
+        return self.scale * forecast + self.shift
+
+
 @dataclass(frozen=True)
 class Anomaly:
     """Rows of a window that screening took for something other than the series' usual course."""
 
-    kind: Literal["outlier", "typo", "unfinished", "stock-out", "stopped", "out-of-range", "never-varied", "settled"]
+    kind: Literal[
+        "outlier", "typo", "unfinished", "stock-out", "stopped", "pause", "settled",
+        "out-of-range", "never-varied", "unseen-label",
+    ]  # fmt: skip
     rows: range
     recorded: tuple[float, ...]  # what the file has there
     usual: float  # what would have been expected on the last of them
-    lasting: float = 0.0  # the chance that the recorded values are the series' new level
     column: str = ""  # the known column that it is in, if not the target
+    readings: Sequence[Reading] = field(default=(), compare=False)  # those that the past cannot rule out
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -45,7 +61,7 @@ class Series:
     events: Sequence[Event] = ()
     like: Series | None = None  # the series that a note says it follows
     first_origin: int = 0  # it took this many rows to settle where it starts, so no scored window may have fewer
-    is_percentage: bool = False
+    is_percentage: bool = False  # its cells are written with %
     screen: Callable[[Window], Window] | None = None  # applied to every window that is cut from it
     anomalies: Sequence[Anomaly] = ()  # what the screen found, if this is a window
 
@@ -131,6 +147,7 @@ class Panel:
     repairs: Sequence[str] = ()  # what the reader changed or noticed, a line each
     attention: Sequence[Attention] = ()  # what the reader found that a person should look at
     edits: Sequence[Edit] = ()  # which its series hold as events
+    calendars: Mapping[str, frozenset[Edit]] = field(default_factory=dict)  # each one's holidays, if they differ
     date_order: str | None = None  # of day and month, where its dates showed it
     columns: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the names of its `id` and `target` columns
     omits_zeros: bool = False  # whether a date with no row was read as 0

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from agentsf.core.arrays import Array
 from agentsf.core.storage import digest
 from agentsf.data import words
+from agentsf.data.labels import folded
 from agentsf.data.numbers import Numbers
 from agentsf.data.table import Column
 
@@ -42,17 +43,20 @@ def read_covariate(
             column.name, np.where(column.blank, 0.0, cells) if only_ones else cells, blank_is_none=only_ones
         )
     codes, texts = column.distinct[0], column.texts
-    folded = [text.casefold() for text in texts]
+    lowered = [text.casefold() for text in texts]
     sparse = like.blank_is_none if like else bool(column.blank.mean() > 0.5)
-    if like.kind == "flag" if like else set(folded) <= words.YES | words.NO | words.MISSING:
+    if like.kind == "flag" if like else set(lowered) <= words.YES | words.NO | words.MISSING:
         yes, no = words.YES | {"1"}, words.NO | {"0", "none"} | ({""} if sparse else set())
-        flags = np.array([1.0 if text in yes else 0.0 if text in no else np.nan for text in folded])
+        flags = np.array([1.0 if text in yes else 0.0 if text in no else np.nan for text in lowered])
         return Covariate(column.name, flags[codes], kind="flag", blank_is_none=sparse)
     if not strict and (len(texts) > _MOST_LABELS or len(texts) > max(len(codes) / 2, 10)):
         return None
     labels = like.labels if like and like.labels is not None else []
     places = {label: place for place, label in enumerate(labels)}
     written = [_label(text) or ("none" if sparse else "") for text in texts]
+    if like:  # its "Rain" is the main file's "rain"
+        spellings = {folded(label): label for label in labels}
+        written = [label if label in places else spellings.get(folded(label), label) for label in written]
     for label in sorted(set(written) - set(places) - {""}):
         places[label] = len(labels)
         labels.append(label)

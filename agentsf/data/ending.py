@@ -58,7 +58,7 @@ class Ending:
                 f"on {time_text(times, 0)}. The file runs to {time_text(times, 1)}. {way_out}"
             )
             weight = min(len(tail) / horizon, 1.0)
-            lines.append(Attention(span.id if len(some) == 1 else "", "blank-end", message, weight))
+            lines.append(Attention(span.id if len(some) == 1 else "", "blank-end", message, weight, span.id))
         return lines
 
     def _end(self, span: Span) -> int:

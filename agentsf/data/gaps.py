@@ -22,7 +22,7 @@ _LATELY = 8  # a count near zero among this many makes zero plausible
 _CLIMB = 3  # unless the series has since risen this many times in a row
 _SMALL_LUMP = 5  # so does a count this low at any time, in a series that is absent more often than not
 _UNLIKELY = 7  # sales that a silent stretch should have had: none has a chance under 1 in 1,000
-_MANY_ABSENT = 0.25
+_SELDOM_ABSENT, _MANY_ABSENT = 0.05, 0.25
 _NEVER = np.iinfo(np.int64).max
 
 
@@ -78,7 +78,7 @@ class Gaps:
                 if span.first + 1 < omitting:
                     omitting = min(omitting, self._first_zero(span))
             for span in dates.spans:
-                if span.last < last and self._are_zeros(span, np.array([last]))[0]:
+                if span.last < last and not self._has_ended(span, last) and self._are_zeros(span, np.array([last]))[0]:
                     span.last = last
                 # A late start is no sign of zeros, unless the file was already leaving them out.
                 if first < span.first and (omitting < span.first or self._mode == "zero"):
@@ -108,6 +108,13 @@ class Gaps:
             ),
             *_lines(doubted, "read as unknown. If no row means 0, the forecast is too high: use --gaps zero."),
         ]
+
+    def _has_ended(self, span: Span, last: int) -> bool:
+        """A series that hardly ever lacked a row, and never for nearly as long, has ended where its rows end."""
+        slots = _valued(self._rows, span)[0]
+        gaps = np.diff(slots) - 1
+        absent = (gaps.sum() + 1) / (slots[-1] - slots[0] + 3)  # by Laplace's rule, so a few rows show nothing
+        return self._mode == "auto" and absent < _SELDOM_ABSENT and last - span.last > 3 * gaps.max()
 
     def _lead(self, span: Span, first: int) -> None:
         slots, values = _valued(self._rows, span)
@@ -178,6 +185,7 @@ def _lines(found: Sequence[tuple[Series, Integers]], done: str) -> list[Attentio
         names, first = listing(series.id for series, _ in some), time_text(one.times, rows[0])
         where = f"first: {first}" + (f" in {one.id}" if len(some) > 1 else "")
         message = f"{names}: {counted(total, 'absent row')} ({where}) {'was' if total == 1 else 'were'} {done}"
+        brief = f"{names} ({counted(total, 'row')})"
         share = total / sum(len(series) for series, _ in some)
-        lines.append(Attention(one.id if len(some) == 1 else "", "absent-days", message, share))
+        lines.append(Attention(one.id if len(some) == 1 else "", "absent-days", message, share, brief))
     return lines

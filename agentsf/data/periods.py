@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agentsf.core.arrays import Array, Integers
+from agentsf.core.arrays import Array, Integers, Mask
 from agentsf.core.calendar import DAY, MONDAY, WEEK, Grid, Monthly, Steps, from_ticks
 
 
@@ -26,8 +26,8 @@ def dated_by_its_end(calendar: Grid) -> bool:
     return bool((calendar.ticks_at(np.zeros(1, np.int64))[0] - MONDAY) // DAY % 7 >= 4)
 
 
-def covered(calendar: Grid, start: Integers, stop: Integers, *, by_the_day: bool = False) -> Covered:
-    """From `start` up to `stop` by the wall clock. A row's own date names all of it, unless `by_the_day`."""
+def covered(calendar: Grid, start: Integers, stop: Integers, names_a_row: Mask | bool = False) -> Covered:
+    """From `start` up to `stop` by the wall clock. Where `names_a_row`, a row's own date stands for all of it."""
     if not is_coarse(calendar):
         if calendar.elapsed:
             start, stop = (calendar.ticks(from_ticks(ticks, calendar.zone)) for ticks in (start, stop))
@@ -47,8 +47,7 @@ def covered(calendar: Grid, start: Integers, stop: Integers, *, by_the_day: bool
         ],
         axis=1,
     )
-    if not by_the_day:
-        ends[(start == days[first]) & (stop - DAY == days[last])] = 1
+    ends[(start == days[first]) & (stop - DAY == days[last]) & names_a_row] = 1
     return Covered(slots[first], slots[last] + 1, ends)
 
 

@@ -1,6 +1,5 @@
 """Reads a user's table into a panel of series. Every command and the Python API come through here."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -26,9 +25,6 @@ from agentsf.data.numbers import Numbers
 from agentsf.data.roles import Identity, assign_roles, identify
 from agentsf.data.rows import Rows, tidy_rows
 from agentsf.data.spans import Span, find_spans
-
-# In a name, but not as in "Milk 2%" or "50% off".
-_PERCENT = re.compile(r"(?i)(?<![\d])(?<!\d )%|per ?cent|(?<![a-z])pct(?![a-z])")
 
 
 def read_panel(
@@ -69,7 +65,7 @@ def read_panel(
     attention = gaps.fill(series)
     signed = {column.name for column in roles.targets if column.is_text and column.mostly(lambda text: "%" in text)}
     series = [
-        replace(one, is_percentage=True) if span.target in signed or _PERCENT.search(f"{span.target} {one.id}") else one
+        replace(one, is_percentage=True) if span.target in signed else one
         for span, one in zip(spans, series, strict=True)
     ]
     if forecasting:

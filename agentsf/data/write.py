@@ -65,6 +65,8 @@ def table_as_csv(frame: pd.DataFrame) -> str:
 
 
 def _is_file(source: object, path: Path) -> bool:
+    if isinstance(source, list | tuple):
+        return any(_is_file(item, path) for item in source)
     if not isinstance(source, str | Path):
         return False
     try:

@@ -1,11 +1,13 @@
 """Gathers the edits that a method is to apply, beyond those in the user's files, before it is fitted."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 from typing import TYPE_CHECKING
 
-from agentsf.core.attention import Attention
+from agentsf.core.attention import ABOVE_ALL, Attention
 from agentsf.core.calendar import Steps
 from agentsf.core.edits import Edit
 from agentsf.core.errors import InputError
@@ -15,7 +17,7 @@ from agentsf.core.series import Panel, Window
 from agentsf.core.wording import listing
 from agentsf.engine.entries import Entry
 from agentsf.engine.history import whole_history
-from agentsf.events.calendar.detection import detect_region
+from agentsf.events.calendar.detection import detect_regions
 from agentsf.events.calendar.holidays import holiday_edits, region_named
 from agentsf.events.calendar.occasions import calendar_edits
 from agentsf.events.findings import CalendarGuessed, NotesRead
@@ -29,8 +31,6 @@ if TYPE_CHECKING:
     from agentsf.agents.prompting import Prompter
 
 log = logging.getLogger(__name__)
-
-_ABOVE_ALL = 2.0  # the weight of an attention line about a note that the user expects to count
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,24 +56,35 @@ def gather_edits(
     if not spec_of(entry.method).applies_edits:
         return Edited(panel)
     notes = _with_free_text(panel, history, entry, shared, scored)
-    calendar, findings = _calendar(panel, history, entry)
-    if not (added := [*calendar, *_rules(panel, history, entry)]):
+    regions = _regions(notes.panel, history, entry)
+    calendars = {region: _calendar(panel, region, history.horizon, entry) for region in regions}
+    if not (added := [*chain(*calendars.values()), *_rules(panel, history, entry)]):
         return notes
-    edited = with_edits(notes.panel, [*notes.panel.edits, *added], history.horizon, forecasting=scored is None)
-    return Edited(edited, notes.attention, [*findings, *notes.findings])
+    edited = notes.panel
+    if len(regions) > 1:
+        own = {region: frozenset(edits) for region, edits in calendars.items()}
+        edited = replace(edited, calendars={id: own[region] for region, ids in regions.items() for id in ids})
+    edited = with_edits(edited, [*edited.edits, *added], history.horizon, forecasting=scored is None)
+    guessed = [CalendarGuessed(region, ids if len(regions) > 1 else ()) for region, ids in regions.items() if region]
+    return Edited(edited, notes.attention, [*guessed, *notes.findings])
 
 
-def _calendar(panel: Panel, history: History, entry: Entry) -> tuple[list[Edit], list[Finding]]:
+def _regions(panel: Panel, history: History, entry: Entry) -> dict[str | None, list[str]]:
+    """The series of each region that the numbers show, and under None the others."""
+    ids, sharing = [series.id for series in panel.series], defaultdict[str | None, list[str]](list)
+    found = detect_regions(history.series, ids) if entry.settings.reading.holidays == "auto" else {}
+    for id in ids:
+        sharing[found.get(id)].append(id)
+    return sharing
+
+
+def _calendar(panel: Panel, guessed: str | None, horizon: int, entry: Entry) -> list[Edit]:
     """A named region's holidays are on the panel already, since every method may read those."""
     asked, spacings = entry.settings.reading.holidays, {series.grid.spacing for series in panel.series}
     if asked == "none" or isinstance(grid_of(panel), Steps):
-        return [], []
-    years = years_of(panel.series, history.horizon)
-    if asked != "auto":
-        return calendar_edits(spacings, region_named(asked), years), []
-    if region := detect_region(history.series):
-        return [*holiday_edits(region, *years), *calendar_edits(spacings, region, years)], [CalendarGuessed(region)]
-    return calendar_edits(spacings, None, years), []
+        return []
+    years, region = years_of(panel.series, horizon), guessed if asked == "auto" else region_named(asked)
+    return [*(holiday_edits(guessed, *years) if guessed else ()), *calendar_edits(spacings, region, years)]
 
 
 def _rules(panel: Panel, history: History, entry: Entry) -> list[Edit]:
@@ -96,7 +107,7 @@ def _with_free_text(
         return Edited(panel)
     read = texts.read(_prompter(entry, shared) if entry.llm else None)
     attention = [
-        Attention("", "note-unused", f"The note {text[:200]!r} changed nothing. {why}", _ABOVE_ALL)
+        Attention("", "note-unused", f"The note {text[:200]!r} changed nothing. {why}", ABOVE_ALL)
         for text, why in read.refused.items()
     ]
     attention += [

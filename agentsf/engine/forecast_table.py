@@ -7,7 +7,7 @@ import pandas as pd
 
 from agentsf.core.arrays import Array, Integers
 from agentsf.core.options.settings import Settings
-from agentsf.core.quantiles import at_levels, interval_levels
+from agentsf.core.quantiles import interval_levels
 from agentsf.core.series import Panel
 from agentsf.totals.blocks import blocks_of
 from agentsf.totals.groups import Group, labels_of
@@ -36,11 +36,7 @@ def id_table(panel: Panel, groups: Sequence[Group]) -> pd.DataFrame:
 
 def step_table(ids: pd.DataFrame, adder: Adder, settings: Settings) -> pd.DataFrame:
     levels = _levels(settings)
-    bounds = np.empty((len(levels), *adder.spreads.mean.shape))
-    for first in range(0, len(ids), 500):  # all the quantiles at once would double the memory that they take
-        some = at_levels(np.array([forecast.quantiles for forecast in adder.forecasts[first : first + 500]]), levels)
-        for place, own in enumerate(some, start=first):
-            bounds[:, place] = adder.limits[place].applied(own)
+    bounds = adder.bounds(levels)
     point = np.concatenate([forecast.mean for forecast in adder.forecasts])
     places = np.repeat(np.arange(len(ids)), bounds.shape[-1])
     return _table(ids, adder, places, _times(adder), point, bounds.reshape(len(levels), -1), settings)

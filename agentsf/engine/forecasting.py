@@ -5,13 +5,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from agentsf.core.attention import Attention
 from agentsf.core.errors import IncompleteRun
-from agentsf.core.findings import Fallback, Finding, LimitApplied, MedianRows, merge, traced
+from agentsf.core.findings import Fallback, Finding, LimitApplied, MedianRows, SlightOutliers, merge, traced
 from agentsf.core.method import Forecast, History, Method, UsageEstimate, ask
 from agentsf.core.past import recent_past
 from agentsf.core.series import Panel, Window
@@ -19,15 +20,16 @@ from agentsf.engine.edits import edited_history
 from agentsf.engine.entries import Entry, llm_findings, method_of, method_span, method_without_llm
 from agentsf.engine.estimate import announce_estimate, estimate_of
 from agentsf.engine.forecast_table import block_table, id_table, step_table
+from agentsf.engine.moves import Moves, moves_of, weights_of
 from agentsf.engine.predicting import Record, calibrated, fit, long_enough, misses_of, predict, record_of
 from agentsf.engine.reconciling import Reconciler
 from agentsf.engine.workers import Workers
-from agentsf.events.findings import edit_effects
+from agentsf.events.findings import EditEffects, edit_effects, idle_note
 from agentsf.events.notes_file import as_notes, grid_of, notes_table
 from agentsf.events.placing import after_the_end
 from agentsf.graphs.methods import spec_of
 from agentsf.graphs.resources import Resources
-from agentsf.screening.attention import announce, attention_list
+from agentsf.screening.attention import attention_list, briefly, log_attention, log_repairs
 from agentsf.screening.limits import Limits, limits_of
 from agentsf.totals.blocks import blocks_of
 from agentsf.totals.findings import BlockSums, totals_finding
@@ -44,7 +46,8 @@ class PanelForecast:
     entry: Entry
     windows: Sequence[Window]
     forecasts: Sequence[Forecast]
-    attention: Sequence[Attention]
+    flagged: Sequence[Attention]  # while the edits were gathered
+    moves: Moves | None
     learned: Sequence[Finding]  # by the method
     misses: Sequence[Miss]  # of its own past windows
     incomplete: str = ""  # what a cap or an outage of the LLM left undone
@@ -56,15 +59,21 @@ class PanelForecast:
         return [limits_of(window, options, made) for window, made in zip(self.windows, self.forecasts, strict=True)]
 
     @cached_property
+    def attention(self) -> list[Attention]:
+        stopped = [Attention("", "llm-stopped", self.incomplete, math.inf)] if self.incomplete else []
+        weights = None if self.moves is None else weights_of(self.moves, self.forecasts)
+        return attention_list(self.panel, self.windows, [*stopped, *self.flagged, *self._idle_notes()], weights)
+
+    @cached_property
     def findings(self) -> list[Finding]:
         totals = totals_finding(self.adder, self.groups, self.entry.settings.prediction.level[0])
-        edits = merge([edit_effects(self.windows, self.forecasts)])
         medians = [MedianRows()] if self.entry.settings.prediction.point == "median" else []
         return [
             *self._fallbacks(),
+            *self._slight_outliers(),
             *self._limits_applied(),
             *self.learned,
-            *edits,
+            self._edits,
             *self._block_sums(),
             totals,
             *medians,
@@ -116,12 +125,30 @@ class PanelForecast:
         if self.failures:
             raise IncompleteRun(self.failures)
 
+    @cached_property
+    def _edits(self) -> EditEffects:
+        return edit_effects(self.windows, self.forecasts)
+
+    def _idle_notes(self) -> list[Attention]:
+        """But for those that the LLM has given its own reason for."""
+        told = "\n".join(item.message for item in self.flagged if item.kind == "note-unused")
+        return [idle_note(edit) for edit in self._edits.edits if edit.is_idle and repr(edit.note[:200]) not in told]
+
+    def _slight_outliers(self) -> list[SlightOutliers]:
+        slight = {series for (series, kind), move in (self.moves or {}).items() if kind == "outlier" and move.is_slight}
+        found = [
+            briefly(window, anomaly)
+            for window in self.windows
+            for anomaly in (window.anomalies if window.id in slight else ())
+            if anomaly.kind == "outlier"
+        ]
+        return [SlightOutliers(found)] if found else []
+
     def _block_sums(self) -> list[BlockSums]:
         if not (sum_over := self.entry.settings.output.sum_over):
             return []
         partial = np.count_nonzero(self.frame.get("partial", ()))
-        running = [window.id for window, own in zip(self.windows, self.limits, strict=True) if own.running]
-        return [BlockSums(sum_over, int(partial), running, len(self.misses))]
+        return [BlockSums(sum_over, int(partial), len(self.misses))]
 
     def _fallbacks(self) -> list[Fallback]:
         by_reason = defaultdict(list)
@@ -152,6 +179,15 @@ class _Batch:
     without_llm: bool
 
 
+class _Made(NamedTuple):
+    """What comes back for a batch."""
+
+    forecasts: list[Forecast]
+    findings: list[Finding]
+    misses: list[Miss]
+    moves: Moves | None
+
+
 def forecast_panel(
     panel: Panel, horizon: int, entry: Entry, workers: Workers, *, in_between: bool = False
 ) -> PanelForecast:
@@ -162,7 +198,10 @@ def forecast_panel(
     groups = groups_to_forecast(panel, history.series, entry.settings.output.totals)
     if sum_over := entry.settings.output.sum_over:
         blocks_of(history.series, sum_over)  # refuses a block that does not fit, before any slow work
-    attention = (attention_list if in_between else announce)(panel, history.series, edited.attention)
+    # The attention list leads the output, and is ranked by the forecast. With none in sight, the rest need not wait.
+    waits = bool(edited.attention or panel.attention or any(window.anomalies for window in history.series))
+    if not (in_between or waits):
+        log_repairs(panel)
     size = math.ceil(len(history.series) / workers.count)
     batches = [
         _Batch(entry, history, history.series[at : at + size], in_between) for at in range(0, len(history.series), size)
@@ -172,22 +211,29 @@ def forecast_panel(
     results = workers.map(_forecast, batches, estimates)
     stopped = workers.usage.stopped
     incomplete = stopped and f"The LLM did not finish, so the forecast was made without the rest of its work. {stopped}"
-    forecasts = [forecast for forecasts, _, _ in results for forecast in forecasts]
-    learned = merge([*(finding for _, findings, _ in results for finding in findings), *edited.findings])
+    forecasts = [forecast for made in results for forecast in made.forecasts]
+    learned = merge([*(finding for made in results for finding in made.findings), *edited.findings])
+    moves = {key: move for made in results for key, move in (made.moves or {}).items()}
     if groups:
         reconciler = Reconciler(groups, entry, resources)
         learned.append(test := reconciler.tested(history, forecasts))
         [forecasts] = reconciler.applied(history, [history.series], [forecasts]) if test.used else [forecasts]
-    return PanelForecast(
+    result = PanelForecast(
         panel=panel,
         entry=entry,
         windows=history.series,
-        attention=[Attention("", "llm-stopped", incomplete, math.inf), *attention] if incomplete else attention,
+        flagged=edited.attention,
+        moves=None if any(made.moves is None for made in results) else moves,
         incomplete=incomplete,
         forecasts=forecasts,
         learned=learned,
-        misses=results[0][2],
+        misses=results[0].misses,
     )
+    if not in_between:
+        log_attention([item for item in result.attention if item.kind != "llm-stopped"])  # that ends the output
+        if waits:
+            log_repairs(panel)
+    return result
 
 
 def _estimate_usage(batch: _Batch, shared: Resources) -> UsageEstimate:
@@ -198,7 +244,7 @@ def _estimate_usage(batch: _Batch, shared: Resources) -> UsageEstimate:
     )
 
 
-def _forecast(batch: _Batch, shared: Resources) -> tuple[list[Forecast], list[Finding], list[Miss]]:
+def _forecast(batch: _Batch, shared: Resources) -> _Made:
     entry, history = batch.entry, batch.history
     with method_span(entry, history.name, [history.horizon]) as current:
         method = (method_without_llm if batch.without_llm else method_of)(entry, shared)
@@ -209,8 +255,10 @@ def _forecast(batch: _Batch, shared: Resources) -> tuple[list[Forecast], list[Fi
         findings = [*method.findings(), *llm_findings(entry, shared)]
         if not record and entry.settings.output.sum_over and not (entry.llm or method.learns_in_fit):
             record = _backtest(method, history)
+        made = {} if batch.without_llm else dict(zip(batch.windows, forecasts, strict=True))
+        moves = moves_of(method, history, made, calibration, entry, shared)
         current.outputs = traced(findings)
-    return forecasts, findings, misses_of(record, options, calibration)
+    return _Made(forecasts, findings, misses_of(record, options, calibration), moves)
 
 
 def _backtest(method: Method, history: History) -> Record:

@@ -90,7 +90,9 @@ def _finish(
         quantiles = plain_quantiles(window, point)
         if calibration and not forecast.fallback:
             quantiles = calibration.stretched(window, quantiles)
-    forecast = with_doubts(window, replace(forecast, quantiles=np.sort(quantiles, axis=0)))
+    forecast = replace(forecast, quantiles=np.sort(quantiles, axis=0))
+    if forecast.limits is None:  # edits come last, so a forecast that has them has been through this
+        forecast = with_doubts(window, forecast)
     assert forecast.quantiles is not None
     limits = limits_of(window, options, forecast)
     mean, quantiles = limits.applied(forecast.mean), limits.applied(forecast.quantiles)

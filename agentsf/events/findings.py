@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from agentsf.core.attention import ABOVE_ALL, Attention
 from agentsf.core.edits import Applied, Edit, Effect
 from agentsf.core.findings import Finding
 from agentsf.core.method import Forecast
@@ -26,13 +27,23 @@ class EditEffect:
     end: str
     on: str
     dates: Sequence[str]
+    length: float  # in rows. It is not whole if the edit covers part of a week or a month.
     by_series: Mapping[str, Effect | None]
     change: float  # to the forecast's total, over all those series
+    moved: bool  # whether it changed any row, though the changes may cancel
     past_rows: int
     past_change: float
     precedents: int
     shared_by: int
     near: str
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether it is a note on coming rows that changed no number, though it was meant to."""
+        effects = [effect for effect in self.by_series.values() if effect]
+        asks_nothing = self.basis == "stated" and all(map(_asks_nothing, effects))
+        did_nothing = bool(self.dates) and not (self.moved or (self.basis == "stated" and self.past_change))
+        return self.source in ("note", "free text") and did_nothing and not asks_nothing
 
 
 @dataclass(frozen=True)
@@ -71,13 +82,7 @@ class CalendarGuessed(Finding):
 
     kind = "calendar"
     region: str
-
-
-@dataclass(frozen=True)
-class CalendarDropped(Finding):
-    """The backtest spoke against the calendar, so some forecasts were made without it."""
-
-    kind = "calendar_dropped"
+    series: Sequence[str] = ()  # those that show it, unless all do
 
 
 def edit_effects(windows: Sequence[Window], forecasts: Sequence[Forecast]) -> EditEffects:
@@ -89,6 +94,24 @@ def edit_effects(windows: Sequence[Window], forecasts: Sequence[Forecast]) -> Ed
             )
     in_order = sorted(groups.values(), key=lambda group: group[0][1].edit.start)
     return EditEffects(sorted(map(_effect, in_order), key=lambda effect: not effect.dates), len(windows))
+
+
+def idle_note(edit: EditEffect) -> Attention:
+    state = "state its effect (+40%, -120, =0)"
+    why = {
+        "stated": "The forecast on its dates is 0, or is already as it states.",
+        "unclear": f"Its past dates showed no clear effect. To make it count, {state}.",
+    }.get(edit.basis, f"It has no precedent. To make it count, {state} or give past dates with the same text.")
+    note = f"{edit.note[:200]!r} on {edit.dates[0]}"
+    why += f" Did you mean {edit.near!r}?" * bool(edit.near)
+    return Attention("", "note-unused", f"The note {note} changed nothing. {why}", ABOVE_ALL, note)
+
+
+def _asks_nothing(effect: Effect) -> bool:
+    """+0% says that a value is real, and the other two act on the history."""
+    return effect.form in ("ignore", "like") or (
+        effect.form in ("share", "amount") and not (effect.size or effect.final)
+    )
 
 
 def _effect(group: Sequence[tuple[Window, Applied]]) -> EditEffect:
@@ -104,8 +127,10 @@ def _effect(group: Sequence[tuple[Window, Applied]]) -> EditEffect:
         end="onward" if edit.stop is None else written_end(edit.stop, window.grid),
         on=edit.on,
         dates=iso_times(window.future_times[steps]) if len(steps) else [],
+        length=widest.length,
         by_series={window.id: applied.effect for window, applied in group},
         change=float(np.concatenate([applied.changes for applied in all_applied]).sum()),
+        moved=any(applied.changes.any() for applied in all_applied),
         past_rows=max(applied.past_rows for applied in all_applied),
         past_change=sum(applied.past_change for applied in all_applied),
         precedents=max(applied.precedents for applied in all_applied),

@@ -41,5 +41,5 @@ def following(window: Window, followed: Window, event: Event) -> tuple[Window, l
     ahead = event.indices < len(covers)
     covers[event.indices[ahead]] = Change.of(event).covers[ahead]
     nothing, doubt = np.zeros(len(rows)), _DOUBT / np.sqrt(1 + len(seen))
-    off = Change("value", rows, nothing, 1 - covers[rows], stated=True)
+    off = Change("value", rows, nothing, 1 - covers[rows], by="user")
     return shown, [Change("share", rows, nothing, nothing, doubt), off.only(off.covers > 0)]

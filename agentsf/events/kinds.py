@@ -15,6 +15,7 @@ from agentsf.events.calendar.occasions import WORKING_DAYS
 
 ANY_HOLIDAY = "any public holiday"
 _RESTING = "\0resting"  # ends the key of a kind that is measured as how far it makes a day like a Sunday
+ANY_REST = ANY_HOLIDAY + _RESTING
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +54,7 @@ def keys_of(event: Event, spacing: int) -> tuple[str, ...]:
     if spacing >= WEEK or edit == WORKING_DAYS:  # they count among the period's working days instead
         return ()
     own = (edit.kind + _RESTING, edit.kind) if spacing < DAY else (edit.kind,)
-    return (ANY_HOLIDAY + _RESTING, ANY_HOLIDAY, *own) if edit.source == "holiday" else own
+    return (ANY_REST, ANY_HOLIDAY, *own) if edit.source == "holiday" else own
 
 
 def kinds_of(window: Window) -> list[Kind]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import median_high
+from zlib import crc32
 
 import numpy as np
 
@@ -13,8 +14,8 @@ from agentsf.core.edits import Effect
 from agentsf.core.series import Window
 from agentsf.events.apply import Change, taken_out
 from agentsf.events.counterfactual import Baseline
-from agentsf.events.kinds import Kind, kinds_of
-from agentsf.events.shrinkage import Shared, estimate, shape, shrunk
+from agentsf.events.kinds import ANY_REST, Kind, kinds_of
+from agentsf.events.shrinkage import Shared, each_its_own, estimate, shape, shrunk
 
 _STANDS_OUT = 2.5  # standard errors, under which no effect would count
 
@@ -158,7 +159,13 @@ class Precedent:
         noises = baseline.inflation(max(baseline.cycle // 7, 1)) / weights[telling]
         dates = self._window.times.values[rows[kind.runs[1][past] == 0][telling]].tolist()
         own = estimate(sizes, noises)
-        weight = shrunk(own, shared)
+        weight = np.full(len(kind.rows), shrunk(own, shared))
+        if kind.key == ANY_REST:  # a holiday on which this series works as usual takes nothing from the others
+            names = np.zeros(len(self._factor), np.int64)
+            for event in kind.events:
+                names[event.indices[event.indices < len(names)]] = crc32(event.edit.kind.encode())
+            seen = names[rows[kind.runs[1][past] == 0][telling]]
+            weight = each_its_own(weight[0], names[kind.rows], seen, sizes, noises)
         shares = np.maximum(weight * self._toward_sunday[kind.rows], -1)
         doubt = (own.variance + own.scatter) ** 0.5 * np.abs(shares).mean()
         return Learned(Effect("share", float(shares.mean())), shares, doubt, own.count, shared, (dates, sizes, noises))

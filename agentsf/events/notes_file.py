@@ -18,7 +18,8 @@ from agentsf.core.series import Panel, Window
 from agentsf.core.wording import listing
 from agentsf.data import limits, words
 from agentsf.data.dates import NONE, read_stamps
-from agentsf.data.files import open_table
+from agentsf.data.files import Source, open_table
+from agentsf.data.periods import is_coarse, period_edges
 from agentsf.data.table import Column, Table
 from agentsf.events.effects import FORMS, read_effect
 from agentsf.events.recurrence import check_recurrence, names_hours
@@ -35,8 +36,8 @@ _ONWARD = ("onward", "onwards")
 _MONTH = re.compile(r"\d{4}-\d\d|\d\d?/\d{4}|[^\W\d]{3,}\.? \d{4}")
 
 
-def read_notes(options: ReadOptions, panel: Panel, repairs: list[str]) -> list[Edit]:
-    table = open_table(options.notes, repairs, encoding=options.encoding, name="The notes frame", may_be_empty=True)
+def read_notes(source: Source, options: ReadOptions, panel: Panel, repairs: list[str]) -> list[Edit]:
+    table = open_table(source, repairs, encoding=options.encoding, name="The notes frame", may_be_empty=True)
     limits.check_limit(len(table), limits.MAX_NOTES, "notes", table.name)
     id_names = [] if panel.id_columns is None else list(panel.id_columns)
     ids = {name: column for name in ("unique_id", *id_names) if (column := table.find(name))}
@@ -73,7 +74,7 @@ def read_notes(options: ReadOptions, panel: Panel, repairs: list[str]) -> list[E
         raise InputError(f"{table.place(backward.argmax())}: the note ends before its date. Correct one of them.")
     # Without a date of its own, a note may have been written on the day, or later.
     knowable = np.where(known.blank, ALWAYS if options.notes_planned else stops[0], stops[2])
-    edits = []
+    edits, coarse = [], any(map(is_coarse, {series.grid for series in panel.series}))
     for row in range(len(table)):
         stated = _effect(table, effect, row, options.decimal)
         # A recurrence or a new series that is given no end has none.
@@ -90,6 +91,7 @@ def read_notes(options: ReadOptions, panel: Panel, repairs: list[str]) -> list[E
                 about=tuple((name, _cell(column, row)) for name, column in ids.items() if column.text(row)),
                 known=int(knowable[row]),
                 place=table.place(row),
+                names_a_row=bool(coarse and end.blank[row] and not endless and last[row] - starts[0, row] == DAY),
             )
         )
     return edits
@@ -101,7 +103,7 @@ def notes_table(edits: Sequence[Edit], calendar: Grid, decimal: str | None = Non
     rows = [
         {
             "date": written_time(edit.start, calendar),
-            "end": "onward" if edit.stop is None else written_end(edit.stop, calendar),
+            "end": "onward" if edit.stop is None else "" if edit.names_a_row else written_end(edit.stop, calendar),
             "on": edit.on,
             **dict(edit.about),
             "effect": re.sub(r"\.(?=\d+%?( to |$))", "," if decimal == "comma" else ".", str(edit.effect or "")),
@@ -118,7 +120,10 @@ def as_notes(window: Window, applied: Applied, known: int) -> Iterator[Edit]:
     ticks = to_ticks(window.future_times)
     for first, last in runs(applied.steps):
         start, end = int(ticks[first]), int(ticks[last])
-        if window.grid.spacing >= DAY:
+        if is_coarse(window.grid):
+            slots = window.grid.floor(window.grid.ticks(window.future_times[[first, last]]))
+            start, stop = period_edges(window.grid, slots + np.arange(2)).tolist()
+        elif window.grid.spacing >= DAY:
             start, stop = start // DAY * DAY, end // DAY * DAY + DAY
         else:
             stop = end + 1 + (0 if end % DAY else SECOND)  # a bare midnight would stand for its whole day

@@ -28,10 +28,11 @@ def with_notes(panel: Panel, options: ReadOptions, horizon: int, *, forecasting:
         raise InputError("--holidays and --note need dates, and the data has step numbers. Use --notes instead.")
     for text in options.note:
         limits.check_limit(len(text), limits.MAX_NOTE_LENGTH, "characters", "--note", "Shorten it.")
-    if options.notes is None and not region:
+    if not (options.notes or region):
         return panel
     repairs = list(panel.repairs)
-    notes = [] if options.notes is None else read_notes(options, panel, repairs)
+    notes = [note for source in options.notes for note in read_notes(source, options, panel, repairs)]
+    limits.check_limit(len(notes), limits.MAX_NOTES, "notes", "--notes")
     holidays = holiday_edits(region, *years_of(panel.series, horizon)) if region else []
     repairs += regional_hint(region, years_of(panel.series, horizon)[1]) if region else []
     panel = with_edits(panel, [*notes, *holidays], horizon, forecasting=forecasting)
@@ -56,11 +57,17 @@ def with_edits(panel: Panel, edits: Sequence[Edit], horizon: int, *, forecasting
         for number in names.concerned(edit) if edit.about else ():
             own[number].append(edit)
     shared = [edit for edit in edits if not edit.about]
-    common = cache(lambda grid, first, length: place(shared, grid, first, length, horizon))
+
+    @cache
+    def common(calendar: frozenset[Edit] | None, grid: Grid, first: int, length: int) -> tuple[Event, ...]:
+        kept = [edit for edit in shared if calendar is None or not edit.is_calendar or edit in calendar]
+        return place(kept, grid, first, length, horizon)
+
     placed = []
     for number, series in enumerate(panel.series):
         layout = (series.grid, first_slot(series), len(series))
-        placed.append(replace(series, events=common(*layout) + place(own.get(number, ()), *layout, horizon)))
+        events = common(panel.calendars.get(series.id), *layout) + place(own.get(number, ()), *layout, horizon)
+        placed.append(replace(series, events=events))
     for number, mine in own.items():
         if followed := [names.followed(edit, number) for edit in mine if edit.effect and edit.effect.like]:
             placed[number] = replace(placed[number], like=replace(placed[followed[-1]], like=None))
@@ -79,7 +86,7 @@ def place(edits: Sequence[Edit], calendar: Grid, first: int, length: int, horizo
     limit += 0 if isinstance(calendar, Steps) else DAY  # the wall clock may be ahead of the calendar
     ticks = [(edit.start, max(limit, edit.start + 1) if edit.stop is None else edit.stop, edit.known) for edit in edits]
     starts, stops, known = np.array(ticks, np.int64).T
-    touched = covered(calendar, starts, stops)
+    touched = covered(calendar, starts, stops, np.array([edit.names_a_row for edit in edits]))
     moments = np.where(known == ALWAYS, starts, known)
     # A backtest sees a note once the row in which it became known is past. The real forecast sees all.
     seen = np.where(known == ALWAYS, 0, np.clip(covered(calendar, moments - 1, moments).stop - first, 0, length))
@@ -90,12 +97,13 @@ def place(edits: Sequence[Edit], calendar: Grid, first: int, length: int, horizo
     ):  # fmt: skip
         rows: range | tuple[int, ...] = range(max(begins, 0), min(ends, total))
         covers: tuple[float, ...] = ()
+        lasts = 1.0 if edit.on else edges[0] if ends - begins == 1 else max(ends - begins - 2, 0) + sum(edges)
         if rows and edit.on:
             rows, covers = _recurring(edit, calendar, first, total, min(edit.stop or limit, limit))
         elif edges != [1, 1]:
             covers = tuple(edges[0] if row == begins else edges[1] if row == ends - 1 else 1.0 for row in rows)
         if rows or (edit.effect and edit.effect.like):  # before its launch, a new series is 0
-            events.append(Event(edit, rows, known_from, covers, (begins, ends - 1)))
+            events.append(Event(edit, rows, known_from, covers, (begins, ends - 1), lasts))
     return tuple(events)
 
 
@@ -119,7 +127,7 @@ def _recurring(
     edit: Edit, calendar: Grid, first: int, total: int, stop: int
 ) -> tuple[tuple[int, ...], tuple[float, ...]]:
     """Its rows, and how much of each its occurrences take up together."""
-    touched = covered(calendar, *stretches(edit.on, edit.start, stop), by_the_day=True)
+    touched = covered(calendar, *stretches(edit.on, edit.start, stop))
     covers = np.zeros(total)
     for begins, ends, edges in zip(touched.first - first, touched.stop - first, touched.ends, strict=True):
         # An occurrence lasts a day at most, so it lies in one period or fills whole rows.

@@ -7,7 +7,7 @@ from statistics import median
 
 import numpy as np
 
-from agentsf.core.arrays import Array
+from agentsf.core.arrays import Array, Integers
 
 _DOUBT = 3.5  # log odds against an effect: nothing counts under 2.6 standard errors, and nearly all at 4
 _REPEATS_WITHIN = 0.2  # of its size: how far one occurrence is presumed to differ from the next
@@ -59,6 +59,20 @@ def shrunk(own: Estimate, shared: Shared | None = None) -> float:
     if shared:
         weight = max(weight, shared.spread / (shared.spread + own.variance))
     return centre + weight * gap
+
+
+def each_its_own(common: float, wanted: Integers, seen: Integers, sizes: Array, variances: Array) -> Array:
+    """A size for each of the `wanted` sorts: the `common` one, lessened as far as that sort's occurrences have shown.
+
+    `seen` is the sort of each occurrence. The more the sorts differ, the more each goes by its own.
+    """
+    sorts, places = np.unique(seen, return_inverse=True)
+    precision = np.bincount(places, 1 / variances)
+    gaps = np.bincount(places, sizes / variances) / precision - common
+    spread = max(float(np.average(gaps**2 - 1 / precision, weights=_weights(1 / precision))), 0)
+    own = np.clip(common + gaps * spread / (spread + 1 / precision), min(common, 0), max(common, 0))
+    by_sort = dict(zip(sorts.tolist(), own.tolist(), strict=True))
+    return np.array([by_sort.get(sort, common) for sort in wanted.tolist()])
 
 
 def shared_across(series: Sequence[tuple[Sequence[Hashable], Array, Array]]) -> Shared:

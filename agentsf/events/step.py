@@ -9,12 +9,13 @@ import numpy as np
 
 from agentsf.core.arrays import Array
 from agentsf.core.edits import Applied, Edit, Effect, Event
+from agentsf.core.options.prediction import PredictionOptions
 from agentsf.core.series import Series, Window
 from agentsf.events.apply import Adjusted, Change, smoothed, taken_out
 from agentsf.events.calendar.occasions import WORKING_DAYS, counts_working_days
 from agentsf.events.calendar.working_days import working_day_change
 from agentsf.events.following import following
-from agentsf.events.kinds import Kind, may_have_events
+from agentsf.events.kinds import ANY_HOLIDAY, Kind, may_have_events
 from agentsf.events.measure import Learned, Precedent
 from agentsf.events.pooling import Pool
 
@@ -24,13 +25,13 @@ _MOST_COMPARED = 200  # kinds whose text a new note's is compared with
 class EventStep:
     """Adjusts windows for their events. Each draws only on its own past, and on `series` up to its own last date."""
 
-    def __init__(self, series: Sequence[Series] = (), *, floored: bool = True) -> None:
+    def __init__(self, series: Sequence[Series] = (), options: PredictionOptions | None = None) -> None:
         self._pool = Pool([one for one in series if len(one) and may_have_events(one)])
-        self._floored = floored
+        self._options = options or PredictionOptions()
 
     def take_out(self, window: Window) -> Adjusted:
         if not may_have_events(window):
-            return Adjusted(window, floor=self._floor(window))
+            return Adjusted(window, window, self._options)
         precedent = Precedent(window, self._pool.for_window(window))
         learned = [(kind, precedent.learned[kind.key]) for kind in precedent.kinds if kind.key in precedent.learned]
         measured = [(kind, _measured(kind, found)) for kind, found in learned if found.sizes.any()]
@@ -56,10 +57,7 @@ class EventStep:
                 Applied(**records.about(mix), basis="precedent", effect=effect, precedents=len(window)), by_days
             )
         records.add_measured(precedent, dict(measured))
-        return Adjusted(shown, records.changes, records.applied, self._floor(shown))
-
-    def _floor(self, window: Window) -> float:
-        return 0.0 if self._floored and window.was_never_negative else -np.inf
+        return Adjusted(shown, shown if window.like else window, self._options, records.changes, records.applied)
 
 
 class _Records:
@@ -77,6 +75,7 @@ class _Records:
             "edit": event.edit,
             "steps": steps,
             "changes": np.zeros(len(steps)),
+            "length": event.length,
             "past_rows": len(past),
             "past_change": float(self._history_change[past].sum()),
         }
@@ -97,7 +96,8 @@ class _Records:
             for event in unstated:
                 coming.setdefault(event.edit, (event, []))[1].append(kind)
             if not unstated and kind in changes and kind.events[-1].edit.source in ("note", "free text"):
-                self.add(Applied(**self.about(kind.events[-1]), **_basis([precedent.learned[kind.key]])))
+                found = [precedent.learned[kind.key]]
+                self.add(Applied(**self.about(kind.events[-1]), **_basis(found, found)))
         credited = {kind: change.rows < origin for kind, change in changes.items()}
         texts = {kind.key: kind.events[-1].text for kind in list(changes)[:_MOST_COMPARED]}
         for event, kinds in coming.values():
@@ -108,7 +108,9 @@ class _Records:
                 own.append(changes[kind].only(mine))
             found = [precedent.learned[kind.key] for kind in kinds if kind.key in precedent.learned]
             near = [] if found else get_close_matches(event.edit.kind, texts, 1, 0.75)
-            self.add(Applied(**self.about(event), **_basis(found), near=texts[near[0]] if near else ""), *own)
+            own_kinds = (kind.key for kind in kinds if not kind.key.startswith(ANY_HOLIDAY))
+            basis = _basis(found, [precedent.learned[key] for key in own_kinds if key in precedent.learned])
+            self.add(Applied(**self.about(event), **basis, near=texts[near[0]] if near else ""), *own)
 
 
 def _comes(event: Event, window: Window) -> bool:
@@ -117,19 +119,16 @@ def _comes(event: Event, window: Window) -> bool:
     return bool(((event.indices >= window.origin) & (event.indices < window.origin + window.horizon)).any())
 
 
-def _basis(found: Sequence[Learned]) -> dict[str, Any]:
-    clear = [learned for learned in found if learned.sizes.any()]
+def _basis(found: Sequence[Learned], own: Sequence[Learned]) -> dict[str, Any]:
+    """`own` leaves out what all holidays have in common. One that has nothing else borrows that."""
     if not found:
         return {"basis": "unexplained", "effect": None}
-    best = (clear or found)[-1]
-    effect = best.effect
-    if len(clear) > 1 and all(learned.effect.form == "share" for learned in clear):
-        effect = replace(effect, size=float(np.prod([1 + learned.effect.size for learned in clear])) - 1)
+    clear, counted = [learned for learned in found if learned.sizes.any()], (own or found)[-1]
     return {
-        "basis": "precedent" if clear else "unclear",
-        "effect": effect if clear else None,
-        "precedents": best.dates or (best.shared.dates if best.shared else 0),
-        "shared_by": best.shared.series if best.shared else 0,
+        "basis": "unclear" if not clear else "precedent" if own else "borrowed",
+        "effect": max((one.effect for one in clear), key=lambda effect: effect.form == "share", default=None),
+        "precedents": counted.dates or (counted.shared.dates if counted.shared else 0),
+        "shared_by": counted.shared.series if counted.shared else 0,
     }
 
 

@@ -45,7 +45,7 @@ def totals_table(result: PanelForecast) -> Table:
 def _cells(total: Total) -> list[str]:
     before = total.year_before
     return [
-        total.series + " (its increase)" * total.is_increase,
+        total.series,
         amount(total.total),
         _range(total.low, total.high),
         "-" if before is None else amount(before),

@@ -6,6 +6,7 @@ from typing import Any
 import orjson
 import pandas as pd
 
+from agentsf.core.attention import attention_lines
 from agentsf.core.findings import Finding, Repairs
 from agentsf.core.storage import to_json
 from agentsf.data.iso import iso_times
@@ -29,7 +30,7 @@ def forecast_result(forecast: PanelForecast, cost_usd: float | None) -> Result:
         "findings": result["findings"],
         "attention": [{"series": a.series, "kind": a.kind, "message": a.message} for a in forecast.attention],
         "llm": {"used": forecast.llm_changed_numbers, "cost_usd": cost_usd} if forecast.entry.llm else None,
-        "messages": [*(item.message for item in forecast.attention), *result["messages"]],
+        "messages": [*attention_lines(forecast.attention), *result["messages"]],
     }
 
 

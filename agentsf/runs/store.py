@@ -18,6 +18,7 @@ from agentsf.runs.trace import Span, recording
 log = logging.getLogger(__name__)
 
 FORMAT = 2
+NOTES_FORMAT = 2  # of a forecast's table of notes
 FACTS, OVERVIEW, SPANS, PAYLOADS, LOCK = "run.json", "overview.json", "spans.jsonl", "payloads.jsonl", "live"
 FORECAST, BLOCKS, HISTORY = "forecast.parquet", "blocks.parquet", "history.parquet"
 EDITS, NOTES, GROUPS = "edits.parquet", "notes.parquet", "groups.json"

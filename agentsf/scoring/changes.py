@@ -11,15 +11,18 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from agentsf.core.calendar import DAY, to_ticks
 from agentsf.core.errors import AgentsfError, InputError
 from agentsf.core.method_table import METHODS
 from agentsf.core.options.base import flag
 from agentsf.core.options.hybrid import AUTO
 from agentsf.core.options.settings import Settings
 from agentsf.core.series import Panel
+from agentsf.data.periods import is_coarse, period_edges
 from agentsf.engine.entries import Entry
 from agentsf.engine.forecasting import PanelForecast, forecast_panel
 from agentsf.engine.workers import Workers
+from agentsf.events.notes_file import grid_of, written_end, written_time
 from agentsf.events.placing import with_notes
 from agentsf.graphs.methods import spec_of
 from agentsf.graphs.resources import Resources
@@ -58,7 +61,7 @@ def changes_since(
     resources: Resources,
 ) -> Changes:
     """`facts` are this run's."""
-    old_notes, rows = previous.table(NOTES), shared["row"].to_numpy()
+    old_notes, rows = _notes_of(previous, result.panel), shared["row"].to_numpy()
     options = sorted(name for name in _SETTINGS if previous.options.get(name) != facts["options"].get(name))
     rewritten = [
         name
@@ -113,6 +116,21 @@ def changes_since(
     )
 
 
+def _notes_of(previous: StoredForecast, panel: Panel) -> pd.DataFrame:
+    """In notes of format 1, an `end` on the date of a week or a month stood for all of that row."""
+    notes, grid = previous.table(NOTES), grid_of(panel)
+    if previous.facts.get("notes_format", 1) > 1 or not is_coarse(grid):
+        return notes
+    for row in notes.index[(notes["on"] == "") & (notes["end"] != "onward")]:
+        ticks = to_ticks(pd.DatetimeIndex(notes.loc[row, ["date", "end"]]))
+        slots = grid.floor(ticks + DAY - 1)
+        if (grid.ticks_at(slots) // DAY * DAY == ticks).all():
+            start, stop = period_edges(grid, slots + np.arange(2)).tolist()
+            whole = [written_time(start, grid), written_end(stop, grid)]
+            notes.loc[row, ["date", "end"]] = whole if ticks[0] < ticks[1] else [notes.loc[row, "date"], ""]
+    return notes
+
+
 def _remade(
     previous: StoredForecast, result: PanelForecast, notes: pd.DataFrame, options: Sequence[str], shared: Resources
 ) -> pd.Series:
@@ -139,7 +157,7 @@ def _as_read(panel: Panel, settings: Settings) -> Panel:
     read = [one for one in panel.series if not np.isnan(one.values).all()]
     series = [replace(one, events=(), like=None, screen=screening) for one in read]
     ids = None if panel.id_columns is None else panel.id_columns[: len(read)]
-    return replace(panel, series=series, id_columns=ids, edits=())
+    return replace(panel, series=series, id_columns=ids, edits=(), calendars={})
 
 
 def _as_set(notes: pd.DataFrame) -> set[frozenset[tuple[Any, Any]]]:

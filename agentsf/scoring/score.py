@@ -71,10 +71,10 @@ class ScoredForecast:
         return TotalScores([TotalScore(blocks=b, **row) for b, table in scores for row in table.to_dict("records")])
 
     def _blocks(self) -> pd.DataFrame:
-        """A block counts once all of its rows are known. That of a running total is its increase."""
+        """A block counts once all of its rows are known. A stored run may hold a running total's increases instead."""
         blocks, rows = self.stored.blocks(BLOCKS), self.rows.set_index(KEY)
         [totals] = [found for found in self.stored.facts["findings"] if found["kind"] == "totals"]
-        running = [one["series"] for one in (*totals["totals"], *totals["groups"]) if one["is_increase"]]
+        running = [one["series"] for one in (*totals["totals"], *totals["groups"]) if one.get("is_increase")]
         values = rows[["actual", "rival"]].copy()
         for series in running:
             start = self.history.loc[self.history["series"] == series, "y"].ffill().iloc[-1]

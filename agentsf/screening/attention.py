@@ -3,60 +3,86 @@
 import csv
 import io
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from agentsf.core.attention import Attention, worst_first
+from agentsf.core.attention import Attention, attention_lines, worst_first
 from agentsf.core.series import Anomaly, Panel, Window
 from agentsf.core.wording import amount, counted
 from agentsf.data.iso import time_text
 
 log = logging.getLogger(__name__)
 
-_ATTENTION_SHOWN = 20
-_WEIGHTS = {
+Weights = Mapping[tuple[str, str], float]  # by series and kind of anomaly
+
+_LINES_SHOWN = 20
+# The kinds that are listed, and their weights where there is no forecast to measure them on.
+USUAL_WEIGHTS = {
     "stock-out": 1.0,
     "stopped": 0.9,
     "typo": 0.7,
     "unfinished": 0.7,
     "outlier": 0.4,
     "out-of-range": 0.3,
+    "unseen-label": 0.3,
     "never-varied": 0.2,
 }
 _COLUMNS = "date,end,unique_id,effect,note"
 
 
-def announce(panel: Panel, latest: Sequence[Window], more: Sequence[Attention] = ()) -> list[Attention]:
+def announce(panel: Panel, latest: Sequence[Window]) -> None:
     """Log the attention list, as of each series' `latest` window, and then how the file was read."""
-    attention = attention_list(panel, latest, more)
-    for item in attention[:_ATTENTION_SHOWN]:
-        log.warning("Attention: %s", item.message, extra={"attention": True})
-    if rest := attention[_ATTENTION_SHOWN:]:
-        log.warning(
-            "Attention: and %s, listed in the report.", counted(len(rest), "more line"), extra={"attention": True}
-        )
+    log_attention(attention_list(panel, latest))
+    log_repairs(panel)
+
+
+def log_attention(attention: Sequence[Attention]) -> None:
+    lines = attention_lines(attention)
+    if rest := lines[_LINES_SHOWN:]:
+        lines[_LINES_SHOWN:] = [f"and {counted(len(rest), 'more line')}, listed in the report."]
+    for line in lines:
+        log.warning("Attention: %s", line, extra={"attention": True})
+
+
+def log_repairs(panel: Panel) -> None:
     for repair in panel.repairs:
         log.info("%s", repair)
-    return attention
 
 
-def attention_list(panel: Panel, windows: Sequence[Window], more: Sequence[Attention] = ()) -> list[Attention]:
-    """Worst first. Within one kind, the larger series comes first."""
+def attention_list(
+    panel: Panel, windows: Sequence[Window], more: Sequence[Attention] = (), weights: Weights | None = None
+) -> list[Attention]:
+    """Worst first, and else the larger series first. Given `weights`, an anomaly that has none is left out."""
     flagged = sorted((window for window in windows if window.anomalies), key=lambda one: -np.abs(one.filled).mean())
-    found = [
-        Attention(window.id, anomaly.kind, f"{window.id}: {_in_words(window, anomaly)}", _WEIGHTS[anomaly.kind])
-        for window in flagged
-        for anomaly in window.anomalies
-        if anomaly.kind != "settled"
-    ]
+    found = []
+    for window, anomaly in [(one, anomaly) for one in flagged for anomaly in one.anomalies]:
+        weight = USUAL_WEIGHTS.get(anomaly.kind) if weights is None else weights.get((window.id, anomaly.kind))
+        if weight is not None:
+            message = f"{window.id}: {_in_words(window, anomaly)}"
+            found.append(Attention(window.id, anomaly.kind, message, weight, briefly(window, anomaly)))
     return worst_first([*more, *found, *panel.attention])
 
 
-def _in_words(window: Window, anomaly: Anomaly) -> str:
+def briefly(window: Window, anomaly: Anomaly) -> str:
+    what = repr(anomaly.column) + " " if anomaly.column else ""
+    when = "0 since" if len(anomaly.rows) > 1 else f"{_recorded(window, anomaly)} on"
+    return f"{window.id} ({what}{when} {_dates(window, anomaly)[0]})"
+
+
+def _recorded(window: Window, anomaly: Anomaly) -> str:
+    if anomaly.kind == "unseen-label":
+        return repr(str(window.known[anomaly.column][anomaly.rows[0]]))
+    return f"{anomaly.recorded[0]:,.10g}"
+
+
+def _dates(window: Window, anomaly: Anomaly) -> tuple[str, str]:
     times = window.times.append(window.future_times) if anomaly.column else window.times
-    date, last = time_text(times, anomaly.rows[0]), time_text(times, anomaly.rows[-1])
-    recorded, usual = f"{anomaly.recorded[0]:,.10g}", amount(anomaly.usual)
+    return time_text(times, anomaly.rows[0]), time_text(times, anomaly.rows[-1])
+
+
+def _in_words(window: Window, anomaly: Anomaly) -> str:
+    (date, last), recorded, usual = _dates(window, anomaly), _recorded(window, anomaly), amount(anomaly.usual)
 
     def note(effect: str, text: str, end: str = "") -> str:
         row = io.StringIO()
@@ -68,12 +94,13 @@ def _in_words(window: Window, anomaly: Anomaly) -> str:
     back = (
         f"{in_notes} {note('ignore', 'Out of stock', last)} says that it is back, and {note('=0', 'Ended', 'onward')}"
     )
-    both = ", though the intervals allow for a new level" * (anomaly.lasting >= 0.1)
+    both = ", though the intervals allow for a new level" * bool(anomaly.readings)
     set_aside = (
         f"It was set aside, and {usual} was used in its place{both}. Correct it, or settle it by a note. {in_notes} "
         f"{note('ignore', 'Wrong value')} agrees, and {note('+0%' if anomaly.kind != 'outlier' else '', 'Real value')} "
         "says that it is real."
     )
+    cell = f"{anomaly.column!r} is {recorded} on {date}"
     state = f"{in_notes} {note('+0%', 'Further effect', 'onward')} states a further effect, once you put in its size."
     return {
         "stock-out": f"{zeros} It may be out of stock, or it may have ended. The forecast lies between the two, and "
@@ -82,8 +109,10 @@ def _in_words(window: Window, anomaly: Anomaly) -> str:
         "unfinished": f"the last row, {date}, is only {recorded}, and looks unfinished. {set_aside}",
         "typo": f"the last row, {date}, is {recorded}, and looks like a typo. {set_aside}",
         "outlier": f"{recorded} on {date} is far from every value like it. {set_aside}",
-        "out-of-range": f"{anomaly.column!r} is {recorded} on {date}, outside all its past values, so it was held at "
-        f"{usual}. {state}",
-        "never-varied": f"{anomaly.column!r} is {recorded} on {date}, but has always been {usual}, so its effect is "
-        f"unknown and the forecast ignores it. {state}",
+        "out-of-range": f"{cell}, beyond all its past values, which end at {usual}. It was used as it is, and the "
+        f"intervals are wider for it. Check it. {state}",
+        "unseen-label": f"{cell}, a label that its past does not have, so its effect is unknown and the intervals "
+        "cover that of every label. Write it as one of those in the data, if it means the same.",
+        "never-varied": f"{cell}, but has always been {usual}, so its effect is unknown and the forecast ignores it. "
+        f"{state}",
     }[anomaly.kind]

@@ -6,33 +6,28 @@ import numpy as np
 
 from agentsf.core.arrays import Array, is_slow_mover
 from agentsf.core.method import Forecast
-from agentsf.core.quantiles import LEVELS
-from agentsf.core.series import Anomaly, Window
+from agentsf.core.quantiles import LEVELS, OUTSIDE_80, covering
+from agentsf.core.series import Window
 
 _OUTER = LEVELS >= 0.95
 _SLOW_ROWS = 400
 
 
 def with_doubts(window: Window, forecast: Forecast) -> Forecast:
+    """The method forecast one reading of the history. The result also allows for those that screening left open."""
     assert forecast.quantiles is not None
-    mean, quantiles = forecast.mean, forecast.quantiles
-    last = next((anomaly for anomaly in window.anomalies if anomaly.lasting), None)
-    if not (last and last.kind == "stopped") and is_slow_mover(window.values[-_SLOW_ROWS:], window.calendar.season):
+    mean, quantiles, doubtful = forecast.mean, forecast.quantiles, np.zeros(window.horizon, bool)
+    if seldom_sells(window):
         quantiles = _holding_rare_sales(window, quantiles)
-    if last:
-        mean, quantiles = _with_both_readings(last, mean, quantiles)
-    return forecast if quantiles is forecast.quantiles else replace(forecast, mean=mean, quantiles=quantiles)
+    for reading in (reading for anomaly in window.anomalies for reading in anomaly.readings):
+        mean = mean + reading.weight * (reading.of(mean) - mean)
+        before, quantiles = quantiles, covering(quantiles, reading.of(quantiles), reading.chance)
+        doubtful |= (quantiles != before).any(axis=0) & (np.asarray(reading.chance) >= OUTSIDE_80)
+    return replace(forecast, mean=mean, quantiles=quantiles, doubtful=doubtful)
 
 
-def _with_both_readings(anomaly: Anomaly, mean: Array, quantiles: Array) -> tuple[Array, Array]:
-    """The method forecast a return to the usual. The other reading is that what was recorded goes on."""
-    recorded, chance = np.nan_to_num(anomaly.recorded[-1]), anomaly.lasting
-    other = mean * recorded / anomaly.usual if anomaly.usual > 0 <= recorded else mean + recorded - anomaly.usual
-    if anomaly.kind in ("stock-out", "stopped"):
-        mean, chance = (1 - chance) * mean, 0.9 if chance == 1 else float(np.clip(chance, 0.25, 0.75))
-    if recorded < anomaly.usual:
-        return mean, np.where((chance + 1e-9 > LEVELS)[:, None], np.minimum(quantiles, other), quantiles)
-    return mean, np.where((1 - chance - 1e-9 < LEVELS)[:, None], np.maximum(quantiles, other), quantiles)
+def seldom_sells(window: Window) -> bool:
+    return is_slow_mover(window.values[-_SLOW_ROWS:], window.calendar.season)
 
 
 def _holding_rare_sales(window: Window, quantiles: Array) -> Array:

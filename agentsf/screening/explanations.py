@@ -32,6 +32,11 @@ def is_explained(window: Window, row: int, size: float) -> bool:
     return bool(events) or any(_stands_out(column[: len(window)], row, cycle) for column in columns)
 
 
+def is_settled(window: Window, row: int) -> bool:
+    """Whether a note voids or corrects it."""
+    return any(event.settles and row in event.rows for event in window.events)
+
+
 def _explains(window: Window, event: Event, size: float) -> bool:
     if not event.edit.is_calendar:
         return not event.settles

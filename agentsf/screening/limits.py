@@ -10,6 +10,7 @@ from agentsf.core.options.prediction import PredictionOptions
 from agentsf.core.series import Window
 
 _RUNNING_ROWS, _RUNNING_RISES = 20, 8  # fewer may only be growth, or a price that has been raised
+_PRESSING_ROWS = 30  # within one ordinary change of 100: values that were free would have passed it
 
 
 @dataclass(frozen=True)
@@ -19,37 +20,54 @@ class Limits:
     low: float = -np.inf
     high: float = np.inf
     running: bool = False  # it is a running total, and `low` is where it stands
-    stated: Array | None = None  # (2, step): the bounds that edits set, which come before the others
+    firm: tuple[float, float] = (-np.inf, np.inf)  # those that hold a stated share or amount too
+    by_step: Array | None = None  # (2, step): what edits have made of the others, which it replaces
 
     def applied(self, values: Array) -> Array:
         """For (..., step) forecasts or bounds."""
+        if self.by_step is not None:
+            return np.clip(values, *self.by_step)
         held = np.minimum(np.maximum(values, self.low), self.high)
-        held = np.maximum.accumulate(held, axis=-1) if self.running else held
-        return held if self.stated is None else np.clip(held, *self.stated)
+        return np.maximum.accumulate(held, axis=-1) if self.running else held
+
+    def on_steps(self, horizon: int) -> Array:
+        """(2, step)."""
+        return (
+            np.repeat([[min(self.low, self.high)], [self.high]], horizon, axis=1)
+            if self.by_step is None
+            else self.by_step
+        )
 
 
 def limits_of(window: Window, options: PredictionOptions, forecast: Forecast) -> Limits:
-    return replace(_from_the_past(window, options), stated=forecast.limits)
+    return replace(limits_shown(window, options), by_step=forecast.limits)
 
 
-def _from_the_past(window: Window, options: PredictionOptions) -> Limits:
-    high = _ceiling(window) if options.ceiling == "auto" else np.inf if options.ceiling == "none" else options.ceiling
-    if options.floor == "none":
-        return Limits(high=float(high))
-    if _is_a_running_total(window.filled):
-        return Limits(float(window.filled[-1]), float(high), running=True)
-    return Limits(0.0 if window.was_never_negative else -np.inf, float(high))
+def limits_shown(window: Window, options: PredictionOptions) -> Limits:
+    stated = np.inf if options.ceiling in ("auto", "none") else float(options.ceiling)
+    high = 100.0 if options.ceiling == "auto" and _stops_at_100(window) else stated
+    floor = 0.0 if options.floor == "auto" and window.was_never_negative else -np.inf
+    if options.floor == "auto" and _is_a_running_total(window.filled):
+        return Limits(float(window.filled[-1]), high, running=True, firm=(floor, stated))
+    return Limits(floor, high, firm=(floor, stated))
 
 
-def _ceiling(window: Window) -> float:
-    """A percentage is known by its sign or its name, or by values that pile up at 100."""
-    values = window.filled
-    top = values.max()
-    if top > 100 or (top < 100 and not window.is_percentage):
-        return np.inf
-    counts = np.unique(window.values[~np.isnan(window.values)], return_counts=True)[1]
-    piles_up = len(counts) > 1 and counts[-1] > max(counts[-2], 2)
-    return 100.0 if window.is_percentage or piles_up else np.inf
+def _stops_at_100(window: Window) -> bool:
+    """Its cells are written with %, or its values pile up at 100 or press against it."""
+    values = window.values[~np.isnan(window.values)]
+    if not len(values) or values.max() > 100:
+        return False
+    if window.is_percentage:
+        return True
+    if values.max() == 100:
+        counts = np.unique(values, return_counts=True)[1]
+        if len(counts) > 1 and counts[-1] > max(counts[-2], 2):
+            return True
+    if len(values) <= _PRESSING_ROWS or values.max() < 90:
+        return False
+    lags = {1, min(window.calendar.season, len(values) - 1)}
+    change = min(np.median(np.abs(values[lag:] - values[:-lag])) for lag in lags)
+    return bool(np.count_nonzero(100 - values < change) >= _PRESSING_ROWS)
 
 
 def _is_a_running_total(values: Array) -> bool:

@@ -1,23 +1,22 @@
 """Finds the values that a series' own history marks as faults: lone outliers, and a last row that is off."""
 
 from math import log
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from agentsf.core.arrays import Array, is_slow_mover
-from agentsf.core.calendar import Grid, cycle_of
+from agentsf.core.calendar import cycle_of
 from agentsf.core.method import CHRONOS_ROWS
-from agentsf.core.series import Anomaly, Window
-from agentsf.data.periods import is_coarse
+from agentsf.core.quantiles import OUTSIDE_80
+from agentsf.core.series import Anomaly, Reading, Window
+from agentsf.screening.counters import resets
 from agentsf.screening.explanations import is_explained, recurs
 from agentsf.screening.jumps import Jumps
 
 FEWEST_ROWS = 8
 # The least jump that can be a fault. Promotions and holidays move old rows, and a last row weighs more.
 _OLD_RISE, _OLD_FALL, _LAST_RISE, _LAST_FALL = log(4.5), log(6), log(2.2), log(1.4)
-_NO_SHIFT_RISE, _NO_SHIFT_FALL = log(5), log(3)  # a last row that jumps less may start a new level
-_SHIFT_CHANCE = 0.1
 _TO_ZERO = -log(12)  # a fall to zero has no ratio, so no fall counts for more than this
 _RECORD = 2.5  # times the next largest value
 _GROSS = 20  # times the series' largest ordinary value
@@ -59,9 +58,13 @@ def lone_outliers(window: Window) -> list[Anomaly]:
     values = window.values[-CHRONOS_ROWS:]
     if is_slow_mover(values, window.calendar.season):  # every sale is a jump
         return []
-    start, cycle = len(window) - len(values), cycle_of(window.calendar, len(values))
-    jumps = Jumps(values, cycle)
-    found = []
+    jumps = Jumps(values, cycle_of(window.calendar, len(values)))
+    found = _old_outliers(window, values, jumps)
+    return found + _last_row(window, values, jumps, len(found))
+
+
+def _old_outliers(window: Window, values: Array, jumps: Jumps) -> list[Anomaly]:
+    start, found = len(window) - len(values), []
     for row in np.flatnonzero((jumps.into > _OLD_RISE) | (jumps.into < -_OLD_FALL)).tolist():
         size = jumps.lone[row]
         if (
@@ -70,17 +73,28 @@ def lone_outliers(window: Window) -> list[Anomaly]:
             and not _is_real(window, start + row, size)
         ):
             found.append(_anomaly(window, start + row, jumps.expected(row)))
-    last, size = len(values) - 1, jumps.into[-1]
-    if (
-        (size < -_LAST_FALL or (size > _LAST_RISE and _is_a_new_high(values, cycle)))
-        and (_is_a_record(values, last) or _stands_alone(jumps, last, size, _LAST, len(found)))
-        and not _is_real(window, start + last, size)
-    ):
-        lasting = _SHIFT_CHANCE if -_NO_SHIFT_FALL < size < _NO_SHIFT_RISE or not values[-1] else 0.0
-        if size < 0 and isinstance(window.calendar, Grid) and is_coarse(window.calendar):
-            lasting /= 2  # a week or a month is often exported before its end
-        found.append(_anomaly(window, start + last, jumps.expected(last), lasting))
     return found
+
+
+def _last_row(window: Window, values: Array, jumps: Jumps, faults: int) -> list[Anomaly]:
+    last, size, cycle = len(values) - 1, jumps.into[-1], cycle_of(window.calendar, len(values))
+    is_doubtful = (
+        (size < -_LAST_FALL or (size > _LAST_RISE and _is_a_new_high(values, cycle)))
+        and (_is_a_record(values, last) or _stands_alone(jumps, last, size, _LAST, faults))
+        and not (_is_real(window, len(window) - 1, size) or _goes_on(jumps, last) or _is_another_reset(window))
+    )
+    return [_anomaly(window, len(window) - 1, jumps.expected(last))] if is_doubtful else []
+
+
+def _is_another_reset(window: Window) -> bool:
+    falls = resets(window.filled)
+    return len(falls) > 1 and falls[-1] == len(window) - 1
+
+
+def _goes_on(jumps: Jumps, row: int) -> bool:
+    """Whether the row before had already moved that way, which makes two rows of a shift."""
+    before = jumps.into[row - 1] * np.sign(jumps.into[row])
+    return bool(before > max(_LAST_FALL, _LAST.noise * jumps.noise(row - 1)))
 
 
 def _stands_alone(jumps: Jumps, row: int, size: float, bar: _Bar, faults: int = 0) -> bool:
@@ -104,8 +118,11 @@ def _is_real(window: Window, row: int, size: float) -> bool:
     return is_explained(window, row, size) or recurs(window, row, size)
 
 
-def _anomaly(window: Window, row: int, usual: float, lasting: float = 0.0) -> Anomaly:
+def _anomaly(window: Window, row: int, usual: float) -> Anomaly:
     recorded, rows = float(window.values[row]), range(row, row + 1)
     if row < len(window) - 1:
         return Anomaly("outlier", rows, (recorded,), usual)
-    return Anomaly("unfinished" if 0 <= recorded < usual else "typo", rows, (recorded,), usual, lasting)
+    # One row cannot tell a fault from a new level, however large it is.
+    scale, shift = (recorded / usual, 0.0) if usual > 0 <= recorded else (1.0, recorded - usual)
+    kind: Literal["unfinished", "typo"] = "unfinished" if 0 <= recorded < usual else "typo"
+    return Anomaly(kind, rows, (recorded,), usual, readings=[Reading(scale, shift, OUTSIDE_80)])

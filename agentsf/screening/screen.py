@@ -7,7 +7,8 @@ import numpy as np
 
 from agentsf.core.arrays import Array
 from agentsf.core.series import Anomaly, Panel, Window
-from agentsf.screening.columns import within_range
+from agentsf.screening.columns import with_unseen_values
+from agentsf.screening.explanations import is_settled
 from agentsf.screening.outliers import FEWEST_ROWS, gross_outliers, lone_outliers
 from agentsf.screening.zeros import closing_zeros
 
@@ -21,16 +22,14 @@ def screen(window: Window) -> Window:
     if np.count_nonzero(~np.isnan(window.values)) >= FEWEST_ROWS:
         window = _replaced(window, gross_outliers(window))
         if zeros := closing_zeros(window):
-            anomaly, usual = _unless_settled(window, zeros[0]), zeros[1]
-            window = _replaced(window, [anomaly], np.zeros(len(usual)) if anomaly.kind == "stopped" else usual)
+            window = _replaced(window, [zeros[0]], zeros[1])
         window = _replaced(window, lone_outliers(window))
-    return within_range(window) if window.known else window
+    return with_unseen_values(window) if window.known else window
 
 
 def _unless_settled(window: Window, anomaly: Anomaly) -> Anomaly:
     """A fault that a note voids or corrects is still kept from methods that read no notes, but needs no look."""
-    settled = any(event.settles and anomaly.rows[-1] in event.rows for event in window.events)
-    return replace(anomaly, kind="settled", lasting=0.0) if settled else anomaly
+    return replace(anomaly, kind="settled", readings=()) if is_settled(window, anomaly.rows[-1]) else anomaly
 
 
 def _replaced(window: Window, anomalies: Sequence[Anomaly], by: Array | None = None) -> Window:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from agentsf.core.attention import attention_lines
 from agentsf.core.calendar import DAY
 from agentsf.core.errors import unknown_name
 from agentsf.core.series import Panel, Series
@@ -30,13 +31,14 @@ def file_page(panel: Panel) -> Page:
         "series_count": len(panel.series),
         "series": [_described(series) for series in panel.series[:_SERIES]],
         "how_it_was_read": list(map(_short, panel.repairs[:_LINES])),
-        "attention": [_short(line.message) for line in attention_list(panel, windows)[:_SERIES]],
+        "attention": list(map(_short, attention_lines(attention_list(panel, windows))[:_SERIES])),
     }
 
 
 def run_page(run: StoredRun, series: str | None = None, offset: int = 0, findings_offset: int = 0) -> Page:
     facts = run.facts()
-    messages = (item.get("message") or "" for item in (*facts.get("attention", ()), *facts.get("findings", ())))
+    attention = facts.get("attention_lines") or [item["message"] for item in facts.get("attention", ())]
+    messages = [*attention, *(item.get("message") or "" for item in facts.get("findings", ()))]
     lines = [line for message in messages for line in message.splitlines()]
     rows = _rows(run, facts, series)
     page = {

@@ -11,7 +11,6 @@ from agentsf.core.findings import Finding
 from agentsf.core.method import Forecast
 from agentsf.core.quantiles import interval_levels
 from agentsf.core.series import Window
-from agentsf.screening.limits import Limits
 from agentsf.totals.blocks import Block
 from agentsf.totals.groups import Group
 from agentsf.totals.over_time import Adder
@@ -25,7 +24,6 @@ class Total:
     total: float
     low: float
     high: float
-    is_increase: bool  # the total of a running total is its increase
     year_before: float | None
     baseline: float
     events: Mapping[str, float]
@@ -48,7 +46,6 @@ class BlockSums(Finding):
     kind = "sum_over"
     sum_over: int | str
     partial_rows: int  # of the table, whose block the horizon only partly covers
-    increases: Sequence[str]  # the running totals
     windows: int  # of the method's own past, on which the intervals were sized
 
 
@@ -59,12 +56,10 @@ def totals_finding(adder: Adder, groups: Sequence[Group], level: float) -> Total
     figures = np.array([means, np.minimum(lows, means), np.maximum(highs, means)]).T.tolist()
     members = adder.forecasts[: count - len(groups)]
     events = [_events([one]) for one in members] + [_events([members[at] for at in one.members]) for one in groups]
-    year_before = _years_before(adder.windows, adder.limits)
+    year_before = _years_before(adder.windows)
     totals = [
-        Total(window.id, mean, low, high, own.running, before, mean - sum(by.values()), by)
-        for window, own, (mean, low, high), by, before in zip(
-            adder.windows, adder.limits, figures, events, year_before, strict=True
-        )
+        Total(window.id, mean, low, high, before, mean - sum(by.values()), by)
+        for window, (mean, low, high), by, before in zip(adder.windows, figures, events, year_before, strict=True)
     ]
     by_change = sorted(
         totals[: len(members)], key=lambda t: (t.year_before is None, -abs(t.total - (t.year_before or 0)))
@@ -79,15 +74,14 @@ def _events(forecasts: Sequence[Forecast]) -> dict[str, float]:
     return events
 
 
-def _years_before(windows: Sequence[Window], limits: Sequence[Limits]) -> Iterator[float | None]:
+def _years_before(windows: Sequence[Window]) -> Iterator[float | None]:
     """Each one's total over the same period a year before, or None unless every row of it is known."""
     starts: dict[tuple[object, ...], int | None] = {}  # most series share their dates
-    for window, own in zip(windows, limits, strict=True):
+    for window in windows:
         dates = (window.calendar, window.times.values[-1], len(window))
         if dates not in starts:
             starts[dates] = _row_a_year_before(window)
-        values = np.diff(window.values, prepend=np.nan) if own.running else window.values
-        period = values[:0] if starts[dates] is None else values[starts[dates] :][: window.horizon]
+        period = window.values[:0] if starts[dates] is None else window.values[starts[dates] :][: window.horizon]
         total = float(period.sum())
         yield total if len(period) == window.horizon and not math.isnan(total) else None
 

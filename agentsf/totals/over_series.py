@@ -10,13 +10,22 @@ import numpy as np
 from agentsf.combine.counts import holds_counts
 from agentsf.core.arrays import Array, Integers, Mask
 from agentsf.core.method import Forecast
-from agentsf.core.quantiles import LEVELS, MEDIAN
+from agentsf.core.quantiles import LEVELS, MEDIAN, at_levels
 from agentsf.core.series import Window
+from agentsf.screening.doubts import seldom_sells
 from agentsf.screening.limits import Limits
 from agentsf.totals.groups import Group, summed_series
 from agentsf.totals.over_time import Adder, Miss
 from agentsf.totals.past_errors import PastErrors, past_errors
-from agentsf.totals.sums import Spreads, correlation_of, sum_quantiles, summed_deviation
+from agentsf.totals.sums import (
+    Spreads,
+    correlation_of,
+    outer_levels,
+    spread_of,
+    sum_quantiles,
+    summed_deviation,
+    within,
+)
 
 _USUAL_CORRELATION = 0.3  # where the past shows none
 _ENOUGH_ORIGINS = 12
@@ -33,17 +42,20 @@ class Members:
 
     def with_groups(self, groups: Sequence[Group], point: str) -> Adder:
         """The members and then the groups, ready to be added up over time."""
-        windows, forecasts, limits = list(self.windows), list(self.forecasts), list(self.limits)
+        windows, forecasts, limits, added = list(self.windows), list(self.forecasts), list(self.limits), []
         for group in groups:
             own = [self.windows[place] for place in group.members]
             series = summed_series(group.id, own)
             windows.append(series.window(len(series), own[0].horizon))
-            limits.append(self._limits(group))
-            forecasts.append(self._forecast(group, limits[-1], point))
+            quantiles, sums = self._sum(group.members)
+            limits.append(Limits(by_step=np.array([sums.lowest, sums.highest])))
+            forecasts.append(
+                Forecast(quantiles[MEDIAN] if point == "median" else sums.mean, quantiles, expected=sums.mean)
+            )
+            added.append(sums)
         spreads, past, counts = self._spreads, self._past, self._counts
         if groups:
-            added = Spreads.of(forecasts[len(self.windows) :], limits[len(self.windows) :])
-            spreads = Spreads(*map(np.concatenate, zip(vars(spreads).values(), vars(added).values(), strict=True)))
+            spreads = spreads.followed_by(added)
             past = PastErrors(
                 np.concatenate([past.errors, [past.errors[group.members].sum(axis=0) for group in groups]]),
                 np.append(past.worth, [past.worth[group.members].max() for group in groups]),
@@ -57,6 +69,7 @@ class Members:
             past=past,
             misses=self.misses,
             counts=counts,
+            seldom=np.append(self._seldom, list(map(seldom_sells, windows[len(self.windows) :]))).astype(bool),
         )
 
     @cached_property
@@ -70,6 +83,10 @@ class Members:
     @cached_property
     def _counts(self) -> Mask:
         return np.array([holds_counts(window) for window in self.windows])
+
+    @cached_property
+    def _seldom(self) -> Mask:
+        return np.array([seldom_sells(window) for window in self.windows])
 
     @cached_property
     def _misses_by_origin(self) -> list[dict[str, Array]]:
@@ -90,22 +107,21 @@ class Members:
         weight = np.where(np.isnan(own), 0, worth**3)
         return (weight * np.nan_to_num(own) + _USUAL_CORRELATION) / (weight + 1)
 
-    def _limits(self, group: Group) -> Limits:
-        own, spreads = [self.limits[place] for place in group.members], self._spreads
-        stated = np.array([side[group.members].sum(axis=0) for side in (spreads.lowest, spreads.highest)])
-        low, high = sum(one.low for one in own), sum(one.high for one in own)
-        return Limits(low, high, all(one.running for one in own), stated)
-
-    def _forecast(self, group: Group, limits: Limits, point: str) -> Forecast:
-        assert limits.stated is not None
-        places, (lowest, highest) = group.members, limits.stated
-        mean, deviations = self._spreads.mean[places].sum(axis=0), self._spreads.deviation[places].T
-        quantiles = sum_quantiles(
-            mean, summed_deviation(deviations, self._correlation(places)), lowest, highest, LEVELS
-        )
-        if self._counts[places].all():
-            quantiles = np.where(deviations.any(axis=1), np.rint(quantiles) + 0.0, quantiles)
-        if (alone := np.count_nonzero(deviations, axis=1) <= 1).any():
-            quantiles[:, alone] = np.sum([self.forecasts[place].quantiles for place in places], axis=0)[:, alone]
-        quantiles = limits.applied(quantiles)
-        return Forecast(quantiles[MEDIAN] if point == "median" else mean, quantiles, expected=mean)
+    def _sum(self, places: Integers) -> tuple[Array, Spreads]:
+        """A group's quantiles, and what adding it up over time needs."""
+        spreads, whole = self._spreads, bool(self._counts[places].all())
+        mean, lowest, highest = (side[places].sum(axis=0) for side in (spreads.mean, spreads.lowest, spreads.highest))
+        deviations = spreads.deviation[places].T
+        deviation = summed_deviation(deviations, self._correlation(places))
+        reaches = [spreads.reaches[place] for place in places.tolist() if place in spreads.reaches]
+        parts = sum((np.asarray(self.forecasts[place].quantiles) for place in places), np.zeros(1))
+        reach = np.sum(reaches, axis=0)
+        quantiles = sum_quantiles(mean, deviation, lowest, highest, LEVELS) + reach
+        if whole:
+            quantiles = np.rint(quantiles) + 0.0
+        if not self._seldom[places].any():
+            quantiles = within(quantiles, at_levels(parts, outer_levels(LEVELS)), whole)
+        quantiles = np.clip(np.where(np.count_nonzero(deviations, axis=1) <= 1, parts, quantiles), lowest, highest)
+        # Its own quantiles say more than the deviation that they came from, once limits have cut them.
+        deviation = np.where(np.any(reach, axis=0) if reaches else False, deviation, spread_of(quantiles))
+        return quantiles, Spreads(mean, deviation, lowest, highest, {0: reach} if reaches else {})

@@ -15,7 +15,15 @@ from agentsf.core.series import Window
 from agentsf.screening.limits import Limits
 from agentsf.totals.blocks import Block
 from agentsf.totals.past_errors import PastErrors
-from agentsf.totals.sums import Spreads, correlation_of, deviation_of, is_in_doubt, sum_quantiles, summed_deviation
+from agentsf.totals.sums import (
+    Spreads,
+    correlation_of,
+    deviation_of,
+    outer_levels,
+    sum_quantiles,
+    summed_deviation,
+    within,
+)
 
 _USUAL_CORRELATION = 0.3  # where the past shows none
 _FIRMNESS = 6.0  # the correlation of all series counts for as much as this many of one's own windows
@@ -35,7 +43,9 @@ class Miss:
     @classmethod
     def of(cls, past: PastWindow, forecast: Forecast) -> "Miss":
         assert forecast.expected is not None
-        return cls(past.window.id, last_seen(past.window), past.truth - forecast.expected, deviation_of(forecast))
+        errors = past.truth - forecast.expected
+        errors = errors if forecast.doubtful is None else np.where(forecast.doubtful, np.nan, errors)
+        return cls(past.window.id, last_seen(past.window), errors, deviation_of(forecast))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -49,36 +59,38 @@ class Adder:
     past: PastErrors
     misses: Sequence[Miss]
     counts: Mask  # (series,): whether it takes only whole values
+    seldom: Mask  # (series,): whether it seldom sells, so that its rows' bounds may all be 0 where its total's is not
+
+    def bounds(self, levels: Sequence[float]) -> Array:
+        """The (level, series, step) quantiles of single rows."""
+        if (key := tuple(levels)) not in self._bounds:
+            self._bounds.clear()
+            bounds = self._bounds[key] = np.empty((len(levels), *self.spreads.mean.shape))
+            for first in range(0, len(self.forecasts), 500):  # all at once would double the memory that they take
+                some = at_levels(np.array([one.quantiles for one in self.forecasts[first : first + 500]]), levels)
+                for place, own in enumerate(some, start=first):
+                    bounds[:, place] = self.limits[place].applied(own)
+        return self._bounds[key]
 
     def totals(self, places: Sequence[int], block: Block, levels: Sequence[float]) -> tuple[Array, Array]:
-        """The (series,) means and (level, series) quantiles. The total of a running total is its increase."""
-        spreads, cells = self.spreads, (places, block.steps)
+        """The (series,) means and (level, series) quantiles."""
+        spreads, cells, asked = self.spreads, (places, block.steps), np.array(levels)
         mean, lowest, highest = (side[cells].sum(axis=1) for side in (spreads.mean, spreads.lowest, spreads.highest))
         deviations = spreads.deviation[cells]
         deviation = self._stretch(len(block)) * summed_deviation(deviations, self._correlation(block.steps)[places])
-        quantiles = sum_quantiles(mean, deviation, lowest, highest, np.array(levels))
-        whole = np.clip(np.rint(quantiles) + 0.0, lowest, highest)
-        quantiles = np.where(self.counts[places] & (deviation > 0), whole, quantiles)
-        for row in np.flatnonzero(self._in_step[places] | (np.count_nonzero(deviations, axis=1) <= 1)).tolist():
-            mean[row], quantiles[:, row] = self._added_up(places[row], block, levels)
-        return mean, quantiles
+        quantiles = sum_quantiles(mean, deviation, lowest, highest, asked)
+        for row, place in enumerate(places) if spreads.reaches else ():
+            if place in spreads.reaches:
+                quantiles[:, row] += at_levels(spreads.reaches[place][:, block.steps], asked).sum(axis=1)
+        distinct, order = np.unique([*levels, *outer_levels(levels)], return_inverse=True)
+        own, outer = np.split(self.bounds(distinct.tolist())[:, places, block.steps].sum(axis=2)[order], [len(levels)])
+        quantiles = np.where(whole := self.counts[places], np.rint(quantiles) + 0.0, quantiles)
+        quantiles = np.where(self.seldom[places], quantiles, within(quantiles, outer, whole))
+        return mean, np.clip(np.where(np.count_nonzero(deviations, axis=1) <= 1, own, quantiles), lowest, highest)
 
     @cached_property
-    def _in_step(self) -> Mask:
-        """Whether its steps' quantiles already say how they move together."""
-        return np.logical_or(list(map(is_in_doubt, self.windows)), [limits.running for limits in self.limits])
-
-    def _added_up(self, place: int, block: Block, levels: Sequence[float]) -> tuple[float, Array]:
-        forecast, limits = self.forecasts[place], self.limits[place]
-        assert forecast.quantiles is not None
-        paths = np.vstack([self.spreads.mean[place], limits.applied(at_levels(forecast.quantiles, levels))])
-        if not limits.running:
-            totals = paths[:, block.steps].sum(axis=1)
-            return totals[0], totals[1:]
-        # A running total's spread grows as its increases' errors add up, so a later block's is about that of the first.
-        before = paths[0, block.start - 1] if block.start else limits.low
-        increase = paths[0, block.stop - 1] - before
-        return increase, np.maximum(increase + paths[1:, len(block) - 1] - paths[0, len(block) - 1], 0)
+    def _bounds(self) -> dict[tuple[float, ...], Array]:
+        return {}
 
     def _correlation(self, steps: slice) -> Array:
         """(series,): each leans on that of all, as far as its own past is short."""
@@ -108,7 +120,7 @@ class Adder:
             steps = slice(starts[number], starts[number] + rows)
             known = ~np.isnan(errors[:, steps])
             expected = summed_deviation(deviations[:, steps] * known, self._correlation(steps)[places])
-            usable = (expected > 0) & (known.mean(axis=1) > 0.5) & ~self._in_step[places]
+            usable = (expected > 0) & (known.mean(axis=1) > 0.5)
             np.divide(np.abs(np.nansum(errors[:, steps], axis=1)), expected, out=scores[:, number], where=usable)
         scored = ~np.isnan(scores).all(axis=1)
         if not scored.any():

@@ -15,7 +15,7 @@ from agentsf.core.quantiles import MEDIAN
 from agentsf.core.series import Window
 from agentsf.screening.limits import limits_of
 from agentsf.totals.groups import Group
-from agentsf.totals.sums import deviation_of, is_in_doubt
+from agentsf.totals.sums import deviation_of
 
 Untested = Literal["method", "edits", "size", "history", ""]
 
@@ -50,8 +50,7 @@ def reconciled(
     members, everything = membership(groups, len(windows)), [*forecasts, *of_groups]
     means, own_means = np.split(np.array([one.expected for one in everything]), [len(windows)])
     weights, own_weights = np.split(np.array([np.mean(deviation_of(one) ** 2) for one in everything]), [len(windows)])
-    # A series whose level is in doubt stays as screening left it, and a group's own forecast knows of no stock-out.
-    weights[[is_in_doubt(window) for window in windows]] = 0
+    # A series whose level is in doubt has no deviation, and so stays. A group's own forecast knows of no stock-out.
     heard = members @ [any(anomaly.kind == "stock-out" for anomaly in window.anomalies) for window in windows] == 0
     members, own_means, own_weights = members[heard], own_means[heard], own_weights[heard]
     covariance = (members * weights) @ members.T + np.diag(own_weights)

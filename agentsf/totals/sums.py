@@ -1,55 +1,80 @@
 """The distribution of a sum of forecasts, whether of steps or of series."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from agentsf.core.arrays import Array
+from agentsf.core.arrays import Array, Mask
 from agentsf.core.method import Forecast
 from agentsf.core.quantiles import MEAN_WEIGHTS, normal_scores
-from agentsf.core.series import Window
 from agentsf.screening.limits import Limits
 
 _FREEDOM = 6  # of Student's t: a measured spread is itself uncertain, which shows in the tails
 _MOST_SKEW = 4.0
-_SLIGHT_CHANCE = 0.1
 _LEAST_VARIANCE = 0.1  # errors that cancelled in the past leave at least this share of independent ones' variance
 _Z_80 = float(normal_scores([0.9])[0])
 
 
 @dataclass(frozen=True, eq=False)
 class Spreads:
-    """What adding up needs of some forecasts. Each array is (series, step)."""
+    """What adding up needs of some forecasts. Each array is (series, step).
+
+    Where a step's quantiles span two readings, one doubt decides many steps and series. So it has no deviation, and
+    `reaches` holds its quantiles less its mean, which add up as they are.
+    """
 
     mean: Array
     deviation: Array
     lowest: Array
     highest: Array
+    reaches: Mapping[int, Array]  # (LEVELS, step), for the series that have such a step
 
     @classmethod
     def of(cls, forecasts: Sequence[Forecast], limits: Sequence[Limits]) -> "Spreads":
-        mean = np.array([forecast.expected for forecast in forecasts])
-        lowest, highest = (
-            np.repeat([[getattr(own, side)] for own in limits], mean.shape[1], axis=1) for side in ("low", "high")
-        )
-        for place, own in enumerate(limits):
-            if own.stated is not None:
-                lowest[place], highest[place] = np.clip([lowest[place], highest[place]], *own.stated)
-        return cls(mean, np.array([deviation_of(forecast) for forecast in forecasts]), lowest, highest)
+        mean, deviation = np.array([one.expected for one in forecasts]), np.array(list(map(deviation_of, forecasts)))
+        lowest, highest = np.array([own.on_steps(mean.shape[1]) for own in limits]).swapaxes(0, 1)
+        reaches = {
+            place: np.where(one.doubtful, one.quantiles - mean[place], 0)
+            for place, one in enumerate(forecasts)
+            if one.doubtful is not None and one.doubtful.any()
+        }
+        return cls(mean, deviation, lowest, highest, reaches)
+
+    def followed_by(self, others: Sequence["Spreads"]) -> "Spreads":
+        """Each of the `others` is of one series."""
+        names = ("mean", "deviation", "lowest", "highest")
+        arrays = {name: np.vstack([getattr(one, name) for one in (self, *others)]) for name in names}
+        added = {place: one.reaches[0] for place, one in enumerate(others, start=len(self.mean)) if one.reaches}
+        return Spreads(**arrays, reaches={**self.reaches, **added})
 
 
 def deviation_of(forecast: Forecast) -> Array:
-    """The standard deviation at each step."""
+    """The standard deviation at each step, or 0 where the quantiles span two readings."""
     assert forecast.quantiles is not None
-    apart = forecast.quantiles - forecast.quantiles[0]
+    deviation = spread_of(forecast.quantiles)
+    return deviation if forecast.doubtful is None else np.where(forecast.doubtful, 0, deviation)
+
+
+def spread_of(quantiles: Array) -> Array:
+    apart = quantiles - quantiles[0]
     apart -= MEAN_WEIGHTS @ apart
     return np.sqrt(MEAN_WEIGHTS @ (apart * apart))
 
 
-def is_in_doubt(window: Window) -> bool:
-    """Whether one doubt decides every step, such as whether a stock-out goes on."""
-    return any(anomaly.lasting > _SLIGHT_CHANCE for anomaly in window.anomalies)
+def outer_levels(levels: Sequence[float] | Array) -> list[float]:
+    """For each level, the one below and then the one above, whose quantiles `within` needs."""
+    return [*np.minimum(levels, 0.25).tolist(), *np.maximum(levels, 0.75).tolist()]
+
+
+def within(quantiles: Array, parts: Array, whole: Mask | bool) -> Array:
+    """A sum's (level, ...) quantiles go no further out than its `parts`' added up, as they would if all erred together.
+
+    Those are at the `outer_levels`, since near the middle a sum of skewed parts does pass them.
+    """
+    low, high = np.split(parts, 2)
+    whole = whole & (np.ceil(low) <= np.floor(high))
+    return np.clip(quantiles, np.where(whole, np.ceil(low), low), np.where(whole, np.floor(high), high))
 
 
 def correlation_of(errors: Array) -> Array:

@@ -10,7 +10,6 @@ import numpy as np
 from agentsf.agents.tool_chooser import ToolChooser
 from agentsf.combine.blend import Opinions
 from agentsf.combine.combiner import Combiner
-from agentsf.combine.harm import HarmTest
 from agentsf.core.method import Forecast
 from agentsf.core.past import PastWindow
 from agentsf.core.series import Window
@@ -27,20 +26,11 @@ class Batch:
 
     def __init__(self, windows: Sequence[Window], events: EventStep) -> None:
         self.windows, self._events = windows, events
-        self.calendar_test: HarmTest | None = None  # known once the backtest is over
 
     @cached_property
     def adjusted(self) -> list[Adjusted]:
         """Each window without the effects of its events."""
-        return list(map(self.adjust, self.windows))
-
-    def adjust(self, window: Window) -> Adjusted:
-        if self.drops_calendar(window):
-            window = replace(window, events=[event for event in window.events if not event.edit.is_calendar])
-        return self._events.take_out(window)
-
-    def drops_calendar(self, window: Window) -> bool:
-        return bool(window.events and self.calendar_test and self.calendar_test.hurt(window))
+        return list(map(self._events.take_out, self.windows))
 
     def opinions(self, tools: ToolAnswers) -> list[Opinions]:
         said: list[dict[str, Forecast]] = [{} for _ in self.windows]
@@ -108,10 +98,7 @@ class HybridContext:
         return other
 
     def batch(self, state: HybridState) -> Batch:
-        if state["phase"] == "backtest":
-            return self.backtest
-        self.targets.calendar_test = self.targets.calendar_test or HarmTest(self.backtest.past, state["calendar_harm"])
-        return self.targets
+        return self.backtest if state["phase"] == "backtest" else self.targets
 
     def close(self) -> None:
         if self.reviewing:

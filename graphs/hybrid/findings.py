@@ -8,7 +8,6 @@ from agentsf.classical.naive import SeasonalNaive
 from agentsf.combine.findings import backtest_finding
 from agentsf.combine.shares import ALONE, MAIN
 from agentsf.core.findings import Columns, DroppedTools, Finding, ToolChoice, Weights
-from agentsf.events.findings import CalendarDropped
 from agentsf.graphs.hybrid.context import HybridContext
 from agentsf.graphs.hybrid.llm import is_trusted
 from agentsf.graphs.hybrid.state import HybridState
@@ -42,7 +41,6 @@ def batch_findings(context: HybridContext, state: HybridState) -> list[Finding]:
         *([ToolChoice(**choice, weighed=not weighed.isdisjoint(choice["tools"]))] if choice else []),
         DroppedTools({}, failures),
         _columns(context, state, weighed),
-        *([CalendarDropped()] if any(map(context.batch(state).drops_calendar, context.targets.windows)) else []),
     ]
 
 

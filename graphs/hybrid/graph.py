@@ -6,7 +6,6 @@ from functools import cache, partial
 from typing import Any
 
 from agentsf.combine.counts import as_counts, holds_counts
-from agentsf.combine.harm import calendar_harm
 from agentsf.core.method import Forecast
 from agentsf.core.series import Window
 from agentsf.events.apply import Adjusted
@@ -64,7 +63,6 @@ def blends_of(state: HybridState, context: HybridContext, windows: Sequence[Wind
         "phase": "forecast",
         "choice": state["choice"],
         "backtest": state["backtest"],
-        "calendar_harm": state["calendar_harm"],
         "llm_test": None,
     }
     if not windows:
@@ -95,16 +93,13 @@ def _blend(state: HybridState, context: HybridContext) -> HybridState:
         for baseline, _ in blended
     ]
     blends = list(map(_with_events, batch.adjusted, baselines))
-    update: HybridState = {
+    return {
         "windows": state["windows"],
         "backtest": backtest,
         "weights": [weights for _, weights in blended],
         "baselines": [forecast_data(baseline) for baseline in baselines],
         "blends": [forecast_data(blend if context.reviewing else replace(blend, edits=())) for blend in blends],
     }
-    if state["phase"] == "backtest":
-        update["calendar_harm"] = list(map(calendar_harm, context.backtest.past, blends))
-    return update
 
 
 def _intervals(state: HybridState, context: HybridContext) -> HybridState:

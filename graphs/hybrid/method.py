@@ -61,7 +61,7 @@ class Hybrid(GraphMethod):
         return [forecast_from(data) for data in self._state["forecasts"]]
 
     def adjust_fallback(self, window: Window, simple: Callable[[Window], Forecast]) -> Forecast:
-        adjusted = self._context.batch(self._state | {"phase": "forecast"}).adjust(window)
+        adjusted = self._context.events.take_out(window)
         return adjusted.put_back(simple(adjusted.window))
 
     def track_record(self, history: History) -> list[tuple[PastWindow, Forecast]]:
@@ -94,7 +94,7 @@ class Hybrid(GraphMethod):
         return HybridContext(
             past=past,
             windows=windows,
-            events=EventStep(history.series, floored=self._resources.settings.prediction.floor == "auto"),
+            events=EventStep(history.series, self._resources.settings.prediction),
             toolbox=Toolbox(names, self._build_tool, history, past, offered, self._base),
             chooser=self._chooser() if self._auto else None,
             reviewing=Reviewing(self._resources, history) if self._llm else None,

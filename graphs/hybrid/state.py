@@ -53,7 +53,6 @@ class HybridState(GraphState, total=False):
     choice: Choice | None
     backtest: ToolAnswers
     backtest_forecasts: list[ForecastData]
-    calendar_harm: list[float]  # to each past window's error
     searches: list[SearchState]
     anchors: list[ForecastData]  # the blends of the past windows that the LLM reviews
     tested: list[ForecastData]  # its reviews of those that it did not learn on

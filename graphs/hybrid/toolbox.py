@@ -10,7 +10,7 @@ from agentsf.classical.naive import Naive, plain_quantiles
 from agentsf.combine import shares
 from agentsf.combine.backtest import last_seen, scaled_error
 from agentsf.combine.blend import Opinions
-from agentsf.combine.views import Alone, Coarse, Lagged, Mirrored, Related
+from agentsf.combine.views import Alone, Coarse, Increments, Lagged, Mirrored, Related
 from agentsf.core.errors import InputError
 from agentsf.core.findings import Columns, ModelUsed, of_type
 from agentsf.core.method import CHRONOS_ROWS, Forecast, History, Method
@@ -23,6 +23,7 @@ OFFERED = {name: spec.summary for name, spec in METHODS.items() if spec.offered}
 _VIEWS: dict[str, Callable[[Method], Method]] = {
     shares.ALONE: Alone,
     shares.COARSE: Coarse,
+    shares.INCREMENTS: Increments,
     shares.LAGGED: Lagged,
     shares.MIRRORED: Mirrored,
     shares.RELATED: Related,

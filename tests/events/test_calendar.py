@@ -6,11 +6,18 @@ import pandas as pd
 import pytest
 
 import agentsf
-from agentsf.events.calendar.detection import detect_region
+from agentsf.events.calendar.detection import detect_regions
+from agentsf.events.calendar.holidays import FEASTS, holidays_of
+from benchmarks import look_alikes
 from tests.support.series import daily
+from tests.support.tables import read
 
 DAYS = pd.date_range("2020-01-01", "2022-12-20")
 QUICK = {"tools": "theta"}
+
+
+def detect_region(windows):
+    return detect_regions(windows, ["a"]).get("a")
 
 
 def off(days, country, part=None):
@@ -86,3 +93,56 @@ def test_holidays_after_the_origin_choose_no_calendar():
     ]
     assert detect_region([daily(altered).window(len(DAYS), 7)])
     assert not any("holidays like" in finding["message"] for run in runs for finding in run)
+
+
+def regions_of(**values):
+    windows = [daily(own, id).window(len(own), 7) for id, own in values.items()]
+    return detect_regions(windows, list(values))
+
+
+def test_each_series_has_its_own_calendar_or_none_and_those_that_agree_share_one():
+    us, de, faint = off(DAYS, "US"), off(DAYS, "DE"), np.random.default_rng(3).normal(1, 0.6, len(DAYS))
+    series = {"us": 9 * commuters(us), "de": commuters(de, seed=1), "de too": commuters(de, seed=2)}
+    assert regions_of(**series, plain=commuters(False, seed=4)) == {"us": "US", "de": "DE", "de too": "DE"}
+    assert regions_of(faint=commuters(us) * faint) == {}
+    assert regions_of(us=commuters(us), faint=commuters(us) * faint, young=commuters(us)[:30]) == dict.fromkeys(
+        ["us", "faint", "young"], "US"
+    )
+
+
+def test_the_smaller_countrys_holiday_is_foreseen():
+    case = look_alikes.another_country(np.random.default_rng(0))
+    made = agentsf.forecast(case.data, case.horizon, **QUICK).set_index(["unique_id", "ds"])["forecast"]
+    assert made["it"].tolist() == pytest.approx(case.truth, rel=0.2)
+    assert made["US", "2024-10-03"] == pytest.approx(made["US", "2024-10-02"], rel=0.1)
+
+
+def test_what_merely_recurs_is_seldom_taken_for_a_calendar():
+    rng = np.random.default_rng(11)
+    tables = (look_alikes.without_a_calendar(rng) for _ in range(150))
+    windows = (read(table).series[0].window(len(table), 1) for table in tables)
+    assert sum(bool(detect_regions([window], [window.id])) for window in windows) <= 3
+
+
+def test_rows_that_a_note_explains_show_no_calendar():
+    matches = off(DAYS, "IR")
+    values = commuters(False) * np.where(matches, 1.5, 1)
+    assert "holidays like" in forecast(DAYS, values, 1)[1]
+    assert "holidays like" not in forecast(DAYS, values, 1, notes=pd.DataFrame({"date": DAYS[matches], "note": "M"}))[1]
+
+
+def test_christmas_and_easter_alone_name_no_region():
+    resting = DAYS.isin(pd.to_datetime(list(holidays_of(FEASTS, 2020, 2022))))
+    made, said = forecast(DAYS, commuters(resting), 7)
+    assert made["2022-12-26"] == pytest.approx(40, rel=0.15)
+    assert "no region's other holidays" in said
+
+
+def test_a_holiday_that_is_milder_than_the_rest_does_not_raise_a_saturday():
+    days = pd.date_range("2023-01-01", "2024-10-06")
+    usual = np.where(off(days, "ES") | days.isin(pd.to_datetime(list(holidays.ES(years=2024)))), 40.0, 100)
+    values = np.minimum(usual, np.array([100] * 5 + [55, 40])[days.weekday])
+    values[days == "2023-10-12"] = 65
+    made, said = forecast(days, values * np.random.default_rng(0).normal(1, 0.02, len(days)), 7, holidays="ES")
+    assert 38 < made["2024-10-12"] < 55
+    assert "'National Day' on 2024-10-12: -" in said

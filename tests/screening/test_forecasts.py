@@ -26,8 +26,8 @@ def test_faults_leave_the_daily_total_as_it_was(method):
     data = frame(clean, changed(clean, -40, 1e4), changed(clean, -1, 10), changed(clean, -1, 0.12))
     result = agentsf.forecast(data, 14, method=method)
     assert totals(result) == pytest.approx(totals(result)[0], rel=0.05)
-    assert named(result) == [("s2", "typo"), ("s3", "unfinished"), ("s1", "outlier")]
-    assert f"{clean[-40] * 1e4:,.0f} on 2021-01-15" in result.attrs["attention"][2]["message"]
+    assert sorted(named(result)) == [("s1", "outlier"), ("s2", "typo"), ("s3", "unfinished")]
+    assert f"s1: {clean[-40] * 1e4:,.0f} on 2021-01-15" in "\n".join(result.attrs["messages"])
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -37,7 +37,7 @@ def test_an_unfinished_month_leaves_the_total_as_it_was(method):
         frame(clean, changed(clean, -1, 0.5), changed(clean, -1, 0.06), freq="MS"), 6, method=method
     )
     assert totals(result) == pytest.approx(totals(result)[0], rel=0.05)
-    assert named(result) == [("s1", "unfinished"), ("s2", "unfinished")]
+    assert sorted(named(result)) == [("s1", "unfinished"), ("s2", "unfinished")]
 
 
 def test_outliers_keep_turns_it_off():
@@ -67,11 +67,11 @@ def test_the_attention_list_comes_first_and_a_clean_file_has_none(tmp_path):
 
 
 @pytest.mark.parametrize("method", ["hybrid", "seasonal-naive"])
-def test_a_stock_out_is_said_first_and_covered_both_ways_and_a_stopped_item_is_zero(method):
+def test_a_stock_out_is_said_and_covered_both_ways_and_a_stopped_item_is_zero(method):
     clean = sales()
     data = frame(changed(clean, -1, 10), changed(clean, slice(-60, None), 0), changed(clean, slice(-10, None), 0))
     result = agentsf.forecast(data, 14, method=method)
-    assert named(result) == [("s2", "stock-out"), ("s1", "stopped"), ("s0", "typo")]
+    assert sorted(named(result)) == [("s0", "typo"), ("s1", "stopped"), ("s2", "stock-out")]
     stopped, out = (result[result["unique_id"] == id] for id in ("s1", "s2"))
     assert stopped["forecast"].sum() == 0
     assert (out["forecast-lo-80"] == 0).all()
@@ -111,7 +111,7 @@ def test_a_percentage_stops_at_100(method):
     below = frame(np.minimum(occupancy(), 99.9))
     assert highest(below) > 100
     assert highest(below.assign(y=below["y"].astype(str) + "%")) == 100
-    assert highest(below.rename(columns={"y": "Occupancy (%)"})) == 100
+    assert highest(below.rename(columns={"y": "Occupancy (%)"})) > 100
 
 
 def test_a_bad_ceiling_is_refused():
@@ -120,12 +120,12 @@ def test_a_bad_ceiling_is_refused():
 
 
 @pytest.mark.parametrize("method", ["hybrid", "seasonal-naive"])
-def test_a_running_total_never_falls_and_its_total_is_the_increase(method):
+def test_a_running_total_never_falls(method):
     values = np.random.default_rng(0).poisson(3, 300).cumsum()
     result = agentsf.forecast(frame(values), 28, method=method, level=[80, 99.5])
     numbers = result.iloc[:, 2:].to_numpy()
     assert (np.diff(numbers, axis=0, prepend=values[-1]) >= 0).all()
-    assert f"s0: an increase of {numbers[-1, 0] - values[-1]:.3g}" in "\n".join(result.attrs["messages"])
+    assert "kept from falling: s0" in "\n".join(result.attrs["messages"])
 
 
 @pytest.mark.parametrize("method", ["hybrid", "theta"])
@@ -142,7 +142,7 @@ def test_slow_movers_outer_intervals_hold_their_share(method, rate):
     assert result["forecast-hi-95"].mean() < np.quantile(values, 0.995) + 1
 
 
-def test_a_price_below_any_seen_has_no_more_effect_than_the_lowest():
+def test_a_price_below_any_seen_counts_and_one_that_never_varied_does_not():
     rng = np.random.default_rng(0)
     price = np.repeat(rng.choice([2.0, 2.2, 2.4], 20), 20)
     data = pd.concat([frame(rng.poisson(20 / price), price=price), frame(rng.poisson(5, 400), price=3.0)])
@@ -154,5 +154,6 @@ def test_a_price_below_any_seen_has_no_more_effect_than_the_lowest():
         return agentsf.forecast(data, 14, future=future)
 
     lowest, cut = at(1), at(0.7)
-    assert totals(cut) == pytest.approx(totals(lowest))
+    assert totals(cut)[0] == pytest.approx(totals(lowest)[0])
+    assert totals(cut)[1] > 1.1 * totals(lowest)[1]
     assert (named(lowest), named(cut)) == ([], [("varied", "out-of-range"), ("fixed", "never-varied")])

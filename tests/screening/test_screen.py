@@ -110,7 +110,8 @@ def test_zeros_that_are_usual_are_no_stock_out():
     winters = changed(sales(rows=740), np.arange(740) % 365 < 30, 0)
     slow = np.append(np.random.default_rng(0).poisson(0.2, 400), np.zeros(15))
     for values in (weekends, winters, slow):
-        assert not cut(values).anomalies
+        assert np.array_equal(cut(values).values, values)
+        assert {anomaly.kind for anomaly in cut(values).anomalies} <= {"pause"}
 
 
 @given(origin=st.integers(10, 419), seed=st.integers(0, 100))
@@ -137,11 +138,11 @@ def test_any_values_stay_finite_and_can_be_restored(values):
     assert np.isfinite(window.filled).all()
 
 
-def test_a_known_column_is_held_within_its_past_range():
+def test_a_known_column_beyond_its_past_range_is_named_and_stands():
     price = np.append(np.resize([2.0, 2.5, 3.0], 420), np.full(7, 1.4))
     series = series_of(sales(), known={"price": price, "row": np.arange(427.0)})
     window = series.window(420, 7)
-    assert window.known["price"][420:].tolist() == [2.0] * 7
+    assert window.known["price"][420:].tolist() == [1.4] * 7
     assert window.known["row"][-1] == 426
     assert kinds(window) == [("out-of-range", 420)]
     assert kinds(replace(series, known={"price": np.minimum(price, 2)}).window(420, 7)) == [("never-varied", 420)]

@@ -73,15 +73,15 @@ def checked(label: str, value: Any, spec: Field[Any]) -> Any:
     if get_origin(kind) is not tuple:
         return _checked_item(label, value, kind, spec.metadata)
     if spec.metadata["prose"]:
-        return _as_texts(label, value)
+        given = value if isinstance(value, list | tuple) else [value]
+        return _as_texts(label, given) if get_args(kind)[0] is str else tuple(given)
     if isinstance(value, str):
         value = [part.strip() for part in value.split(",") if part.strip()]
     items = value if isinstance(value, list | tuple | range) else [value]
     return tuple(_checked_item(label, item, get_args(kind)[0], spec.metadata) for item in items)
 
 
-def _as_texts(label: str, value: Any) -> tuple[str, ...]:
-    items = value if isinstance(value, list | tuple) else [value]
+def _as_texts(label: str, items: Sequence[Any]) -> tuple[str, ...]:
     if not all(isinstance(item, str) for item in items):
         raise InputError(f"{label} takes text, or a list of texts.")
     return tuple(dict.fromkeys(item.strip() for item in items if item.strip()))

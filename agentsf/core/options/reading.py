@@ -1,5 +1,6 @@
 """How to read a user's file."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol, Union, runtime_checkable
 
@@ -16,7 +17,9 @@ class ArrowTable(Protocol):
     def __arrow_c_stream__(self) -> object: ...
 
 
-_Table = Converted[Union[str, Path, "pd.DataFrame", ArrowTable, None], str | Any]
+_Source = Union[str, Path, "pd.DataFrame", ArrowTable]
+_Table = Converted[_Source | None, str | Any]
+_Tables = Converted[_Source | Sequence[_Source] | None, tuple[Any, ...]]
 
 
 @group
@@ -48,7 +51,9 @@ class ReadOptions(TableOptions):
 
     known: Many[str] = option((), "Columns whose values are known in advance.", metavar="A,B")
     future: _Table = option(None, "A table of known columns for the rows to forecast.", metavar="FILE")
-    notes: _Table = option(None, "A table of dated notes: promotions, closures.", metavar="FILE")
+    notes: _Tables = option(
+        (), "A table of dated notes: promotions, closures. It may be repeated.", metavar="FILE", prose=True
+    )
     notes_planned: bool = option(False, "Every note was known ahead, so backtests may use it.")
     note: Many[str] = option(
         (), "A note in your own words, for the LLM to read. It may be repeated.", metavar="TEXT", prose=True

@@ -1,99 +1,138 @@
-"""Tells the holiday calendar from the numbers: the region on whose holidays the series are least themselves."""
+"""Tells each series' holiday calendar from its numbers: the region on whose holidays it is least itself."""
 
-import warnings
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from importlib.metadata import version
 
 import numpy as np
 import orjson
 import pandas as pd
 
-from agentsf.core.arrays import Array, Integers
-from agentsf.core.calendar import DAY, to_ticks
-from agentsf.core.series import Series, Window
+from agentsf.core.arrays import Array, Integers, Mask
+from agentsf.core.calendar import DAY
+from agentsf.core.series import Window
 from agentsf.core.storage import atomic, digest, home
+from agentsf.events.calendar.holidays import FEASTS, holidays_of
+from agentsf.events.calendar.odd_days import odd_days, standardised
 
-_MOST_SERIES, _MOST_DAYS, _FEWEST_DAYS = 20, 4 * 365, 56
-_LIKE_WEEKS = 3  # on each side of a day
-_MOST_GAP = 5.0  # in deviations, so that no single day makes the case
 _FEWEST_HOLIDAYS = 3
-_CLEAR = 4.5  # in standard errors. The best of all regions reaches about 4 by chance.
+_CLEAR = 4.0  # in standard errors, for the best of the hundreds of regions that are tried
+_CLEAR_IF_NAMED = 2.5  # the same, for a region that other series of the file have shown
+_NAMED_LEAD = 2.0  # by which another region must fit a series better than that one does
 _PART_LEAD = 0.5  # by which a part of a country must beat the whole
 # Many regions share most of their days. Of those that fit about equally, a populous one is the likelier.
 _LIKELY = ("US", "GB", "DE", "FR", "ES", "IT", "CA", "AU", "BR", "MX", "IN", "CN", "JP", "KR", "NL", "PL", "RU", "TR")
-_LIKELY_LEAD, _COUNTRIES_OPENED = 0.4, 3
+_LIKELY_LEAD, _COUNTRIES_OPENED = 1.0, 3
 
 
-def detect_region(series: Sequence[Window]) -> str | None:
-    """None if no region's holidays stand out by more than chance."""
-    gaps = _daily_gaps(series)
-    if len(gaps) < _FEWEST_DAYS:
-        return None
-    years = [int(str(np.datetime64(int(day), "D"))[:4]) for day in gaps.index[[0, -1]]]
-    scores = {country: _score(gaps, days) for country, days in _calendars("", *years).items()}
-    if max(scores.values()) < _CLEAR - 1:
-        return None
+def detect_regions(series: Sequence[Window], ids: Collection[str]) -> dict[str, str]:
+    """By id, for the series whose holidays stand out by more than chance, alone or beside those that agree.
 
-    def standing(region: str) -> float:
-        return scores[region] + _LIKELY_LEAD * (region.partition("-")[0] in _LIKELY) - _PART_LEAD * ("-" in region)
-
-    leaders = sorted(scores, key=standing, reverse=True)
-    for country in dict.fromkeys([*leaders[:1], *[name for name in leaders if name in _LIKELY][:_COUNTRIES_OPENED]]):
-        scores |= {part: _score(gaps, days) for part, days in _calendars(country, *years).items()}
-    best = max(scores, key=standing)
-    return best if scores[best] >= _CLEAR else None
-
-
-def largest_daily(series: Sequence[Window]) -> list[Window]:
-    """Of those with a row for each day, or more."""
-    dated = [one for one in series if isinstance(one.times, pd.DatetimeIndex) and one.grid.spacing <= DAY]
-    return sorted(dated, key=lambda one: (-abs(one.filled[-500:].mean()), one.id))[:_MOST_SERIES]
+    Any of `ids` that is too young or too coarse to tell goes with most of the others.
+    """
+    dated = sorted(daily_or_finer(series), key=lambda one: one.id)
+    if not dated:
+        return {}
+    days, scores = odd_days(dated)
+    telling = np.asarray(np.isfinite(scores).any(axis=(1, 2)))
+    if not telling.any():
+        return {}
+    told = [one.id for one, tells in zip(dated, telling, strict=True) if tells]
+    found = {told[place]: region for place, region in _Search(days).regions(scores[telling]).items()}
+    for region, count in Counter(found.values()).most_common(1):
+        if count > len(told) / 2:
+            found |= dict.fromkeys(set(ids) - set(told), region)
+    return found
 
 
-def _daily_gaps(series: Sequence[Window]) -> pd.DataFrame:
-    """For each weekday, by its number from 1970: how far the largest series were off in level, and toward a Sunday."""
-    found = [gaps for one in largest_daily(series) if (gaps := _gaps(one)) is not None]
-    if not found:
-        return pd.DataFrame()
-    together = pd.concat(found).groupby(level=0).sum().iloc[-_MOST_DAYS * 5 // 7 :]
-    return together.apply(_standardised).dropna(axis=1).pipe(lambda table: (table - table.mean()) / table.std())
+def daily_or_finer(series: Sequence[Window]) -> list[Window]:
+    return [one for one in series if isinstance(one.times, pd.DatetimeIndex) and one.grid.spacing <= DAY]
 
 
-def _gaps(series: Series) -> pd.DataFrame | None:
-    days = to_ticks(series.times) // DAY
-    recent = days > days[-1] - _MOST_DAYS
-    days, values = days[recent], series.values[recent]
-    monday = days[0] - (days[0] + 3) % 7
-    hours = to_ticks(series.times)[recent] % DAY * 24 // DAY
-    table = np.full((((days[-1] - monday) // 7 + 1) * 7, 24), np.nan)
-    table[days - monday, hours] = values
-    weeks = table[:, np.unique(hours)].reshape(len(table) // 7, 7, -1)
-    if len(weeks) < _FEWEST_DAYS // 7:
-        return None
-    padded = np.pad(weeks, ((_LIKE_WEEKS, _LIKE_WEEKS), (0, 0), (0, 0)), constant_values=np.nan)
-    like = [padded[at : at + len(weeks)] for at in range(2 * _LIKE_WEEKS + 1) if at != _LIKE_WEEKS]
-    with warnings.catch_warnings(action="ignore"):  # of days with no like day
-        usual = np.nanmedian(like, axis=0)
-        size = np.nanmean(np.abs(usual), axis=2) + 0.1 * np.nanmean(np.abs(usual))
-        level = np.nanmean(weeks - usual, axis=2) / size
-        # Weather moves a whole day's level, so the shape is taken without it.
-        shapes = [hourly / np.nanmean(np.abs(hourly), axis=2, keepdims=True) for hourly in (weeks, usual)]
-        shape = np.nanmean((shapes[0] - shapes[1]) * (shapes[1][:, 6:] - shapes[1]), axis=2)
-    numbers = monday + np.arange(len(table)).reshape(-1, 7)
-    gaps = pd.DataFrame({"level": level[:, :5].ravel(), "shape": shape[:, :5].ravel()}, index=numbers[:, :5].ravel())
-    return gaps.replace([np.inf, -np.inf], np.nan).dropna(subset="level").apply(_standardised)
+@dataclass(frozen=True, eq=False)
+class _Search:
+    """Matches `odd_days`' scores on these `days` with the holidays of every region."""
+
+    days: Integers
+
+    def regions(self, scores: Array) -> dict[int, str]:
+        """By the series' place. Those that show a calendar alone are grouped, and the rest are then tried together."""
+        countries = self._holidays("")
+        fits = _fits(scores, np.array(list(countries.values())))
+        best = np.abs(fits).max(axis=1)
+        agrees = (np.abs(fits) >= best[:, None] - _NAMED_LEAD) & (best >= _CLEAR + 1)[:, None]
+        found: dict[int, str] = {}
+        while agrees.any():
+            country = (np.abs(fits) * agrees).sum(axis=0).argmax()
+            members = np.flatnonzero(agrees[:, country])
+            agrees[members] = False
+            if region := self._region(_pooled(scores[members], fits[members, country]), set(found.values())):
+                found |= dict.fromkeys(members.tolist(), region)
+        rest = np.setdiff1d(np.arange(len(scores)), list(found))
+        if len(rest) and (region := self._region(_pooled(scores[rest]), set(found.values()))):
+            found |= dict.fromkeys(rest.tolist(), region)
+        return found
+
+    def _region(self, pooled: Array, named: Collection[str]) -> str | None:
+        """The `named` regions are those that other series have shown."""
+
+        def scored(holidays: Mapping[str, Mask]) -> dict[str, float]:
+            fits = _fits(pooled[None], np.array(list(holidays.values())))[0] if holidays else []
+            return dict(zip(holidays, map(abs, fits), strict=True))
+
+        def standing(region: str) -> float:
+            likely = _LIKELY_LEAD * (region.partition("-")[0] in (*_LIKELY, FEASTS)) - _PART_LEAD * ("-" in region)
+            return scores[region] + (_LIKELY_LEAD + _NAMED_LEAD if region in named else likely)
+
+        scores = scored(self._holidays("") | {region: self._days_off(region) for region in sorted(named)})
+        if max(scores.values()) >= _CLEAR:
+            leaders = sorted(self._holidays(""), key=standing, reverse=True)
+            for country in [*leaders[:1], *[name for name in leaders if name in _LIKELY][:_COUNTRIES_OPENED]]:
+                scores |= scored(self._holidays(country))
+        best = max(scores, key=standing)
+        needed = _CLEAR_IF_NAMED if best in named else _CLEAR
+        return best if self._evidence(pooled, self._days_off(best)) >= needed else None
+
+    def _evidence(self, pooled: Array, off: Mask) -> float:
+        """Without the week of the year that speaks for it most, since one yearly event is no calendar."""
+        dates = self.days.astype("M8[D]")
+        day_of_year = (dates - dates.astype("M8[Y]")).astype(int)
+        weeks = (day_of_year[off] - np.arange(366)[:, None]) % 366 < 7
+        fits = _fits(pooled[None, :, off], np.vstack([np.ones(off.sum(), bool), ~weeks]), fewest=1)[0]
+        return float((np.sign(fits[0]) * fits).min())
+
+    def _days_off(self, region: str) -> Mask:
+        return self._holidays(region.partition("-")[0] if "-" in region else "")[region]
+
+    def _holidays(self, country: str) -> dict[str, Mask]:
+        if country not in self._opened:
+            first, last = self.days[[0, -1]].astype("M8[D]").astype("M8[Y]").astype(int) + 1970
+            calendars = _calendars(country, int(first), int(last)) if country != FEASTS else {}
+            if not country:
+                calendars[FEASTS] = np.array(list(holidays_of(FEASTS, first, last)), "M8[D]").view(np.int64)
+            self._opened[country] = {region: np.isin(self.days, days) for region, days in calendars.items()}
+        return self._opened[country]
+
+    @cached_property
+    def _opened(self) -> dict[str, dict[str, Mask]]:
+        return {}
 
 
-def _standardised(gaps: pd.Series) -> pd.Series:
-    if gaps.isna().all():
-        return gaps
-    centred = gaps - gaps.median()
-    return (centred / (1.48 * centred.abs().median() or centred.std() or np.nan)).clip(-_MOST_GAP, _MOST_GAP)
+def _fits(scores: Array, holidays: Mask, fewest: int = _FEWEST_HOLIDAYS) -> Array:
+    """(series, region): the mean score on its holidays in standard errors, by the sign that shows it best."""
+    off = holidays.T.astype(scores.dtype)
+    counts = np.isfinite(scores).astype(scores.dtype) @ off
+    fits = np.nan_to_num(scores) @ off / np.sqrt(np.maximum(counts, 1)) * (counts >= fewest)
+    return np.take_along_axis(fits, np.abs(fits).argmax(axis=1, keepdims=True), axis=1)[:, 0]
 
 
-def _score(gaps: pd.DataFrame, days: Integers) -> float:
-    on: Array = gaps.to_numpy()[np.isin(gaps.index, days)]
-    return float(np.abs(on.sum(axis=0)).max(initial=0) / np.sqrt(len(on))) if len(on) >= _FEWEST_HOLIDAYS else 0.0
+def _pooled(scores: Array, fits: Array | None = None) -> Array:
+    """(sign, day), for some series together. Given their `fits`, one that rises on holidays adds to one that falls."""
+    signed = scores if fits is None else scores * np.sign(fits)[:, None, None]
+    counts = np.isfinite(scores).sum(axis=0)
+    return standardised(np.nansum(signed, axis=0) / np.sqrt(np.where(counts, counts, np.nan)))
 
 
 def _calendars(country: str, first_year: int, last_year: int) -> dict[str, Integers]:
@@ -101,8 +140,6 @@ def _calendars(country: str, first_year: int, last_year: int) -> dict[str, Integ
     path = home("calendars") / f"{digest(version('holidays'), country, first_year, last_year)}.json"
     if not path.exists():
         import holidays
-
-        from agentsf.events.calendar.holidays import holidays_of
 
         supported = holidays.list_supported_countries(include_aliases=False)
         regions = [f"{country}-{part}" for part in supported[country]] if country else supported

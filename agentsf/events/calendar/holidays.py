@@ -3,14 +3,18 @@
 import re
 import warnings
 from collections import Counter
-from datetime import date
+from datetime import date, timedelta
 from functools import lru_cache
+
+from dateutil.easter import easter
 
 from agentsf.core.calendar import DAY
 from agentsf.core.edits import Edit, Source
 from agentsf.core.errors import InputError, unknown_name
 from agentsf.core.wording import counted, listing
 
+# In a region's place, for data that shows only the days that dozens of regions share, and so names none of them.
+FEASTS = "Christmas, New Year and Easter"
 # What marks a holiday's day off as moved or estimated. Without it, the day is one kind with its precedents.
 _MOVED = re.compile(
     r"(?i)\s*\((observed|estimated|in lieu|substitute|additional holiday)[^)]*\)|^alternative holiday for "
@@ -34,13 +38,25 @@ def region_named(place: str) -> str:
 @lru_cache(maxsize=8)
 def holidays_of(region: str, first_year: int, last_year: int) -> dict[date, list[str]]:
     """Each day's names, in order of date."""
+    years = range(first_year, min(last_year, 2100) + 1)
+    if region == FEASTS:
+        return {day: [name] for year in years for day, name in _feasts(year).items()}
     import holidays
 
     country, _, part = region.partition("-")
-    years = range(first_year, min(last_year, 2100) + 1)
     with warnings.catch_warnings(action="ignore"):  # of years for which a lunar calendar is only estimated
         found = holidays.country_holidays(country, subdiv=part or None, years=years, language="en_US")
     return {day: [_MOVED.sub("", name) for name in found.get_list(day)] for day in sorted(found)}
+
+
+def _feasts(year: int) -> dict[date, str]:
+    return {
+        date(year, 1, 1): "New Year's Day",
+        easter(year) - timedelta(days=2): "Good Friday",
+        easter(year) + timedelta(days=1): "Easter Monday",
+        date(year, 12, 25): "Christmas Day",
+        date(year, 12, 26): "Second Day of Christmas",
+    }
 
 
 def regional_hint(region: str, year: int) -> list[str]:
@@ -58,8 +74,8 @@ def regional_hint(region: str, year: int) -> list[str]:
 
 
 def holiday_edits(region: str, first_year: int, last_year: int) -> list[Edit]:
-    found = holidays_of(region, first_year, last_year)
-    return [day_edit(name, day, "holiday", region) for day, names in found.items() for name in names]
+    found, place = holidays_of(region, first_year, last_year), "" if region == FEASTS else region
+    return [day_edit(name, day, "holiday", place) for day, names in found.items() for name in names]
 
 
 def day_edit(text: str, day: date, source: Source, place: str = "") -> Edit:

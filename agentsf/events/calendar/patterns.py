@@ -11,12 +11,12 @@ from agentsf.core.arrays import Array, Integers, Mask
 from agentsf.core.calendar import DAY, MONDAY, WEEK, cycle_of, to_ticks
 from agentsf.core.edits import ALWAYS, Edit
 from agentsf.core.series import Window
-from agentsf.events.calendar.detection import largest_daily
+from agentsf.events.calendar.detection import daily_or_finer
 from agentsf.events.counterfactual import Baseline
 from agentsf.events.recurrence import stretches
 from agentsf.events.step import EventStep
 
-_MOST_RULES, _MOST_DAYS = 8, 6 * 365
+_MOST_RULES, _MOST_SERIES, _MOST_DAYS = 8, 20, 6 * 365
 _MOST_GAP = 5.0  # in deviations
 _CLEAR = 4.5  # in standard errors, since about 550 patterns are tried
 _WEEKDAYS = dict(
@@ -33,7 +33,8 @@ def rule(name: str, on: str, start: int, known: int = ALWAYS) -> Edit:
 def propose_rules(windows: Sequence[Window]) -> list[Edit]:
     """The clearest first. What the windows' own events explain is taken out beforehand."""
     events = EventStep(windows)
-    series = [events.take_out(window).window for window in largest_daily(windows)]
+    largest = sorted(daily_or_finer(windows), key=lambda one: (-abs(one.filled[-500:].mean()), one.id))[:_MOST_SERIES]
+    series = [events.take_out(window).window for window in largest]
     if not series:
         return []
     last = max(int(to_ticks(one.times[-1:])[0]) for one in series) // DAY

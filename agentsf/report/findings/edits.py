@@ -48,7 +48,7 @@ def _line(edit: EditEffect, series: int) -> str:
 
 
 def _when(edit: EditEffect) -> str:
-    if edit.source in _USERS and (edit.on or edit.end == "onward" or edit.past_rows):
+    if edit.source in _USERS and (edit.on or edit.end == "onward" or edit.past_rows or edit.length % 1):
         end = " onward" if edit.end == "onward" else "" if edit.end == edit.date else f" to {edit.end}"
         return f"{f'on {edit.on} ' * bool(edit.on)}{'from' if end else 'on'} {edit.date}{end}"
     dates = edit.dates or [edit.date]
@@ -62,6 +62,9 @@ def _why(edit: EditEffect) -> str:
             return "as the LLM read it" if edit.source == "free text" else "as stated"
         case "precedent":
             return f"learned from {past}" + f", shared across {edit.shared_by} series" * bool(edit.shared_by)
+        case "borrowed":
+            others = counted(edit.precedents, "date")
+            return f"borrowed from {others} of other holidays, as the data has none of its own, so its range is wider"
         case "review":
             return f"by the LLM's review ({edit.cause})"
         case "unclear":
@@ -74,7 +77,7 @@ def _sizes(edit: EditEffect) -> str:
     """From the smallest to the largest, for each form of effect."""
     effects = sorted(set(filter(None, edit.by_series.values())), key=lambda effect: (effect.form, effect.size))
     if edit.basis == "stated":
-        return _plainly(effects[0])
+        return _plainly(effects[0], edit.length)
     if edit.source == "calendar" and edit.end == "onward":
         return f"up to {max(abs(effect.size) for effect in effects):.1%} more or less"
     spans = []
@@ -84,12 +87,14 @@ def _sizes(edit: EditEffect) -> str:
     return " or ".join(spans)
 
 
-def _plainly(effect: Effect) -> str:
+def _plainly(effect: Effect, length: float) -> str:
     if effect.final is not None:
         return f"moving steadily from {effect}"
-    size = f"{effect.size:,.10g}"
+    days = " over its days" * (length < 1)
+    size, part = f"{effect.size:,.10g}{days}", ", and its share of a row that it partly covers" * bool(length % 1)
     return {
-        "amount": f"{effect} on each row",
+        "share": f"{effect}{days}",
+        "amount": f"{effect}{days or ' on each row' + part}",
         "value": f"exactly {size}",
         "floor": f"at least {size}",
         "ceiling": f"at most {size}",

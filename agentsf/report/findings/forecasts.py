@@ -13,6 +13,7 @@ from agentsf.core.findings import (
     NoBacktest,
     Remark,
     Repairs,
+    SlightOutliers,
     ToolChoice,
     Weights,
 )
@@ -92,6 +93,11 @@ def _fallback(fallback: Fallback) -> Iterator[str]:
 
 
 @words.register
+def _slight_outliers(found: SlightOutliers) -> Iterator[str]:
+    yield f"Set aside as outliers, which hardly changed the forecast: {listing(found.values)}."
+
+
+@words.register
 def _median_rows(_: MedianRows) -> Iterator[str]:
     yield "The rows are medians, which do not add up to a total. Totals and edits' effects are those of the means."
 
@@ -100,7 +106,7 @@ def _median_rows(_: MedianRows) -> Iterator[str]:
 def _limit(found: LimitApplied) -> Iterator[str]:
     what, option = {
         "never negative": ("Never negative, so kept at 0 or above", "--floor"),
-        "running total": ("It has never fallen, so taken as a running total", "--floor"),
+        "running total": ("It has never fallen, so kept from falling", "--floor"),
         "percentage": ("A percentage, so kept at 100 or below", "--ceiling"),
     }[found.limit]
     yield f"{what}: {listing(found.series)}. {option} none lifts that."

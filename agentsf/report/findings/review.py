@@ -3,22 +3,20 @@
 from collections.abc import Iterator
 
 from agentsf.agents.review.findings import ReviewRecord
-from agentsf.core.wording import counted, spent
-from agentsf.events.findings import CalendarDropped, CalendarGuessed
+from agentsf.core.wording import counted, listing, spent
+from agentsf.events.calendar.holidays import FEASTS
+from agentsf.events.findings import CalendarGuessed
 from agentsf.report.findings.words import words
 
 
 @words.register
 def _calendar_guessed(calendar: CalendarGuessed) -> Iterator[str]:
+    whose = f" of {listing(calendar.series)}" * bool(calendar.series)
+    shown = f"{FEASTS}, but no region's other holidays" if calendar.region == FEASTS else ""
     yield (
-        f"The numbers show holidays like those of {calendar.region}, so that calendar was tried. "
+        f"The numbers{whose} show {shown or f'holidays like those of {calendar.region}'}, so that calendar was used. "
         "--holidays names another, and --holidays none turns it off."
     )
-
-
-@words.register
-def _calendar_dropped(_: CalendarDropped) -> Iterator[str]:
-    yield "The calendar raised the error on past windows, so it was left out."
 
 
 @words.register

@@ -30,8 +30,6 @@ def _block_sums(found: BlockSums) -> Iterator[str]:
     if found.partial_rows:
         rows = counted(found.partial_rows, "row")
         yield f"The horizon covers only part of a {block} in {rows}, as the column 'partial' shows."
-    if found.increases:
-        yield f"For a running total, a row is its increase: {listing(found.increases)}."
 
 
 @words.register
@@ -61,7 +59,7 @@ def _levels(_: LevelScores) -> Iterator[str]:
 
 
 def total_text(total: Total) -> str:
-    text = f"{'an increase of ' * total.is_increase}{amount(total.total)} ({amount(total.low)} to {amount(total.high)})"
+    text = f"{amount(total.total)} ({amount(total.low)} to {amount(total.high)})"
     if total.year_before is not None:
         text += f", against {amount(total.year_before)} a year before"
         text += f" ({total.total / total.year_before - 1:+z.0%})" if total.year_before > 0 else ""

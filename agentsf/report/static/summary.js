@@ -36,11 +36,20 @@ export function findingSection(facts, { verdicts = [] }) {
   return cards.length > 0 && section("What was learned", h("div", { class: "stack" }, cards));
 }
 
-export function attentionSection({ attention = [] }) {
-  const lines = attention.slice(0, MOST_REPAIRS).map(({ message }) => h("li", {}, message));
-  const rest = attention.length - lines.length;
-  const more = rest > 0 && notice(`run.json lists ${count(rest, "more line")}.`);
-  return lines.length > 0 && section("Needs a look", h("ul", { class: "card repairs" }, lines), more);
+/** A line for each kind. Where those join several series, each one's own line is folded away below. */
+export function attentionSection({ attention = [], attention_lines: joined }) {
+  const each = attention.map(({ message }) => message);
+  const lines = joined ?? each;
+  const list = (texts) => [
+    h(
+      "ul",
+      { class: "card repairs" },
+      texts.slice(0, MOST_REPAIRS).map((text) => h("li", {}, text)),
+    ),
+    texts.length > MOST_REPAIRS && notice(`run.json lists ${count(texts.length - MOST_REPAIRS, "more line")}.`),
+  ];
+  const all = each.length > lines.length && h("details", {}, h("summary", {}, `All ${whole(each.length)}`), list(each));
+  return lines.length > 0 && section("Needs a look", list(lines), all);
 }
 
 export function repairSection({ datasets = [] }) {

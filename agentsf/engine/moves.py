@@ -1,0 +1,82 @@
+"""How far screening moved each forecast, which ranks the attention list."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from agentsf.combine.calibration import Calibration
+from agentsf.core.method import Forecast, History, Method
+from agentsf.core.quantiles import at_levels, interval_levels
+from agentsf.core.series import Window
+from agentsf.engine.entries import Entry, method_without_llm
+from agentsf.engine.predicting import fit, predict
+from agentsf.graphs.methods import spec_of
+from agentsf.graphs.resources import Resources
+from agentsf.runs.trace import span
+from agentsf.screening.attention import USUAL_WEIGHTS, Weights
+
+_SLIGHT = 0.02  # of a forecast's size: any change to one old row moves a pretrained model's answer about this far
+
+
+@dataclass(frozen=True)
+class Move:
+    """From the forecast with one kind of anomaly left as it was recorded, to the forecast as it is."""
+
+    size: float  # summed over the steps, in the data's units
+    is_slight: bool  # for the bounds too
+
+
+Moves = Mapping[tuple[str, str], Move]  # by series and kind
+
+
+def moves_of(
+    method: Method,
+    history: History,
+    made: Mapping[Window, Forecast],
+    calibration: Calibration | None,
+    entry: Entry,
+    shared: Resources,
+) -> Moves | None:
+    """`method` is fitted, and `made` its forecasts. None if finding out would take calls to an LLM."""
+    cases = [
+        (window, kind) for window in made for kind in USUAL_WEIGHTS if any(one.kind == kind for one in window.anomalies)
+    ]
+    if not cases:
+        return {}
+    if spec_of(entry.method).llm == "always":
+        return None
+    with span("forecast as recorded", "node", {"series": len(cases)}):
+        if entry.llm:
+            fit(method := method_without_llm(entry, shared), history)
+
+        def forecasts(windows: Sequence[Window]) -> list[Forecast]:
+            return predict(method, windows, entry.settings.prediction, calibration)
+
+        before = forecasts([_as_recorded(window, kind) for window, kind in cases])
+        after = forecasts([window for window, _ in cases]) if entry.llm else [made[window] for window, _ in cases]
+    return {(window.id, kind): _move(*pair) for (window, kind), *pair in zip(cases, before, after, strict=True)}
+
+
+def weights_of(moves: Moves, forecasts: Sequence[Forecast]) -> Weights:
+    """Each move as a share of the file's forecast. An old outlier that made no difference needs no look."""
+    whole = sum(float(np.abs(forecast.mean).sum()) for forecast in forecasts) + sum(m.size for m in moves.values())
+    return {
+        (series, kind): move.size / (whole or 1)
+        for (series, kind), move in moves.items()
+        if not (kind == "outlier" and move.is_slight)
+    }
+
+
+def _as_recorded(window: Window, kind: str) -> Window:
+    undone = replace(window, anomalies=[anomaly for anomaly in window.anomalies if anomaly.kind == kind])
+    kept = [anomaly for anomaly in window.anomalies if anomaly.kind != kind]
+    return replace(window, values=undone.recorded, anomalies=kept)
+
+
+def _move(before: Forecast, after: Forecast) -> Move:
+    old, new = (
+        np.vstack([one.mean, at_levels(np.asarray(one.quantiles), interval_levels(80))]) for one in (before, after)
+    )
+    moved = np.abs(new - old).sum(axis=1)
+    return Move(float(moved[0]), bool(moved.max() <= _SLIGHT * np.abs(new).sum(axis=1).max()))
