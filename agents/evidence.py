@@ -1,12 +1,13 @@
-"""What the refiner is shown of past mistakes."""
+"""What RAGPOT's refiner is shown of past forecasts."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from agentsf.agents.task import Attempt, Lessons
+from agentsf.agents.lessons.search import Evidence
+from agentsf.agents.task import Attempt
 from agentsf.core.arrays import Array, carry_forward, centre_and_scale, unit_vectors
 from agentsf.core.series import numeric
 
@@ -14,25 +15,10 @@ _PLOT_ROWS, _PLOT_COLUMNS = 9, 48
 _MOST_VARIABLES = 6
 
 
-@dataclass(frozen=True)
-class Evidence:
-    """A prompt's lessons and its past attempts, for the refiner to advise on."""
-
-    lessons: Lessons
-    attempts: Sequence[Attempt]  # made with those lessons, or with lists close to them
-    effects: Mapping[str, float] | None = None  # each lesson tried, and its change to the error: invites edits
-    rules: Mapping[str, float] | None = None  # those that lower the error, and by how much: invites rules
-    visit: int = 0  # how often the refiner has been asked before
-
-    @property
-    def worst(self) -> Attempt:
-        return max(self.attempts, key=lambda attempt: (not attempt.forecast.fallback, attempt.error))
-
-    def poorer(self, count: int) -> list[Attempt]:
-        """From the worse half, and others at each visit, so that one outlier does not teach every lesson."""
-        ranked = sorted(self.attempts, key=lambda attempt: (bool(attempt.forecast.fallback), -attempt.error))
-        half = ranked[: max(count, len(ranked) // 2)]
-        return [half[(self.visit * count + n) % len(half)] for n in range(min(count, len(half)))]
+def overview(evidence: Evidence) -> dict[str, Any]:
+    """What holds for all of its attempts."""
+    attempts, found = evidence.attempts, {"effects": evidence.effects, "rules": evidence.rules}
+    return found | {"windows": len(attempts), "bias": bias_by_step(attempts), "faults": shared_faults(attempts)}
 
 
 def bias_by_step(attempts: Sequence[Attempt]) -> Array:

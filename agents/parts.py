@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from agentsf.agents.evidence import Evidence
-from agentsf.agents.lessons.search import LessonPolicy
-from agentsf.agents.refiner import Advice
+from agentsf.agents.lessons.search import LessonPolicy, Proposer
 from agentsf.agents.task import Briefing, Memory, Task
 from agentsf.core.method import Forecast
 
@@ -15,12 +13,8 @@ class Retriever(Protocol):
     def recall(self, tasks: Sequence[Task]) -> list[tuple[Memory, ...]]: ...
 
 
-class Forecaster(Protocol):
+class Forecasting(Protocol):
     def forecast(self, briefings: Sequence[Briefing]) -> list[Forecast]: ...
-
-
-class Refiner(Protocol):
-    def advise(self, evidence: Sequence[Evidence]) -> list[Advice]: ...
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,21 +22,6 @@ class Parts:
     """Replacements for the built-in agents and lesson policy."""
 
     retriever: Retriever | None = None
-    forecaster: Forecaster | None = None
-    refiner: Refiner | None = None
+    forecaster: Forecasting | None = None
+    refiner: Proposer | None = None
     policy: LessonPolicy | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Agents:
-    """The three agents and the lesson policy that a graph works with."""
-
-    retriever: Retriever
-    forecaster: Forecaster
-    refiner: Refiner
-    policy: LessonPolicy
-
-    def close(self) -> None:
-        """Let another process open the memories. The next recall opens them again."""
-        if hasattr(self.retriever, "close"):
-            self.retriever.close()

@@ -1,6 +1,6 @@
 """Turns a pair of templates into a request."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from agentsf.core.method import UsageEstimate
@@ -23,6 +23,12 @@ class Prompter:
 
     def estimate_usage(self, request: Request[Any]) -> UsageEstimate:
         return UsageEstimate(1, _tokens(request.system + request.user), request.shape.max_tokens)
+
+
+def at_the_price_of(teacher: LLMClient, usage: UsageEstimate, llm: LLMClient) -> UsageEstimate:
+    """One call that goes to `teacher`, in an estimate that is priced as `llm`."""
+    own, teachers = (client.cost_of(usage.tokens_in, usage.tokens_out, 1) for client in (llm, teacher))
+    return replace(usage, premium_usd=0.0 if own is None else float("nan") if teachers is None else teachers - own)
 
 
 def _tokens(text: str) -> int:

@@ -1,12 +1,13 @@
 """What the agents hand one another. Values shown to an LLM are z-scored by the window's own context."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from agentsf.agents.cycles import Cycles
+from agentsf.agents.lessons.adapter import Lessons
 from agentsf.core.arrays import Array, centre_and_scale
 from agentsf.core.edits import Applied
 from agentsf.core.method import Forecast
@@ -14,8 +15,6 @@ from agentsf.core.own_metric import OwnMetric
 from agentsf.core.past import PastWindow
 from agentsf.core.series import Window
 from agentsf.runs.trace import span
-
-Lessons = tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +24,6 @@ class Task:
     window: Window
     rows: int
     anchor: Array | None = None
-    tools: Mapping[str, Array] = field(default_factory=dict)  # the forecasts behind the anchor
     edits: Sequence[Applied] = ()  # those that the anchor already holds
     metric: OwnMetric | None = None  # what a forecast of it is judged by, if the user chose
 
@@ -105,6 +103,10 @@ class Attempt:
 
     case: Case
     forecast: Forecast
+
+    @property
+    def fault(self) -> str:
+        return self.forecast.fallback
 
     @cached_property
     def truth(self) -> Array:

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from agentsf.agents.lessons.prompted import PromptAdapter
     from agentsf.agents.parts import Parts
     from agentsf.api import ablate, evaluate, forecast, optimize, score, train
     from agentsf.core.errors import AgentsfError, IncompleteRun, InputError, SetupError
@@ -17,6 +18,7 @@ _EXPORTS = {
     "core.findings": ("Remark",),
     "core.method": ("Forecast", "History", "Method"),
     "core.series": ("Window",),
+    "agents.lessons.prompted": ("PromptAdapter",),
     "agents.parts": ("Parts",),
 }
 __all__ = [
@@ -27,6 +29,7 @@ __all__ = [
     "InputError",
     "Method",
     "Parts",
+    "PromptAdapter",
     "Remark",
     "SetupError",
     "Window",

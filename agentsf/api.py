@@ -23,6 +23,7 @@ from agentsf.engine.entries import Competitor
 
 if TYPE_CHECKING:
     from agentsf.agents.lessons.prompt_file import SavedPrompt
+    from agentsf.agents.lessons.prompted import PromptAdapter
     from agentsf.agents.parts import Parts
 
 log = logging.getLogger(__name__)
@@ -232,21 +233,23 @@ def ablate(study: str, dataset: Source | Sequence[Source], **options: Any) -> pd
 class _OptimizeArguments(OptimizeOptions, _Configured):
     """The arguments of `optimize`."""
 
-    dataset: Source
-    horizon: int
+    dataset: Source | Sequence[Any]
+    horizon: int | None = None
     _: KW_ONLY
-    method: str = "ragpot"
+    method: "str | PromptAdapter" = "ragpot"
     out: str | Path | None = None
     parts: "Parts | None" = None
 
 
 @_takes(_OptimizeArguments)
-def optimize(dataset: Source, horizon: int, **options: Any) -> "SavedPrompt":
+def optimize(dataset: Source | Sequence[Any], horizon: int | None = None, **options: Any) -> "SavedPrompt":
     """Learn a prompt from past windows, within `max_calls` (default 300) or `max_cost`.
 
     Parameters
     ----------
-    dataset : A frame or file as for `forecast`, or a dataset's name.
+    dataset : A frame or file as for `forecast`, or a dataset's name. For a `PromptAdapter`, its labelled cases.
+    horizon : The horizon that the prompt is for. A `PromptAdapter` needs none.
+    method : `ragpot`, `ragpot-mv`, `hybrid`, or a `PromptAdapter` for an agent of your own.
     out : A prompt file to write, for `prompt=` to reuse.
     parts : Your own retriever, forecaster, refiner or lesson policy. `forecast` and `evaluate` take it too.
 

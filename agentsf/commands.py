@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from agentsf.core.attention import attention_lines
-from agentsf.core.errors import IncompleteRun, InputError, unknown_name
+from agentsf.core.errors import IncompleteRun, InputError, SetupError, unknown_name
 from agentsf.core.host import during_call
 from agentsf.core.method import Method
 from agentsf.core.method_table import DEFAULT_METHODS, methods_where, trained_settings
@@ -19,37 +20,34 @@ from agentsf.core.options.settings import Settings
 from agentsf.core.series import Panel
 from agentsf.data.files import Source
 from agentsf.data.limits import check_horizon
-from agentsf.data.read import require_future
 from agentsf.data.write import check_output, write_table
-from agentsf.engine.entries import Competitor, make_entries, sole_entry
+from agentsf.engine.entries import Competitor, Entry, make_entries, sole_entry
 from agentsf.engine.estimate import announce_estimate, estimate_of, estimate_table
-from agentsf.engine.forecasting import PanelForecast, forecast_panel
+from agentsf.engine.panel_forecast import PanelForecast
 from agentsf.engine.training import Trained, train_tool
-from agentsf.engine.workers import Workers, open_workers
+from agentsf.engine.workers import Workers
 from agentsf.evals.evaluation import Evaluation, job_estimates, make_jobs, plan_datasets, previewed, run_jobs
 from agentsf.evals.protocols import learning_history
-from agentsf.evals.record import evaluation_facts, influence_facts, opening_facts, panel_facts, usage_facts
-from agentsf.evals.sources import open_source, sole_source, split_sources
+from agentsf.evals.record import evaluation_facts, opening_facts, run_facts, usage_facts
+from agentsf.evals.sources import sole_source, split_sources
 from agentsf.graphs.resources import Resources
+from agentsf.pipeline import File, Pipeline
 from agentsf.report.files import prepare_folder, write_evaluation
 from agentsf.report.publish import publish_evaluation, publish_forecast, publish_score, publish_tables
 from agentsf.report.results import Result, as_attrs, evaluation_result, forecast_result, method_result, score_result
 from agentsf.report.score_tables import evaluation_tables
 from agentsf.report.scored_forecast import scored_tables
-from agentsf.report.table import Table
+from agentsf.report.table import TextTable
 from agentsf.report.tables import estimate_tables, prompt_tables, training_table
 from agentsf.report.verdict import prompt_verdict, verdict_of
 from agentsf.runs.store import NOTES_FORMAT, Run, start_run
-from agentsf.scoring.changes import changes_since, shared_rows
 from agentsf.scoring.score import score_forecast
 from agentsf.scoring.stored import StoredForecast
 from agentsf.screening.attention import announce
 
 if TYPE_CHECKING:
-    from agentsf.agents.lessons.prompt_file import SavedPrompt
-    from agentsf.engine.optimizing import Optimized
-
-File = str | Path | None
+    from agentsf.agents.lessons.prompted import PromptAdapter
+    from agentsf.engine.optimizing.base import Optimization, Optimized
 
 
 @dataclass(frozen=True)
@@ -57,7 +55,7 @@ class Results:
     """What `evaluate` or `score` found. Only the first has an evaluation, and not in a dry run."""
 
     frame: pd.DataFrame
-    tables: Sequence[Table]
+    tables: Sequence[TextTable]
     evaluation: Evaluation | None = None
 
     def raise_if_incomplete(self) -> None:
@@ -75,35 +73,11 @@ def run_forecast(
     report: File = None,
     **options: Any,
 ) -> PanelForecast:
-    resources = _resources(options, "forecast")
-    chosen = resources.settings.chosen()
-    check_horizon(horizon)
-    entry = sole_entry(method, resources)
-    save_notes = resources.settings.output.save_notes
-    inputs = [source, *(value for name, value in chosen.items() if name != "save_notes")]
-    for table in filter(None, (out, save_notes)):
-        check_output(table, inputs)
-    if out and save_notes and Path(out).resolve() == Path(save_notes).resolve():
-        raise InputError("--out and --save-notes name the same file. Give each its own.")
-    if report:
-        check_output(report, inputs, [".html", ".htm"])
-    previous = StoredForecast.find(chosen["previous"]) if "previous" in chosen else None
-    panel = open_source(source, resources.settings, horizon)
-    require_future(panel, horizon)
-    if previous:
-        shared, chosen["previous"] = shared_rows(previous, panel, horizon), previous.run.id
-
-    asked = {"file": source, "horizon": horizon, "method": method, "out": out, "report": report, **chosen}
-    with _running(opening_facts(["forecast"], asked, [entry]), [panel], resources) as (run, workers):
-        result = forecast_panel(panel, horizon, entry, workers)
-        if previous:
-            result.findings.append(changes_since(previous, shared, result, run.facts, resources))
+    pipeline = Pipeline(source, horizon, method, _resources(options, "forecast"), out, report)
+    with _running(pipeline.facts, pipeline.resources) as (run, workers):
+        result = pipeline.deliver(pipeline.job.run(workers))
         if result.incomplete:
             run.update(status="incomplete", error=result.incomplete)
-        if out:
-            write_table(result.frame, out)
-        if save_notes:
-            write_table(result.notes, save_notes)
         found, lines = forecast_result(result, workers.usage.cost_usd), attention_lines(result.attention)
         result.frame.attrs = _recorded(found, run, workers, attention_lines=lines, notes_format=NOTES_FORMAT)
         publish_forecast(result, run, Path(report) if report else None)
@@ -140,7 +114,7 @@ def run_evaluation(
     *,
     methods: Competitor | Sequence[Competitor] = DEFAULT_METHODS,
     out: File = None,
-    present: Callable[[Evaluation], list[Table]] = evaluation_tables,
+    present: Callable[[Evaluation], list[TextTable]] = evaluation_tables,
     command: Sequence[str] = ("evaluate",),
     **options: Any,
 ) -> Results:
@@ -162,7 +136,10 @@ def run_evaluation(
 
     asked = {"dataset": sources, "methods": methods if command[0] == "evaluate" else None, "out": out}
     asked |= settings.chosen()
-    with _running(opening_facts(command, asked, entries), [plan.panel for plan in plans], resources) as (run, workers):
+    with _running(run_facts(command, asked, entries, [plan.panel for plan in plans], resources), resources) as (
+        run,
+        workers,
+    ):
         evaluation = run_jobs(jobs, estimates, workers)
         attrs = _recorded(evaluation_result(evaluation), run, workers, **evaluation_facts(evaluation))
         tables = present(evaluation)
@@ -192,40 +169,46 @@ def run_ablation(study: str, dataset: Source | Sequence[Source], *, out: File = 
 
 @during_call()
 def run_optimization(
-    dataset: Source, horizon: int, *, method: str = "ragpot", out: File = None, **options: Any
+    dataset: Any,
+    horizon: int | None = None,
+    *,
+    method: "str | PromptAdapter" = "ragpot",
+    out: File = None,
+    **options: Any,
 ) -> tuple["Optimized", Result]:
-    resources = _resources(options, "optimize", policy=options.get("policy") or "race", refine="once")
-    from agentsf.engine.optimizing import Optimization, RuleOptimization
+    """`dataset` is a source, or the cases of a `PromptAdapter`."""
+    from agentsf.agents.lessons.prompt_file import SavedPrompt
 
-    settings, chosen = resources.settings, resources.settings.chosen()
-    check_horizon(horizon)
-    if method not in (learners := methods_where(lambda spec: spec.learns_prompt)):
-        raise unknown_name("method to optimize", method, learners)
-    entry = sole_entry(method, resources)
-    source = sole_source(dataset, "optimize")
+    policy = options.get("policy") or ("race" if isinstance(method, str) else None)
+    resources = _resources(options, "optimize", policy=policy, refine="once")
+    chosen = resources.settings.chosen()
     if out:  # it may replace the prompt file that it continues from
-        inputs = [source, *(value for name, value in chosen.items() if name != "prompt")]
+        inputs = [dataset, *(value for name, value in chosen.items() if name != "prompt")]
         check_output(out, inputs, [Path(out).suffix.lower()])
-    panel, history = learning_history(source, horizon, settings)
-    announce(panel, history.series)
-    optimization = (Optimization if entry.llm else RuleOptimization)(panel, history, entry, resources)
-    announce_estimate([estimate_of(panel.name, entry, optimization.estimate_usage(), resources)], resources)
+        SavedPrompt.replaced_at(Path(out).expanduser())
+    optimization, entry, panels = _optimization(dataset, horizon, method, resources)
+    announce_estimate([estimate_of(optimization.name, entry, optimization.estimate_usage(), resources)], resources)
 
-    asked = {"dataset": source, "horizon": horizon, "method": method, "out": out, **chosen}
-    with _running(opening_facts(["optimize"], asked | {"refine": None}, [entry]), [panel], resources) as (run, workers):
+    asked = {"dataset": dataset if panels else "CASES", "horizon": horizon, "method": entry.name, "out": out, **chosen}
+    with _running(run_facts(["optimize"], asked | {"refine": None}, [entry], panels, resources), resources) as (
+        run,
+        workers,
+    ):
         optimized = optimization.run()
         if optimized.incomplete:
             run.update(status="incomplete", error=optimized.incomplete)
         if out:
-            _save_prompt(optimized.prompt, Path(out))
-        found = method_result(panel.name, entry, optimized.findings, panel.repairs)
+            optimized.prompt.replace_file(Path(out).expanduser())
+        found = method_result(optimization.name, entry, optimized.findings, panels[0].repairs if panels else ())
         result = _recorded(found, run, workers, prompt=optimized.prompt.model_dump())
         publish_tables(prompt_tables(optimized), prompt_verdict(optimized.findings), run)
     return optimized, result
 
 
 @during_call()
-def run_training(tool: str, dataset: Source, horizon: int, *, out: str | Path, **options: Any) -> tuple[Trained, Table]:
+def run_training(
+    tool: str, dataset: Source, horizon: int, *, out: str | Path, **options: Any
+) -> tuple[Trained, TextTable]:
     resources, tool = _resources(options, "train"), tool.lower()
     settings = resources.settings
     check_horizon(horizon)
@@ -237,7 +220,7 @@ def run_training(tool: str, dataset: Source, horizon: int, *, out: str | Path, *
     panel, history = learning_history(source, horizon, settings, joint=True)
     announce(panel, history.series)
     asked = {"dataset": source, "horizon": horizon, "out": out, **settings.chosen()}
-    with _running(opening_facts(["train", tool], asked, [entry]), [panel], resources) as (run, workers):
+    with _running(run_facts(["train", tool], asked, [entry], [panel], resources), resources) as (run, workers):
         trained = train_tool(entry, history, Path(out).expanduser(), resources)
         table = training_table(f"{panel.name}: {tool}, horizon {horizon}", trained.phases)
         trained.phases.attrs = _recorded(
@@ -247,11 +230,30 @@ def run_training(tool: str, dataset: Source, horizon: int, *, out: str | Path, *
     return trained, table
 
 
-def _save_prompt(prompt: "SavedPrompt", out: Path) -> None:
-    earlier = prompt.load(out) if not prompt.lessons and out.is_file() and out.stat().st_size else None
-    if earlier and earlier.lessons and earlier.learned_until is None:  # written by hand, so it cannot be made again
-        raise InputError(f"No lesson helped, so {out} keeps its own. Name another --out to save the empty prompt.")
-    prompt.save(out)
+def _optimization(
+    dataset: Any, horizon: int | None, method: "str | PromptAdapter", resources: Resources
+) -> tuple["Optimization", Entry, list[Panel]]:
+    from agentsf.agents.lessons.prompted import PromptAdapter
+    from agentsf.engine.optimizing.forecasters import RagpotOptimization
+    from agentsf.engine.optimizing.hybrid import HybridOptimization
+    from agentsf.engine.optimizing.own_agent import OwnOptimization
+
+    if isinstance(method, PromptAdapter):
+        entry = sole_entry("ragpot", resources, type(method).__name__)  # like ragpot, it always needs an LLM
+        return OwnOptimization(method, dataset, entry, resources), entry, []
+    if method not in (learners := methods_where(lambda spec: spec.learns_prompt)):
+        raise unknown_name("method to optimize", str(method), learners)
+    if horizon is None:
+        raise InputError("optimize needs horizon, as an argument or in its config.")
+    check_horizon(horizon)
+    entry = sole_entry(method, resources)
+    panel, history = learning_history(sole_source(dataset, "optimize"), horizon, resources.settings)
+    announce(panel, history.series)
+    return (
+        (HybridOptimization if method == "hybrid" else RagpotOptimization)(panel, history, entry, resources),
+        entry,
+        [panel],
+    )
 
 
 def _resources(options: dict[str, Any], command: str, **fixed: Any) -> Resources:
@@ -270,13 +272,25 @@ def _recorded(result: Result, run: Run, workers: Workers, **facts: Any) -> dict[
 
 
 @contextmanager
-def _running(facts: dict[str, Any], panels: Sequence[Panel], resources: Resources) -> Iterator[tuple[Run, Workers]]:
-    facts |= influence_facts(facts["llms"], resources)
-    with (
-        start_run(datasets=[panel_facts(panel) for panel in panels], **facts) as run,
-        open_workers(resources, run) as workers,
-    ):
+def _running(facts: dict[str, Any], resources: Resources) -> Iterator[tuple[Run, Workers]]:
+    with start_run(**facts) as run, _workers(resources, run) as workers:
         try:
             yield run, workers
         finally:
             run.update(**usage_facts(workers.usage))
+
+
+@contextmanager
+def _workers(resources: Resources, run: Run) -> Iterator[Workers]:
+    options = resources.settings.cluster
+    if not (options.scheduler or options.workers):
+        yield Workers(resources)
+        return
+    if not find_spec("distributed") or (options.workers and not find_spec("cryptography")):
+        raise SetupError(
+            "--scheduler and --workers need the dask extra. Run: pip install 'dask[distributed]' cryptography"
+        )
+    from agentsf.engine.cluster import Cluster, connect
+
+    with connect(options) as client:
+        yield Cluster(resources, client, run)

@@ -15,27 +15,23 @@ from agentsf.agents.parts import Parts
 from agentsf.combine.shares import DEFAULT_TOOLS
 from agentsf.core.errors import InputError
 from agentsf.core.host import switches
-from agentsf.core.method import History
 from agentsf.core.method_table import methods_where
 from agentsf.core.options.hybrid import AUTO
 from agentsf.core.options.settings import Settings
-from agentsf.core.series import Panel
+from agentsf.core.plain import forecast_from
 from agentsf.core.storage import digest
 from agentsf.data.files import Source
-from agentsf.data.limits import check_horizon
-from agentsf.data.read import require_future
-from agentsf.engine.edits import Edited, edited_history
-from agentsf.engine.entries import Entry, method_of, sole_entry
-from agentsf.engine.forecasting import PanelForecast
-from agentsf.engine.moves import moves_of
-from agentsf.engine.predicting import calibrated, finish_all, long_enough, misses_of, record_of
-from agentsf.evals.sources import data_hash, open_source
+from agentsf.engine.entries import method_of
+from agentsf.engine.predicting import long_enough
+from agentsf.evals.sources import data_hash
 from agentsf.graphs.builder import GraphMethod, State
+from agentsf.graphs.exporting import ExportedGraph
 from agentsf.graphs.hybrid import graph as hybrid
+from agentsf.graphs.learning import graph as learning
 from agentsf.graphs.methods import tools_by_name
-from agentsf.graphs.ragpot import graph as ragpot
 from agentsf.graphs.resources import Resources
-from agentsf.graphs.state import Reply, Request, Run, forecast_from
+from agentsf.graphs.state import GraphReply, GraphRequest, RunIdentity
+from agentsf.pipeline import Pipeline
 from agentsf.report.results import forecast_result, plain, rows_of
 
 _RUNS_KEPT = 16  # unfinished ones, in memory; an older one is loaded again when it goes on
@@ -63,7 +59,7 @@ def ragpot_graph(
     options : Options of `agentsf.forecast`, such as `llm`. A request's own `options` cannot override these.
     """
     endpoints = _Endpoints("ragpot-mv" if multivariate else "ragpot", review, parts, options)
-    return ragpot.build_graph(endpoints).compile(checkpointer, name="ragpot")
+    return ExportedGraph.of(learning.build_graph(endpoints), checkpointer, "ragpot")
 
 
 def hybrid_graph(
@@ -75,8 +71,8 @@ def hybrid_graph(
     graph = hybrid.build_graph(
         named or list(dict.fromkeys([*DEFAULT_TOOLS, *methods_where(lambda spec: spec.is_tool)])), endpoints
     )
-    compiled = graph.compile(checkpointer, name="hybrid")
-    compiled.nodes["learn"].subgraphs = [ragpot.traced_graph("ragpot").compiled]  # LangGraph cannot find it unaided
+    compiled = ExportedGraph.of(graph, checkpointer, "hybrid")
+    compiled.nodes["learn"].subgraphs = [learning.traced_graph("ragpot").compiled]  # LangGraph cannot find it unaided
     return compiled
 
 
@@ -84,22 +80,16 @@ def hybrid_graph(
 class _Loaded:
     """A request's series, and the method and context that were set up for them."""
 
-    edited: Edited
-    history: History
-    entry: Entry
-    resources: Resources
+    pipeline: Pipeline
     method: GraphMethod
     context: Any
     first_state: State
     resumed: bool = False  # so what its earlier calls cost is not known here
 
     @property
-    def panel(self) -> Panel:
-        return self.edited.panel
-
-    @property
     def data_hash(self) -> str:
-        return digest(data_hash(self.panel), self.history.context, self.panel.edits)
+        job = self.pipeline.job
+        return digest(data_hash(job.panel), job.history.context, job.panel.edits)
 
 
 class _Endpoints:
@@ -112,11 +102,14 @@ class _Endpoints:
         self._runs: dict[str, _Loaded] = {}
         self._lock = threading.Lock()
 
-    def read(self, request: Request) -> State:
-        loaded, reviewing = self._load(request), bool(self._review or request.get("review"))
-        if reviewing and loaded.entry.settings.agents.refine == "rolling":
+    def read(self, request: GraphRequest) -> State:
+        reviewing = bool(self._review or request.get("review"))
+        loaded = self._load(request, learns=reviewing)
+        if reviewing and loaded.pipeline.entry.settings.agents.refine == "rolling":
             raise InputError('review shows one list of lessons, and refine="rolling" makes one for each series.')
-        run: Run = {"id": uuid.uuid4().hex, "request": request, "data_hash": loaded.data_hash}
+        if previous := loaded.pipeline.previous:  # "latest" may be another run by the time that this one resumes
+            request = {**request, "options": {**(request.get("options") or {}), "previous": previous.run.id}}
+        run: RunIdentity = {"id": uuid.uuid4().hex, "request": request, "data_hash": loaded.data_hash}
         self._keep(run, loaded)
         return {**loaded.first_state, "run": run, "reviewing": reviewing}
 
@@ -126,66 +119,53 @@ class _Endpoints:
         with switches(), closing(self._loaded(state).context) as context:
             yield context
 
-    def answer(self, state: State) -> Reply:
+    @switches()
+    def answer(self, state: State) -> GraphReply:
         loaded = self._loaded(state)
-        method, history, entry = loaded.method, loaded.history, loaded.entry
-        method.adopt(loaded.context, state)
-        answers = [forecast_from(data) for data in state["forecasts"] or ()]
-        record, options = record_of(method, history), entry.settings.prediction
-        calibration = calibrated(record)
-        forecasts = finish_all(method, history.series, answers, options, calibration)
-        learned, made = [*method.findings(), *loaded.edited.findings], dict(zip(history.series, forecasts, strict=True))
-        result = PanelForecast(
-            panel=loaded.panel,
-            entry=entry,
-            windows=history.series,
-            forecasts=forecasts,
-            misses=misses_of(record, options, calibration),
-            flagged=loaded.edited.attention,
-            learned=learned,
-            moves=moves_of(method, history, made, calibration, entry, loaded.resources),
-        )
+        loaded.method.adopt(loaded.context, state)
+        pipeline, answers = loaded.pipeline, [forecast_from(data) for data in state["forecasts"] or ()]
+        result = pipeline.deliver(pipeline.job.finish(loaded.method, answers))
         with self._lock:
             self._runs.pop(state["run"]["id"], None)
-        cost = None if loaded.resumed else loaded.resources.usage.cost_usd
-        return cast(Reply, {"forecast": plain(rows_of(result.frame)), **forecast_result(result, cost)})
+        cost = None if loaded.resumed else pipeline.resources.usage.cost_usd
+        return cast(GraphReply, {"forecast": plain(rows_of(result.frame)), **forecast_result(result, cost)})
 
     def _loaded(self, state: State) -> _Loaded:
         run = state["run"]
         if loaded := self._runs.get(run["id"]):
             return loaded
-        loaded = self._load(run["request"])
-        if loaded.data_hash != run["data_hash"] and loaded.entry.settings.reading.holidays == "auto":
+        request, learns = run["request"], bool(state["reviewing"] or state["searches"])
+        fixed = {name: value for name, value in (request.get("options") or {}).items() if name == "previous"}
+        loaded = self._load(request, learns=learns, **fixed)
+        if loaded.data_hash != run["data_hash"] and loaded.pipeline.entry.settings.reading.holidays == "auto":
             # Another version may have guessed another calendar, and the run goes on with its own.
-            loaded = self._load(run["request"], holidays=_region_in(state))
+            loaded = self._load(request, learns=learns, holidays=_region_in(state), **fixed)
         loaded = replace(loaded, resumed=True)
         if loaded.data_hash != run["data_hash"]:
             raise InputError(
-                f"{loaded.panel.name} is not as it was when this run began, so the run cannot be resumed. "
+                f"{loaded.pipeline.panel.name} is not as it was when this run began, so the run cannot be resumed. "
                 "Restore the data and the graph's options, or send the request again."
             )
         self._keep(run, loaded)
         return loaded
 
-    def _keep(self, run: Run, loaded: _Loaded) -> None:
+    def _keep(self, run: RunIdentity, loaded: _Loaded) -> None:
         with self._lock:
             self._runs = dict([*self._runs.items(), (run["id"], loaded)][-_RUNS_KEPT:])
 
     @switches()
-    def _load(self, request: Request, **fixed: Any) -> _Loaded:
+    def _load(self, request: GraphRequest, *, learns: bool, **fixed: Any) -> _Loaded:
+        """A run that `learns` searches for lessons, unless its options say otherwise."""
         source, horizon = _source(request), request.get("horizon")
         if horizon is None:
             raise InputError('The request has no "horizon". Give the number of rows to forecast.')
-        check_horizon(horizon)
         options = (request.get("options") or {}) | self._options | fixed
-        resources = Resources(Settings.of(options, "forecast"), self._parts)
-        entry = sole_entry(self._method, resources)
-        panel = open_source(source, entry.settings, horizon)
-        require_future(panel, horizon)
-        edited, history = edited_history(panel, horizon, entry, resources)
-        method = cast(GraphMethod, method_of(entry, resources))
+        if learns and not (options.get("refine") or options.get("prompt")):
+            options["refine"] = "once"
+        pipeline = Pipeline(source, horizon, self._method, Resources(Settings.of(options, "forecast"), self._parts))
+        method, history = cast(GraphMethod, method_of(pipeline.entry, pipeline.resources)), pipeline.job.history
         windows = [window for window in history.series if long_enough(method, window)]
-        return _Loaded(edited, history, entry, resources, method, *method.begin(history, windows))
+        return _Loaded(pipeline, method, *method.begin(history, windows))
 
 
 def _region_in(state: State) -> str:
@@ -194,7 +174,7 @@ def _region_in(state: State) -> str:
     return next((edit["place"] for edit in edits if edit["source"] == "holiday"), "none")
 
 
-def _source(request: Request) -> Source:
+def _source(request: GraphRequest) -> Source:
     file, values, dates = request.get("file"), request.get("values"), request.get("dates")
     if file and values is None:
         return file

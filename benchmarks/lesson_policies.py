@@ -10,47 +10,38 @@ import argparse
 import itertools
 from types import SimpleNamespace
 
-import numpy as np
 import pandas as pd
 
+from agentsf.agents.lessons.adapter import Adapter, Outcome
 from agentsf.agents.lessons.append import AppendPolicy
 from agentsf.agents.lessons.race import RacePolicy
-from agentsf.agents.lessons.search import Search
-from agentsf.agents.parts import Agents
-from agentsf.agents.refiner import Advice
-from agentsf.agents.task import Case, Task
-from agentsf.core.method import Forecast
-from agentsf.core.past import PastWindow
-from agentsf.core.series import Series
-from agentsf.graphs.ragpot.graph import run_search
+from agentsf.agents.lessons.search import Advice, Loop, SearchPlan
+from agentsf.graphs.learning.graph import run_search
 from benchmarks.scripted_tasks import SHAPES, WINDOWS, ScriptedTask
 
-# On a series of zeros a forecast's error is the forecast itself.
-_ZEROS = Series(id="zeros", values=np.zeros(WINDOWS + 2), times=pd.RangeIndex(WINDOWS + 2))
-CASES = [Case(Task(past.window, 1), past) for past in (PastWindow.cut(_ZEROS, n + 1, 1) for n in range(WINDOWS))]
 
+class Scripted(Adapter):
+    """A case is a window's number, and a reply is its error. It is its own proposer."""
 
-class ScriptedAgents:
-    def __init__(self, task):
-        self.task = task
+    def __init__(self, script):
+        self.script = script
 
-    def recall(self, tasks):
-        return [()] * len(tasks)
+    def run(self, orders):
+        return [self.script.error(lessons, window) for window, _, lessons in orders]
 
-    def forecast(self, briefings):
-        return [Forecast(np.array([self.task.error(b.lessons, b.task.window.origin - 1)])) for b in briefings]
+    def judge(self, case, reply):
+        return Outcome(reply, "")
 
     def advise(self, evidence):
-        proposals = [self.task.propose(one.lessons) for one in evidence]
+        proposals = [self.script.propose(shown.lessons) for shown in evidence]
         if evidence[0].effects is None:  # append-only takes a rewrite as one more lesson
-            return [Advice([*one.add, *one.rewrite.values()]) for one in proposals]
-        return [Advice(**vars(one)) for one in proposals]
+            return [Advice([*proposal.add, *proposal.rewrite.values()]) for proposal in proposals]
+        return [Advice(**vars(proposal)) for proposal in proposals]
 
 
 def through_the_graph(task, policy, budget, windows=WINDOWS // 2):
-    roles = ScriptedAgents(task)
-    agents = Agents(retriever=roles, forecaster=roles, refiner=roles, policy=policy)
-    search = run_search(agents, Search(CASES[:windows], CASES[-windows:], most_calls=budget))
+    scripted, cases = Scripted(task), range(WINDOWS)
+    search = run_search(Loop(scripted, scripted, policy), SearchPlan(cases[:windows], cases[-windows:], (), budget))
     return tuple(search["kept"]), search["calls"]
 
 
@@ -59,7 +50,7 @@ def with_gepa(task, budget, validation):
 
     calls = set()
 
-    class Adapter:
+    class GepaAdapter:
         def evaluate(self, batch, candidate, capture_traces=False):
             lessons = tuple(candidate["lessons"].splitlines())
             calls.update((lessons, window) for window in batch)  # repeats are free, as they are for ours
@@ -80,7 +71,7 @@ def with_gepa(task, budget, validation):
         {"lessons": ""},
         trainset=list(range(WINDOWS - validation)),
         valset=list(range(WINDOWS - validation, WINDOWS)),
-        adapter=Adapter(),
+        adapter=GepaAdapter(),
         stop_callbacks=lambda state: len(calls) >= budget,
         logger=SimpleNamespace(log=lambda message: None),
     )

@@ -20,7 +20,7 @@ from real_files import REAL_FILES
 import agentsf
 from agentsf.core.options.settings import Settings
 from agentsf.engine.entries import sole_entry
-from agentsf.engine.forecasting import forecast_panel
+from agentsf.engine.forecasting import PanelJob
 from agentsf.engine.workers import Workers
 from agentsf.evals.sources import open_source
 from agentsf.graphs.resources import Resources
@@ -40,7 +40,9 @@ def scored_totals(source, reading: dict, method: str, origins: int, earlier: boo
     step = int(np.clip((length // 2 - HORIZON) // (2 * origins), 1, HORIZON + 1))
     for back in HORIZON + step * (np.arange(origins) + origins * earlier):
         cut = [replace(one.window(len(one) - back, HORIZON), past={}) for one in series]
-        result = forecast_panel(replace(panel, series=cut, id_columns=None), HORIZON, entry, Workers(resources))
+        result = PanelJob(replace(panel, series=cut, id_columns=None), HORIZON, entry, resources).run(
+            Workers(resources)
+        )
         truth = np.array([one.values[-back:][:HORIZON] for one in series])
         for rows_summed in LENGTHS:
             for start in range(0, HORIZON - rows_summed + 1, rows_summed):

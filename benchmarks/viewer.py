@@ -30,7 +30,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import agentsf
 from agentsf import commands
-from agentsf.graphs.ragpot.graph import traced_graph
+from agentsf.graphs.learning.graph import traced_graph
 from agentsf.runs.store import Run, start_run
 from agentsf.runs.trace import span
 from tests.support.browser import chromium, viewer, watched_page

@@ -8,8 +8,8 @@ from typing import Any
 
 import pandas as pd
 
+from agentsf.backtest.compare import compare
 from agentsf.core.findings import Finding
-from agentsf.core.paired import change_interval
 from agentsf.evals.scoring import Result, fold_losses
 from agentsf.graphs.methods import spec_of
 
@@ -100,9 +100,8 @@ def llm_value(name: str, with_llm: Result, without: Result) -> LLMValue:
         return LLMValue(name, 0.0)
     if not plain.any():
         return LLMValue(name)
-    low, high = change_interval(own, plain, job.plan.overlap(job.horizons))
-    interval = (float(low), float(high)) if math.isfinite(low) and math.isfinite(high) else None
-    return LLMValue(name, float(own.mean() / plain.mean() - 1), interval)
+    found = compare(plain, own, overlap=job.plan.overlap(job.horizons))
+    return LLMValue(name, found.change, found.interval)
 
 
 def comparison(dataset: str, summary: pd.DataFrame, results: Sequence[Result]) -> tuple[BestMethod, list[Finding]]:

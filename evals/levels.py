@@ -14,12 +14,13 @@ from agentsf.core.metrics import Scales, seasonal_errors, summarise, window_loss
 from agentsf.core.series import Panel, Window
 from agentsf.core.wording import listing
 from agentsf.engine.entries import Entry
-from agentsf.engine.reconciling import Reconciler
+from agentsf.engine.reconciling import Reconciler, unless_reviewed
 from agentsf.graphs.resources import Resources
 from agentsf.screening.limits import limits_of
 from agentsf.totals.groups import groups_to_forecast, summed_series
 from agentsf.totals.over_series import Members
 from agentsf.totals.over_time import Miss
+from agentsf.totals.reconciliation import reconciled
 
 EACH_SERIES = "each series"
 
@@ -79,9 +80,9 @@ def level_findings(
     origins = shared_origins(panel, windows, totals)
     cuts, made = [[windows[at] for at in own] for own in origins], [[forecasts[at] for at in own] for own in origins]
     groups = groups_to_forecast(panel, cuts[0], totals)
-    reconciler, history = Reconciler(groups, entry, shared), replace(history, series=cuts[0])
-    test = reconciler.tested(history, forecasts)
-    made = reconciler.applied(history, cuts, made) if test.used else made
+    reconciler = Reconciler(groups, replace(history, series=cuts[0]), entry, shared)
+    if (test := unless_reviewed(reconciler.tested(), forecasts)).used:
+        made = [reconciled(*each, groups, options) for each in zip(cuts, made, reconciler.of_groups(cuts), strict=True)]
 
     whole = [*panel.series, *(summed_series(one.id, [panel.series[at] for at in one.members]) for one in groups)]
     levels = [EACH_SERIES] * len(panel.series) + [group.level for group in groups]

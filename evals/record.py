@@ -30,6 +30,17 @@ _ENVIRONMENT = ("AGENTSF_BF16", "AGENTSF_CHRONOS")
 _INPUTS = ("notes", "prompt", "templates", "checkpoint")
 
 
+def run_facts(
+    command: Sequence[str],
+    options: Mapping[str, Any],
+    entries: Sequence[Entry],
+    panels: Sequence[Panel],
+    shared: Resources,
+) -> dict[str, Any]:
+    facts = opening_facts(command, options, entries)
+    return facts | _influence_facts(facts["llms"], shared) | {"datasets": list(map(_panel_facts, panels))}
+
+
 def opening_facts(command: Sequence[str], options: Mapping[str, Any], entries: Sequence[Entry]) -> dict[str, Any]:
     shown = {name: _shown(name, value) for name, value in options.items() if value is not None}
     words = ["agentsf", *command]
@@ -57,14 +68,14 @@ def evaluation_facts(evaluation: Evaluation) -> dict[str, Any]:
     return facts | ({"status": "incomplete", "error": "\n".join(evaluation.failures)} if evaluation.failures else {})
 
 
-def influence_facts(llms: Sequence[str], resources: Resources) -> dict[str, Any]:
+def _influence_facts(llms: Sequence[str], resources: Resources) -> dict[str, Any]:
     """What shapes the numbers and is not plain from the options: the LLMs' servers, and what the input files held."""
     servers = {name: _address(server) for name in llms if (server := resources.llm.with_model(name).server)}
     chosen = resources.settings.chosen()
     return {"llm_servers": servers, "input_hashes": {name: _hash(chosen[name]) for name in _INPUTS if name in chosen}}
 
 
-def panel_facts(panel: Panel) -> dict[str, Any]:
+def _panel_facts(panel: Panel) -> dict[str, Any]:
     return {
         "name": panel.name,
         "data_hash": data_hash(panel),

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from agentsf.backtest.compare import compare
 from agentsf.core.metrics import METRICS, summarise
-from agentsf.core.paired import change_interval
 from agentsf.evals.protocols.plan import Job, JobOutcome, Plan
 from agentsf.llm.usage import Usage
 
@@ -111,7 +111,7 @@ def _compare(plan: Plan, results: Sequence[Result], horizons: Sequence[int]) -> 
         best = means.idxmin()
         unit = means[best] or math.nan
         intervals = {
-            label: change_interval(by_fold[label].to_numpy(), by_fold[best].to_numpy(), overlap)
+            label: compare(by_fold[best].to_numpy(), by_fold[label].to_numpy(), overlap=overlap).bounds
             for label in by_fold
             if label != best
         }

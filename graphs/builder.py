@@ -18,7 +18,7 @@ from langsmith.utils import tracing_is_enabled
 
 from agentsf.core.method import History, Method
 from agentsf.core.series import Window
-from agentsf.graphs.state import Reply, Request
+from agentsf.graphs.state import GraphReply, GraphRequest
 from agentsf.runs.trace import span
 
 log = logging.getLogger(__name__)
@@ -28,19 +28,19 @@ Node = Callable[[Any, Any], State]
 Show = Callable[[Any], dict[str, Any]]
 
 # Each pass round a search's loop counts a call against its limits, and those end it first.
-_MOST_STEPS = 100_000
+MOST_STEPS = 100_000
 
 
 class Endpoints(Protocol):
     """What an exported graph needs in order to start from a `Request` and end in a `Reply`."""
 
-    def read(self, request: Request) -> State:
+    def read(self, request: GraphRequest) -> State:
         """The state that a run starts from."""
 
     def context(self, state: State) -> AbstractContextManager[Any]:
         """The run's context, for as long as one node takes."""
 
-    def answer(self, state: State) -> Reply: ...
+    def answer(self, state: State) -> GraphReply: ...
 
 
 class GraphMethod(Method):
@@ -61,7 +61,7 @@ class GraphBuilder(StateGraph):
     def __init__(
         self, state: type, show: Show, endpoints: Endpoints | None = None, *, show_inputs: Show | None = None
     ) -> None:
-        schemas: dict[str, Any] = {"input_schema": Request, "output_schema": Reply} if endpoints else {}
+        schemas: dict[str, Any] = {"input_schema": GraphRequest, "output_schema": GraphReply} if endpoints else {}
         super().__init__(state, **schemas)
         self.show, self.show_inputs, self._endpoints = show, show_inputs or show, endpoints
         self.entry, self.exit = ("read", "answer") if endpoints else (START, END)
@@ -84,7 +84,7 @@ class GraphBuilder(StateGraph):
             # A thread keeps its state from one request to the next, so all of it is cleared.
             return {**dict.fromkeys(self.channels), **endpoints.read(state)}
 
-        self.add_node("read", read, input_schema=Request)
+        self.add_node("read", read, input_schema=GraphRequest)
         self.add_node("answer", lambda state: endpoints.answer(state))
         self.add_edge(START, "read").add_edge("answer", END)
 
@@ -100,7 +100,7 @@ class TracedGraph:
         """The final state. `about` goes on the trace."""
         _warn_if_data_leaves()
         with span(self._name, "graph", {"graph": self.shape, **self._builder.show_inputs(state), **about}) as current:
-            final = self.compiled.invoke(state, {"recursion_limit": _MOST_STEPS}, context=context)
+            final = self.compiled.invoke(state, {"recursion_limit": MOST_STEPS}, context=context)
             current.outputs = self._builder.show(final)
         return final
 

@@ -29,6 +29,11 @@ class Resources:
 
         return LLMClient(self.settings.llm, self.compute)
 
+    @property
+    def teacher(self) -> "LLMClient":
+        """The refiner's LLM."""
+        return self.llm.with_model(self.agents.refiner_llm) if self.agents.refiner_llm else self.llm
+
     @cached_property
     def templates(self) -> "Templates":
         from agentsf.prompts.templates import Templates
@@ -44,10 +49,4 @@ class Resources:
         other = Resources(settings, self.parts, self.worker)
         if model:
             other.llm = self.llm.with_model(model, settings.compute.seed)
-        return other
-
-    def with_settings(self, settings: Settings) -> "Resources":
-        """Other settings, with the same LLM."""
-        other = self.varied(settings)
-        other.llm = self.llm
         return other

@@ -1,1 +1,1 @@
-"""The Chroma store of past segments."""
+"""The memory bank: dated records in Chroma, and an encoder for each kind of record."""

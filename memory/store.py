@@ -1,4 +1,4 @@
-"""Past segments in an embedded Chroma store, under our own vectors."""
+"""Records in an embedded Chroma store, under our own vectors."""
 
 import json
 import logging
@@ -31,14 +31,19 @@ class Hit:
     id: str
     score: float
     document: str
-    descriptions: Mapping[str, Any]  # by who wrote them
+    metadata: Mapping[str, Any]  # when it was first known, and its descriptions by who wrote them
 
     @property
-    def future(self) -> Array:
-        return np.array(json.loads(self.document))
+    def content(self) -> Any:
+        return json.loads(self.document)
+
+    @property
+    def rank(self) -> float:
+        """The score without its float32 noise."""
+        return round(self.score, 5)
 
 
-class SegmentStore:
+class Store:
     """Two processes in one Chroma folder damage it without an error, so an open store holds a lock."""
 
     def __init__(self, name: str) -> None:
@@ -49,30 +54,30 @@ class SegmentStore:
     def missing(self, ids: Sequence[str]) -> set[str]:
         absent = set(ids)
         for first in range(0, len(ids), BATCH):
-            absent -= set(self._segments.get(ids=list(ids[first : first + BATCH]), include=[])["ids"])
+            absent -= set(self._records.get(ids=list(ids[first : first + BATCH]), include=[])["ids"])
         return absent
 
-    def add(self, ids: Sequence[str], vectors: Array, futures: Array) -> None:
+    def add(self, ids: Sequence[str], vectors: Array, contents: Sequence[Any], known: Sequence[int]) -> None:
         """At most BATCH at a time."""
-        documents = [json.dumps(future) for future in futures.tolist()]
-        self._segments.add(ids=list(ids), embeddings=vectors.astype(np.float32), documents=documents)
+        documents, dated = list(map(json.dumps, contents)), [{"known": when} for when in known]
+        self._records.add(list(ids), vectors.astype(np.float32), documents=documents, metadatas=[*dated])
 
     def nearest(self, vectors: Array, among: Sequence[str], count: int) -> list[list[Hit]]:
-        """For each vector, the segments with the largest dot product. None outside `among` can be returned."""
-        found: Any = self._segments.query(query_embeddings=vectors.astype(np.float32), ids=list(among), n_results=count)
+        """For each vector, the records with the largest dot product. None outside `among` can be returned."""
+        found: Any = self._records.query(query_embeddings=vectors.astype(np.float32), ids=list(among), n_results=count)
         return [
             [
-                Hit(id, 1 - distance, future, descriptions or {})
-                for id, distance, future, descriptions in zip(*one, strict=True)
+                Hit(id, 1 - distance, document, metadata or {})
+                for id, distance, document, metadata in zip(*hits, strict=True)
             ]
-            for one in zip(found["ids"], found["distances"], found["documents"], found["metadatas"], strict=True)
+            for hits in zip(found["ids"], found["distances"], found["documents"], found["metadatas"], strict=True)
         ]
 
     def describe(self, writer: str, descriptions: Mapping[str, str]) -> None:
         ids = list(descriptions)
         for first in range(0, len(ids), BATCH):
             batch = ids[first : first + BATCH]
-            self._segments.update(ids=batch, metadatas=[{writer: descriptions[id]} for id in batch])
+            self._records.update(ids=batch, metadatas=[{writer: descriptions[id]} for id in batch])
 
     def close(self) -> None:
         """Let other runs in. The store opens again when it is next used."""
@@ -80,7 +85,7 @@ class SegmentStore:
         self._open.close()
 
     @property
-    def _segments(self) -> "Collection":
+    def _records(self) -> "Collection":
         if self._collection is None:
             self._take_lock()
             self._collection = self._connect()

@@ -20,7 +20,7 @@ from agentsf.core.options.neural_settings import NetworkSettings
 from agentsf.core.storage import atomic, digest
 from agentsf.neural.examples import Scaler
 from agentsf.neural.learned import Learned
-from agentsf.neural.training import Record, Weights, flatten, grouped
+from agentsf.neural.training import TrainingRecord, Weights, flatten, grouped
 
 FORMAT = 2
 CARD = "checkpoint.json"
@@ -35,7 +35,7 @@ class Checkpoint:
     horizon: int
     settings: NetworkSettings
     conditions: Mapping[str, Any]  # the data's name, the seed, the limits, the device and the precision
-    record: Record
+    record: TrainingRecord
     learned: Sequence[Learned]
     weights: Mapping[str, Weights]  # the best of each phase
 
@@ -90,7 +90,7 @@ class Checkpoint:
             horizon=card["horizon"],
             settings=trained_settings()[card["tool"]](**card["settings"]),
             conditions=card["conditions"],
-            record=Record(**card["training"]),
+            record=TrainingRecord(**card["training"]),
             learned=learned,
             weights=groups,
         )

@@ -77,7 +77,7 @@ class Sizes:
         self.dropout = Dropout(settings.dropout, noise)
 
 
-class Attention(nn.Module):
+class MultiheadAttention(nn.Module):
     """Multi-head attention."""
 
     def __init__(self, sizes: Sizes) -> None:
@@ -115,7 +115,7 @@ class EncoderLayer(nn.Module):
     def __init__(self, sizes: Sizes, norm_first: bool) -> None:
         super().__init__()
         self.norm_first, self.dropout = norm_first, sizes.dropout
-        self.attention, self.attention_norm = Attention(sizes), nn.LayerNorm(sizes.width)
+        self.attention, self.attention_norm = MultiheadAttention(sizes), nn.LayerNorm(sizes.width)
         self.feed_forward, self.feed_forward_norm = feed_forward(sizes), nn.LayerNorm(sizes.width)
 
     def forward(self, tokens: Tensor, last: int | None = None) -> Tensor:

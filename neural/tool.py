@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from agentsf.backtest.windows import recent_past
 from agentsf.core.arrays import Array
 from agentsf.core.calendar import to_ticks
 from agentsf.core.devices import bf16_is_native, model_used, pick_device
@@ -22,7 +23,7 @@ from agentsf.core.method_table import trained_settings
 from agentsf.core.options.compute import ComputeOptions
 from agentsf.core.options.neural import NeuralOptions, changes_for
 from agentsf.core.options.neural_settings import NetworkSettings
-from agentsf.core.past import PastWindow, recent_past
+from agentsf.core.past import PastWindow
 from agentsf.core.series import Series, Window
 from agentsf.core.storage import digest, home, prune
 from agentsf.neural.checkpoints import CARD, FORMAT, Checkpoint

@@ -56,7 +56,7 @@ class TrainingSetup:
 
 
 @dataclass
-class Record:
+class TrainingRecord:
     """How training has gone so far."""
 
     steps: int = 0
@@ -83,7 +83,7 @@ class Trainer:
 
     def __init__(self, setup: TrainingSetup, *, device: torch.device, bf16: bool, seed: int, state_file: Path) -> None:
         self.setup, self.network = setup, setup.network.to(device)
-        self.record = Record()
+        self.record = TrainingRecord()
         self.best: dict[str, Weights] = {}
         self._device, self._bf16, self._seed, self._state_file = device, bf16, seed, state_file
         self._parameters = list(self.network.parameters())
@@ -209,7 +209,7 @@ class Trainer:
             return
         try:
             with safe_open(self._state_file, "pt") as stored:
-                record = Record(**json.loads(stored.metadata()["record"]))
+                record = TrainingRecord(**json.loads(stored.metadata()["record"]))
                 groups = grouped({name: stored.get_tensor(name).clone() for name in stored.keys()})  # noqa: SIM118
         except (SafetensorError, ValueError):
             log.warning("The saved state of an interrupted training is damaged. Starting again.")

@@ -14,7 +14,6 @@ from jinja2.sandbox import SandboxedEnvironment
 from agentsf.core.errors import InputError, unknown_name
 
 BUILT_IN = Path(__file__).parent
-_REPLACED = dict.fromkeys(("note_reader", "note_dates"), "one prompt now turns a note into edits")
 _NEEDS = re.compile(r"\{# needs: (.*?) #\}")
 
 
@@ -31,11 +30,24 @@ class Templates:
             auto_reload=False,
         )
         self._environment.filters.update(number=number, numbers=numbers)
-        # A user's copy of the forecaster's templates may test for these, which only the hybrid ever filled in.
-        self._environment.globals.update(anchor=None, disagreement=None, notes=[])
-        self._environment.filters["tojson"] = partial(json.dumps, ensure_ascii=False)  # Jinja's own escapes for HTML
+        # Jinja's own escapes for HTML.
+        self._environment.filters["tojson"] = partial(json.dumps, ensure_ascii=False, default=str)
         if folder:
             self._check(Path(folder))
+
+    @classmethod
+    def of_own_agent(cls, folder: Path) -> "Templates":
+        """A user's own agent has a system.jinja and a user.jinja, which are filled from `case` and `lessons`."""
+        own, paths = cls(), [folder / "system.jinja", folder / "user.jinja"]
+        if not all(map(Path.is_file, paths)):
+            raise InputError(f"{folder} must hold the agent's templates, system.jinja and user.jinja.")
+        if (used := own._fields(paths[0]) | own._fields(paths[1])) != {"case", "lessons"}:
+            raise InputError(
+                f"The templates in {folder} must use case and lessons, and no other field: {sorted(used)}."
+            )
+        own._folders.insert(0, folder)
+        own._environment.loader = FileSystemLoader(folder, encoding="utf-8-sig")
+        return own
 
     def render(self, template: str, /, **fields: Any) -> str:
         """Fill `<template>.jinja`."""
@@ -59,11 +71,6 @@ class Templates:
         if not theirs:
             raise InputError(f"--templates: {folder} holds no .jinja file. Copy the ones to change from {BUILT_IN}.")
         for name in theirs:
-            if (agent := name.partition("/")[0]) in _REPLACED:
-                raise InputError(
-                    f"{folder / agent} overrides a prompt that is no longer used: {_REPLACED[agent]}. Delete that "
-                    f"folder, and make your changes to a copy of {BUILT_IN / 'notes'}."
-                )
             if name not in ours:
                 raise unknown_name("template", f"{name}.jinja", [f"{one}.jinja" for one in ours])
             path, original = self._path(name), BUILT_IN / f"{name}.jinja"

@@ -17,13 +17,13 @@ from agentsf.llm.replies import Structured
 _MOST_CALLS, _MOST_TOKENS = 4, 1000
 
 
-class Call(BaseModel):
+class ToolCall(BaseModel):
     tool: str
     arguments: dict[str, Any] = {}
 
 
 class Step(BaseModel):
-    calls: list[Call] = Field([], max_length=_MOST_CALLS)
+    calls: list[ToolCall] = Field([], max_length=_MOST_CALLS)
     answer: str = ""
 
     @model_validator(mode="after")

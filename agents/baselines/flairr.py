@@ -8,10 +8,10 @@ from pydantic import BaseModel, Field
 
 from agentsf.agents.baselines.frame import DECIMALS, Frame, Question
 from agentsf.agents.baselines.segments import similar_segments
-from agentsf.agents.evidence import Evidence
-from agentsf.agents.lessons.search import Round, Search, Steps, with_lessons
-from agentsf.agents.refiner import Advice, Lesson, LessonReply
-from agentsf.agents.task import Briefing, Lessons, Memory, Task, trace_recall
+from agentsf.agents.lessons.adapter import Lessons
+from agentsf.agents.lessons.refiner import Lesson, LessonReply
+from agentsf.agents.lessons.search import Advice, Evidence, Round, Search, Steps, with_lessons
+from agentsf.agents.task import Briefing, Memory, Task, trace_recall
 from agentsf.core.method import Forecast
 from agentsf.llm.client import Request
 from agentsf.llm.replies import Numbers, Structured
@@ -22,7 +22,7 @@ _REASONING_CHARACTERS = 120
 
 
 @dataclass(frozen=True, kw_only=True)
-class Review(Evidence):
+class Rounds(Evidence):
     tried: Sequence[tuple[Lessons, float]]  # each set of instructions with its MAE, the current one last
 
 
@@ -64,7 +64,7 @@ class ReplacePolicy:
                 return "converged"
             if len(tried) == ROUNDS:
                 return "round limit"
-            advice = yield Review(instructions, search.evidence(instructions).attempts, tried=tried)
+            advice = yield Rounds(instructions, search.evidence(instructions).attempts, tried=tried)
             instructions = with_lessons((), advice.add)
             if not instructions:
                 return "refiner done" if advice.done else "converged"
@@ -90,7 +90,7 @@ class FlairrAgents:
 
     def advise(self, evidence: Sequence[Evidence]) -> list[Advice]:
         """The advice is a whole new set of instructions. An unreadable reply is no advice."""
-        return [self._advice(review) for review in evidence if isinstance(review, Review)]
+        return [self._advice(review) for review in evidence if isinstance(review, Rounds)]
 
     def question(self, briefing: Briefing) -> Question:
         return self._frame.question(
@@ -101,7 +101,7 @@ class FlairrAgents:
             segments=briefing.memories,
         )
 
-    def critique(self, review: Review) -> Request[LessonReply]:
+    def critique(self, review: Rounds) -> Request[LessonReply]:
         fields = {"tried": review.tried, "attempts": review.attempts}
         shape = Structured(LessonReply)
         return self._frame.prompter.request("baselines/flairr_refiner", "Refining the prompt", shape, **fields)
@@ -111,7 +111,7 @@ class FlairrAgents:
         shape = Structured(InstructionReply)
         return self._frame.prompter.request("baselines/flairr_synthesiser", "Writing instructions", shape, **fields)
 
-    def _advice(self, review: Review) -> Advice:
+    def _advice(self, review: Rounds) -> Advice:
         llm = self._frame.prompter.llm
         critique = llm.ask([self.critique(review)])[0].value
         if critique is None or critique.done or not critique.lessons:

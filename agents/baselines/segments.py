@@ -4,7 +4,8 @@ import numpy as np
 
 from agentsf.agents.task import Memory
 from agentsf.core.arrays import Array, sliding_correlation
-from agentsf.memory.segments import MOST_SEGMENTS, Segments
+from agentsf.memory.bank import MOST_RECORDS
+from agentsf.memory.shapes import Shapes
 
 
 def similar_segments(values: Array, context: Array, *, horizon: int, count: int) -> tuple[Memory, ...]:
@@ -16,9 +17,9 @@ def similar_segments(values: Array, context: Array, *, horizon: int, count: int)
     span = rows + horizon
     if len(values) < span:
         return ()
-    first = max(0, len(values) - span + 1 - MOST_SEGMENTS)
+    first = max(0, len(values) - span + 1 - MOST_RECORDS)
     scores = sliding_correlation(values[first : len(values) - horizon], context)
-    segments, found = Segments(values[None], rows, horizon), list[Memory]()
+    segments, found = Shapes(values[None], rows, horizon), list[Memory]()
     while len(found) < count and np.isfinite(scores).any():
         best = int(scores.argmax())
         (segment,), (future,) = segments.z_scored([first + best])

@@ -1,1 +1,1 @@
-"""The search for lessons: its record, its policies, the effects that it estimates and the file that it writes."""
+"""The learning loop: an adapter runs lessons on cases, a proposer offers more, and a policy keeps those that help."""

@@ -13,14 +13,12 @@ class AppendPolicy:
     tolerance: float = 0.01
 
     def search(self, search: Search) -> Steps:
-        lessons, done, least = search.start, False, float("inf")
+        lessons, done = search.start, False
         while True:
-            yield [(lessons, case) for case in (*search.practice, *search.check)]
+            yield [(lessons, case) for case in search.cases]
+            if search.compare(search.kept, lessons, search.check or search.practice).gain > 0:
+                search.kept = lessons
             practice = float(search.errors(lessons, search.practice).mean())
-            check = float(search.errors(lessons, search.check).mean()) if search.check else None
-            error = practice if check is None else check
-            if error < least:
-                least, search.kept = error, lessons
             previous = search.rounds[-1].practice_error if search.rounds else None
             search.note(lessons, checked=True)
 

@@ -10,9 +10,8 @@ from statistics import NormalDist
 
 import numpy as np
 
-from agentsf.agents.lessons.conditions import applying
+from agentsf.agents.lessons.adapter import Lessons
 from agentsf.agents.lessons.search import Trial
-from agentsf.agents.task import Attempt, Lessons
 from agentsf.core.arrays import Array
 
 # Before any evidence a lesson is slightly more likely to harm than to help.
@@ -25,13 +24,13 @@ _NOISE_SIZES = np.geomspace(0.01, 1.5, 16)[None, :]
 class LessonEffects:
     """A Bayesian linear model of the lessons, with the sizes of effects and noise that make the attempts likeliest."""
 
-    def __init__(self, lessons: Sequence[str], attempts: Mapping[Trial, Attempt], *, trusted: Lessons = ()) -> None:
-        self.lessons, attempts = list(lessons), _as_applied(attempts)
+    def __init__(self, lessons: Sequence[str], attempts: Mapping[Trial, float], *, trusted: Lessons = ()) -> None:
+        self.lessons = list(lessons)
         prior = np.where(self._indicator(trusted), _TRUSTED_MEAN, _PRIOR_MEAN)
         cases = {case: index for index, case in enumerate(dict.fromkeys(case for _, case in attempts))}
         in_case = np.eye(len(cases))[[cases[case] for _, case in attempts]]
         shown = np.array([self._indicator(tried) for tried, _ in attempts])
-        errors = np.array([attempt.error for attempt in attempts.values()])
+        errors = np.array(list(attempts.values()))
         # The aim is the mean error, and a plain logarithm would be ruled by lucky windows that are near 0.
         surprise = 1.5 * np.log(errors + errors.mean() / 2 + 1e-12) - shown @ prior
 
@@ -67,19 +66,14 @@ class LessonEffects:
         return np.array([lesson in lessons for lesson in self.lessons], dtype=float)
 
 
-def ignored_lessons(attempts: Mapping[Trial, Attempt]) -> set[str]:
+def ignored_lessons(attempts: Mapping[Trial, float]) -> set[str]:
     """Lessons whose removal has left the error exactly as it was, each of the several times that it was tried."""
-    unchanged, attempts = defaultdict(list), _as_applied(attempts)
-    for (lessons, case), attempt in attempts.items():
+    unchanged = defaultdict(list)
+    for (lessons, case), error in attempts.items():
         for lesson in lessons:
-            if without := attempts.get((tuple(other for other in lessons if other != lesson), case)):
-                unchanged[lesson].append(without.error == attempt.error)
+            if (without := (tuple(other for other in lessons if other != lesson), case)) in attempts:
+                unchanged[lesson].append(attempts[without] == error)
     return {lesson for lesson, times in unchanged.items() if len(times) > 1 and all(times)}
-
-
-def _as_applied(attempts: Mapping[Trial, Attempt]) -> dict[Trial, Attempt]:
-    """A window says nothing about a lesson whose condition it does not meet."""
-    return {(applying(lessons, case.task), case): attempt for (lessons, case), attempt in attempts.items()}
 
 
 def _likeliest_sizes(strengths: Array, pull: Array, total: float, freedom: int) -> tuple[float, float]:

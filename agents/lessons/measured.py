@@ -6,9 +6,8 @@ from statistics import fmean
 
 from typing_extensions import TypedDict
 
-from agentsf.agents.lessons.conditions import applying
+from agentsf.agents.lessons.adapter import Lessons
 from agentsf.agents.lessons.search import Search
-from agentsf.agents.task import Case, Lessons
 
 
 class Measured(TypedDict):
@@ -30,9 +29,9 @@ class Measurements:
     """The comparisons that a search's attempts allow."""
 
     def __init__(self, search: Search) -> None:
-        self._start = frozenset(search.start)
+        self._search, self._start = search, frozenset(search.start)
         self._lessons = dict.fromkeys(lesson for lessons, _ in search.attempts for lesson in lessons)
-        self._errors: dict[frozenset[str], dict[Case, float]] = defaultdict(dict)
+        self._errors: dict[frozenset[str], dict[object, float]] = defaultdict(dict)
         for (lessons, case), attempt in search.attempts.items():
             self._errors[frozenset(lessons)][case] = attempt.error
 
@@ -55,7 +54,7 @@ class Measurements:
         for changed, plain in pairs:
             without = self._errors.get(plain, {})
             for case, error in self._errors.get(changed, {}).items():
-                if case in without and applying(needed, case.task) == needed:
+                if case in without and self._search.applying(needed, case) == needed:
                     by_window[case].append((error, without[case]))
         if not by_window:
             return None

@@ -1,6 +1,7 @@
 """The prompt file: learned lessons as TOML that a person can read and edit."""
 
 import datetime
+import logging
 import tomllib
 from pathlib import Path
 from typing import Any, Literal
@@ -8,15 +9,18 @@ from typing import Any, Literal
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from agentsf.agents.task import Lessons
+from agentsf.agents.lessons.adapter import Lessons
 from agentsf.core.calendar import DAY, to_ticks
 from agentsf.core.edits import ALWAYS, Edit
 from agentsf.core.errors import InputError
 from agentsf.core.method import History
 from agentsf.core.past import PastWindow
 from agentsf.core.storage import atomic
+from agentsf.core.wording import listing
 from agentsf.events.calendar.patterns import rule
 from agentsf.events.recurrence import check_recurrence
+
+log = logging.getLogger(__name__)
 
 _HEADER = """\
 Lessons for agentsf's forecaster. Reuse them with --prompt. You may reword, add or delete lessons and rules.
@@ -53,6 +57,14 @@ class SavedRule(_Strict):
             raise ValueError("write it as Sun, or as an RFC 5545 rule such as FREQ=MONTHLY;BYMONTHDAY=25") from None
         return on
 
+    @property
+    def text(self) -> str:
+        """As a lesson in a search."""
+        return f"{self.name} ({self.on} from {self.date})"
+
+    def edit(self, known: int = ALWAYS) -> Edit:
+        return rule(self.name, self.on, _ticks(self.date) // DAY * DAY, known)
+
 
 class HeldOut(_Strict):
     windows: int
@@ -66,7 +78,7 @@ class SavedPrompt(_Strict):
 
     format: Literal[1, 2] = 1
     method: str = "ragpot"
-    horizon: int = Field(ge=1)
+    horizon: int | None = Field(default=None, ge=1)  # an agent of the user's own has none
     dataset: str = ""
     llm: str = ""
     metric: str | None = None  # the name of the user's own
@@ -79,7 +91,7 @@ class SavedPrompt(_Strict):
     def edits(self) -> list[Edit]:
         """The rules. A backtest sees them only after the rows that chose them."""
         known = _ticks(self.learned_until) if isinstance(self.learned_until, str) else ALWAYS
-        return [rule(one.name, one.on, _ticks(one.date) // DAY * DAY, known) for one in self.rules]
+        return [saved.edit(known) for saved in self.rules]
 
     @property
     def texts(self) -> Lessons:
@@ -117,6 +129,22 @@ class SavedPrompt(_Strict):
         prompt._check_fits(history, path)
         return prompt
 
+    @classmethod
+    def replaced_at(cls, path: Path) -> "SavedPrompt":
+        """What saving there would replace. A file that cannot be read is refused, since it may hold a person's work."""
+        return cls.load(path) if path.is_file() and path.stat().st_size else cls()
+
+    def replace_file(self, path: Path) -> None:
+        """Save it over an earlier file, but for what a person wrote there, which cannot be made again."""
+        earlier = self.replaced_at(path)
+        if earlier.lessons and earlier.learned_until is None and not (self.lessons or earlier.held_out):
+            raise InputError(f"No lesson helped, so {path} keeps its own. Name another --out to save the empty prompt.")
+        learned = {(saved.on, saved.name) for saved in self.rules}
+        if written := [old for old in earlier.rules if old.windows is None and (old.on, old.name) not in learned]:
+            log.info("%s keeps the rules that were written there: %s.", path, listing(old.name for old in written))
+        self.rules = [*written, *(new for new in self.rules if all(new.on != old.on for old in written))]
+        self.save(path)
+
     def save(self, path: Path) -> None:
         import tomlkit
 
@@ -136,6 +164,8 @@ class SavedPrompt(_Strict):
         return self.has_seen(past.finished.times[past.window.origin])
 
     def _check_fits(self, history: History, path: str | Path) -> None:
+        if self.horizon is None:
+            raise InputError(f"The prompt file {path} has no `horizon`. Add the line: horizon = {history.horizon}")
         if history.horizon != self.horizon:
             raise InputError(
                 f"The prompt file {path} was made for horizon {self.horizon}, not {history.horizon}. "

@@ -5,15 +5,13 @@ from collections import Counter
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 
-from agentsf.agents.evidence import Evidence
-from agentsf.agents.lessons.conditions import applying
+from agentsf.agents.lessons.adapter import Judged, Lessons
 from agentsf.agents.lessons.effects import LessonEffects, ignored_lessons
-from agentsf.agents.lessons.search import MOST_LESSONS, Search, Steps, Trial, with_lessons
-from agentsf.agents.refiner import Advice
-from agentsf.agents.task import Attempt, Case, Lessons
+from agentsf.agents.lessons.search import MOST_LESSONS, Advice, Evidence, Search, Steps, Trial, with_lessons
 from agentsf.core.arrays import Array
 
 _WORTH = 0.01  # the share of the error that a lesson must remove to earn its place
@@ -90,7 +88,7 @@ class _Race:
         search, start = self._search, self._search.start
         surer = tuple(lesson for lesson in self._leader if self._effects.chance_better((lesson,), ()) >= 0.8)
         finalists = [lessons for lessons in dict.fromkeys([self._leader, surer]) if lessons != start]
-        raced: list[Case] = []
+        raced: list[Any] = []
         while finalists and (heat := self._heat([start, *finalists], search.check[len(raced) :])):
             yield [(lessons, case) for case in heat for lessons in (start, *finalists)]
             raced += heat
@@ -104,14 +102,14 @@ class _Race:
             lessons
             for lessons in (finalists if raced else [])
             if self._effects.chance_better(lessons, start) >= self._policy.proof
-            and search.errors(lessons, raced).mean() < search.errors(start, raced).mean()
+            and search.compare(start, lessons, raced).gain > 0
         ]
         search.kept = self._leader = min(
             proven, key=lambda lessons: self._effects.change(lessons, start) + _WORTH * len(lessons), default=start
         )
         search.note(search.kept, checked=bool(raced))
 
-    def _heat(self, lists: Sequence[Lessons], cases: Sequence[Case]) -> list[Case]:
+    def _heat(self, lists: Sequence[Lessons], cases: Sequence[Any]) -> list[Any]:
         """The next few cases that the budget covers. Their calls go out together."""
         search, cases = self._search, cases[: self._heat_size]
         calls = accumulate(sum(not search.outcome(lessons, case) for lessons in lists) for case in cases)
@@ -121,7 +119,7 @@ class _Race:
         """Show the refiner the latest attempts of the lists nearest the leader."""
         search, leader = self._search, self._leader
         newest_first = [trial for trial in reversed(search.attempts) if trial[1] not in search.check]
-        nearest: dict[Case, Attempt] = {}
+        nearest: dict[Any, Judged] = {}
         for lessons, case in sorted(newest_first, key=lambda trial: len(set(trial[0]) ^ set(leader))):
             nearest.setdefault(case, search.attempts[lessons, case])
         effects = dict(zip(self._lessons, np.expm1(self._effects.mean).tolist(), strict=True))
@@ -164,19 +162,19 @@ class _Race:
                 compared[rival] = times
         return sorted(compared, key=compared.__getitem__)
 
-    def _cases_for(self, lesson: str) -> list[Case]:
-        return [case for case in self._search.practice if applying((lesson,), case.task)]
+    def _cases_for(self, lesson: str) -> list[Any]:
+        return [case for case in self._search.practice if self._search.applying((lesson,), case)]
 
     def _next_trials(self, rivals: Sequence[Lessons]) -> list[Trial]:
         """The rivals on the least used window that tells the most of them apart, and has something new to say."""
         used, cases = Counter(case for _, case in self._search.attempts), self._search.practice
         apart = {
-            case: len({applying(lessons, case.task) for lessons in rivals})
+            case: len({self._search.applying(lessons, case) for lessons in rivals})
             for case in cases
             if any((lessons, case) not in self._search.attempts for lessons in rivals)
         }
         case = min(apart, key=lambda case: (-apart[case], used[case]), default=None)
-        return [(lessons, case) for lessons in rivals] if case and apart[case] > 1 else []
+        return [(lessons, case) for lessons in rivals] if apart.get(case, 0) > 1 else []
 
     def _best_under(self, effects: Array) -> Lessons:
         chosen: dict[str, int] = {}
@@ -186,8 +184,13 @@ class _Race:
         return tuple(self._lessons[index] for index in sorted(list(chosen.values())[:MOST_LESSONS]))
 
     def _update(self) -> None:
-        self._effects = LessonEffects(self._lessons, self._search.attempts, trusted=self._search.start)
-        self._ignored = ignored_lessons(self._search.attempts)
+        search = self._search
+        # A case says nothing about a lesson that does not bear on it.
+        errors = {
+            (search.applying(lessons, case), case): made.error for (lessons, case), made in search.attempts.items()
+        }
+        self._effects = LessonEffects(self._lessons, errors, trusted=search.start)
+        self._ignored = ignored_lessons(errors)
         self._leader = self._best_under(self._effects.mean)
 
     def _note(self) -> None:

@@ -1,29 +1,65 @@
-"""One search for a better prompt, and the steps that a lesson policy may take."""
+"""One search for better lessons: what its proposer sees and says, and the steps that its policy may take."""
 
 import re
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
-from agentsf.agents.evidence import Evidence
-from agentsf.agents.lessons.rules import shown, with_rules
-from agentsf.agents.refiner import Advice
-from agentsf.agents.task import Attempt, Case, Lessons
+from agentsf.agents.lessons.adapter import Adapter, Judged, Lessons
+from agentsf.backtest.compare import Comparison, compare
 from agentsf.core.arrays import Array
 
 MOST_LESSONS = 10
 
-Trial = tuple[Lessons, Case]
+
+@dataclass(frozen=True)
+class Evidence:
+    """Some lessons and their past attempts, as the adapter judged them, for a proposer to advise on."""
+
+    lessons: Lessons
+    attempts: Sequence[Any]  # made with those lessons, or with lists close to them
+    effects: Mapping[str, float] | None = None  # each lesson tried, and its change to the error: invites edits
+    rules: Mapping[str, float] | None = None  # those that lower the error, and by how much: invites rules
+    visit: int = 0  # how often the proposer has been asked before
+
+    @property
+    def worst(self) -> Any:
+        return max(self.attempts, key=lambda attempt: (not attempt.fault, attempt.error))
+
+    def poorer(self, count: int) -> list[Any]:
+        """From the worse half, and others at each visit, so that one outlier does not teach every lesson."""
+        ranked = sorted(self.attempts, key=lambda attempt: (bool(attempt.fault), -attempt.error))
+        half = ranked[: max(count, len(ranked) // 2)]
+        return [half[(self.visit * count + n) % len(half)] for n in range(min(count, len(half)))]
+
+    @property
+    def discarded(self) -> list[str]:
+        return [lesson for lesson in self.effects or () if lesson not in self.lessons]
+
+
+@dataclass(frozen=True)
+class Advice:
+    """The changes to the lessons that a proposer offers."""
+
+    add: Sequence[str] = ()
+    done: bool = False
+    rewrite: Mapping[str, str] = field(default_factory=dict)  # old wording to new
+    drop: Sequence[str] = ()
+    rules: Mapping[str, str] = field(default_factory=dict)  # days that recur, by name, as a notes file's `on`
+    unreadable: bool = False
+
+
+Trial = tuple[Lessons, Any]  # and the case to try them on
 StopReason = Literal["converged", "refiner done", "refiner unreadable", "round limit", "budget"]
 Steps = Generator[Sequence[Trial] | Evidence, Advice, StopReason]
 
 
 @dataclass(frozen=True)
 class Round:
-    """One point of the learning curve. Its errors are measured, on windows that the search used."""
+    """One point of the learning curve. Its errors are measured, on cases that the search used."""
 
     calls: int
     lessons: Lessons
@@ -31,35 +67,55 @@ class Round:
     check_error: float | None = None
 
 
-@dataclass(eq=False)
-class Search:
-    """A search for lessons, as its policy sees it: the cases, the attempts so far and the best lessons yet.
+@dataclass(frozen=True, eq=False)
+class SearchPlan:
+    """A search not yet begun. A proposer may be shown `practice` cases. `check` cases only choose between lists."""
 
-    The refiner may be shown `practice` cases. `check` cases only choose between prompts.
-    """
-
-    practice: Sequence[Case]
-    check: Sequence[Case] = ()
+    practice: Sequence[Any]
+    check: Sequence[Any] = ()
     start: Lessons = ()
     most_calls: float = float("inf")
+
+
+@dataclass(eq=False)
+class Search:
+    """A plan under way, as its policy sees it: the cases, the attempts so far and the best lessons yet."""
+
+    adapter: Adapter
+    practice: Sequence[Any]
+    check: Sequence[Any]
+    start: Lessons
+    most_calls: float
     calls: int = 0  # cached ones too, so that a resumed search takes the same path
-    attempts: dict[Trial, Attempt] = field(default_factory=dict)
-    replies: dict[Trial, Attempt] = field(default_factory=dict)  # paid for, by the lessons in their prompts
+    attempts: dict[Trial, Judged] = field(default_factory=dict)
+    replies: dict[Trial, Any] = field(default_factory=dict)  # paid for, by the lessons that each needed
     rounds: list[Round] = field(default_factory=list)
     kept: Lessons = field(init=False)
     stop: StopReason | None = None
 
     def __post_init__(self) -> None:
         self.kept = self.start
+        self._outcomes: dict[Trial, Judged] = {}
 
-    def errors(self, lessons: Lessons, cases: Sequence[Case]) -> Array:
+    @property
+    def cases(self) -> list[Any]:
+        return [*self.practice, *self.check]
+
+    def applying(self, lessons: Lessons, case: Any) -> Lessons:
+        return self.adapter.applying(lessons, self.adapter.task(case))
+
+    def errors(self, lessons: Lessons, cases: Sequence[Any]) -> Array:
         return np.array([(self.outcome(lessons, case) or self.attempts[lessons, case]).error for case in cases])
 
-    def outcome(self, lessons: Lessons, case: Case) -> Attempt | None:
+    def compare(self, before: Lessons, after: Lessons, cases: Sequence[Any]) -> Comparison:
+        return compare(self.errors(before, cases), self.errors(after, cases))
+
+    def outcome(self, lessons: Lessons, case: Any) -> Judged | None:
         """The attempt that these lessons make, if it needs no further call."""
-        reply = self.replies.get((shown(lessons, case.task), case))
-        forecast = reply and with_rules(reply.forecast, lessons, case.task)
-        return Attempt(case, forecast) if reply and forecast and forecast is not reply.forecast else reply
+        adapter, task = self.adapter, self.adapter.task(case)
+        if (lessons, case) not in self._outcomes and (paid := (adapter.needed(lessons, task), case)) in self.replies:
+            self._outcomes[lessons, case] = adapter.judge(case, adapter.finish(self.replies[paid], lessons, task))
+        return self._outcomes.get((lessons, case))
 
     def enter(self, trials: Iterable[Trial]) -> None:
         """Record those that need no further call."""
@@ -68,8 +124,8 @@ class Search:
                 self.attempts[trial] = attempt
 
     def note(self, lessons: Lessons, *, checked: bool = False) -> None:
-        """Add a point to the curve, unless these lessons have yet to forecast a window."""
-        self.enter((lessons, case) for case in (*self.practice, *self.check))
+        """Add a point to the curve, unless these lessons have yet to meet a case."""
+        self.enter((lessons, case) for case in self.cases)
         practice, check = (
             [self.attempts[lessons, case].error for case in cases if (lessons, case) in self.attempts]
             for cases in (self.practice, self.check if checked else ())
@@ -91,6 +147,21 @@ class LessonPolicy(Protocol):
         Keep `search.kept` up to date, since the budget may end the search at any step. Given the same attempts
         and advice it must take the same steps, since a paused search is resumed by replaying them.
         """
+
+
+class Proposer(Protocol):
+    """Offers lessons. It is an LLM refiner, or code."""
+
+    def advise(self, evidence: Sequence[Evidence]) -> list[Advice]: ...
+
+
+@dataclass(frozen=True)
+class Loop:
+    """The three parts that a search runs on."""
+
+    adapter: Adapter
+    proposer: Proposer
+    policy: LessonPolicy
 
 
 def with_lessons(lessons: Lessons, new: Iterable[str], most: float = MOST_LESSONS) -> Lessons:

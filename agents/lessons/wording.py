@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterable
 from difflib import SequenceMatcher
 
-from agentsf.agents.lessons.conditions import split_condition
-
 _CITATION = re.compile(r"\b(instruction|lesson)s? #?\d", re.IGNORECASE)  # what it cites may be dropped
+_CONDITION = re.compile(r"(when [^:,]*(?=[:,]))?(.*)", re.DOTALL)
 _ALIKE = 0.85
 
 
@@ -29,7 +28,7 @@ def is_new(lesson: str, tried: Iterable[str]) -> bool:
 
 
 def _parts(lesson: str) -> tuple[str, list[str]]:
-    condition, text = split_condition(lesson)
+    condition, text = _CONDITION.findall(lesson.casefold())[0]
     return condition, _words(text)
 
 

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from agentsf.backtest.windows import recent_past
 from agentsf.core.arrays import centre_and_scale, sliding_correlation
 from agentsf.core.method import CONTEXT, Forecast, History, Method
-from agentsf.core.past import PastWindow, recent_past
+from agentsf.core.past import PastWindow
 from agentsf.core.series import Window
 
 _NEIGHBOURS = 20

@@ -18,14 +18,14 @@ import typer
 from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
-from rich.table import Table as RichTable
+from rich.table import Table
 from rich.text import Text
 
 from agentsf.core.errors import AgentsfError
 from agentsf.core.progress import Advance, showing_progress
 
 if TYPE_CHECKING:
-    from agentsf.report.table import Table
+    from agentsf.report.table import TextTable
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _SECONDS_BETWEEN_LINES = 10
@@ -129,10 +129,10 @@ def _show_json(stdout: TextIO, result: Mapping[str, Any], **more: Any) -> None:
     stdout.flush()
 
 
-def show_tables(tables: Sequence["Table"]) -> None:
+def show_tables(tables: Sequence["TextTable"]) -> None:
     output = Console(highlight=False)
     for table in tables:
-        drawn = RichTable(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+        drawn = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
         for index, heading in enumerate(table.header):
             drawn.add_column(plain(heading), justify="right" if index else "left", no_wrap=True)
         for row in table.rows:

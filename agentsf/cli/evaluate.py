@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from agentsf.cli.console import Json, Quiet, ShowJson, say, show_prompt, show_tables, terminal
-from agentsf.cli.options import with_options
-from agentsf.core.errors import InputError
+from agentsf.cli.options import OwnFile, file_or_dataset, with_options
 from agentsf.core.method_table import DEFAULT_METHODS
 
 if TYPE_CHECKING:
@@ -27,7 +26,7 @@ ResultsFolder = Annotated[
 
 @with_options("evaluate")
 def evaluate(
-    file: Annotated[str | None, typer.Argument(metavar="[FILE]", help="Your own file, in place of --dataset.")] = None,
+    file: OwnFile = None,
     dataset: Dataset = "",
     methods: Annotated[
         str,
@@ -45,11 +44,10 @@ def evaluate(
     with terminal(as_json=as_json, quiet=quiet) as show_json:
         from agentsf.commands import run_evaluation
 
-        if file and dataset:
-            raise InputError("Give FILE or --dataset, not both. --dataset takes several, with commas between them.")
-
         show_results(
-            run_evaluation(file or dataset, methods=methods, out=out, **options), out, show_json if as_json else None
+            run_evaluation(file_or_dataset(file, dataset), methods=methods, out=out, **options),
+            out,
+            show_json if as_json else None,
         )
 
 

@@ -10,7 +10,7 @@ from agentsf.cli.console import Json, Quiet, is_watched, messages, say, show_tab
 from agentsf.cli.options import with_options
 
 if TYPE_CHECKING:
-    from agentsf.engine.forecasting import PanelForecast
+    from agentsf.engine.panel_forecast import PanelForecast
 
 
 @with_options("forecast")

@@ -13,7 +13,7 @@ from agentsf.cli.ask import ask
 from agentsf.cli.console import FLAG, buffer_redirected_output
 from agentsf.cli.evaluate import evaluate
 from agentsf.cli.forecast import forecast
-from agentsf.cli.help import Command, Group
+from agentsf.cli.help import Command, CommandGroup
 from agentsf.cli.mcp import mcp
 from agentsf.cli.optimize import optimize
 from agentsf.cli.score import score
@@ -23,7 +23,7 @@ from agentsf.core.host import set_switches
 from agentsf.core.method_table import METHODS
 
 app = typer.Typer(
-    cls=Group,
+    cls=CommandGroup,
     help="Forecast time series, and measure whether an LLM helped.\n\nExample: agentsf forecast sales.csv --horizon 14",
     no_args_is_help=True,
     add_completion=False,

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from agentsf.cli.console import Json, Quiet, say, show_tables, terminal
-from agentsf.cli.options import Cutoff, LearningProtocol, OneDataset, with_options
+from agentsf.cli.options import Cutoff, LearningProtocol, OneDataset, OwnFile, file_or_dataset, with_options
 from agentsf.core.method_table import methods_where
 
 _LEARNERS = "|".join(methods_where(lambda spec: spec.learns_prompt))
@@ -14,9 +14,10 @@ _LEARNERS = "|".join(methods_where(lambda spec: spec.learns_prompt))
 
 @with_options("optimize")
 def optimize(
-    dataset: OneDataset,
     horizon: Annotated[int, typer.Option(help="The horizon that the prompt is for.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The prompt file to write, for --prompt to reuse.")],
+    file: OwnFile = None,
+    dataset: OneDataset = "",
     method: Annotated[str, typer.Option(metavar=_LEARNERS, help="Whose prompt to learn.")] = "ragpot",
     protocol: LearningProtocol = None,
     cutoff: Cutoff = None,
@@ -26,7 +27,7 @@ def optimize(
 ) -> None:
     """Learn lessons or rules from past errors, and save them. --max-calls (default 300) or --max-cost is the budget.
 
-    Example: agentsf optimize --dataset sales.csv --horizon 14 --method hybrid --out rules.toml
+    Example: agentsf optimize sales.csv --horizon 14 --method hybrid --out rules.toml
     """
     with terminal(as_json=as_json, quiet=quiet) as show_json:
         from agentsf.commands import run_optimization
@@ -34,7 +35,7 @@ def optimize(
         from agentsf.report.tables import prompt_tables, search_tables
 
         optimized, result = run_optimization(
-            dataset, horizon, method=method, out=out, protocol=protocol, cutoff=cutoff, **options
+            file_or_dataset(file, dataset), horizon, method=method, out=out, protocol=protocol, cutoff=cutoff, **options
         )
         if as_json:
             show_json(result, prompt=optimized.prompt.model_dump())

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, get_origin
 import typer
 
 from agentsf.cli.console import FLAG, terminal
+from agentsf.core.errors import InputError
 from agentsf.core.options.base import flag, held_type
 from agentsf.core.options.config import read_config
 from agentsf.core.options.settings import TAKEN_BY, Settings
@@ -32,6 +33,7 @@ _DECLARED = {spec.name: (name, spec) for name, group in vars(Settings()).items()
 
 Command = Callable[..., None]
 
+OwnFile = Annotated[str | None, typer.Argument(metavar="[FILE]", help="Your own file, in place of --dataset.")]
 # For the commands that learn from one dataset and score nothing.
 OneDataset = Annotated[str, typer.Option(metavar="NAME|FILE", help="A dataset's name, or your own file.")]
 Cutoff = Annotated[
@@ -44,6 +46,14 @@ LearningProtocol = Annotated[
 Root = Annotated[
     Path | None, typer.Option(metavar="DIR", help="The only folder that the tools may read (default: this one).")
 ]
+
+
+def file_or_dataset(file: str | None, dataset: str) -> str:
+    if file and dataset:
+        raise InputError("Give FILE or --dataset, not both.")
+    if not (file or dataset):
+        raise InputError("Give your FILE, or a dataset's name with --dataset.")
+    return file or dataset
 
 
 def _load_config(context: typer.Context, file: Path | None) -> None:

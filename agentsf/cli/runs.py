@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from agentsf.cli.console import FLAG, Json, Quiet, say, show_tables, terminal
-from agentsf.cli.help import Command, Group
+from agentsf.cli.help import Command, CommandGroup
 from agentsf.core.errors import InputError
 from agentsf.core.wording import counted, listing
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _DAY = 86_400
 
-app = typer.Typer(cls=Group, help="List or delete stored runs.")
+app = typer.Typer(cls=CommandGroup, help="List or delete stored runs.")
 
 
 @app.callback(invoke_without_command=True)
@@ -34,7 +34,7 @@ def list_runs(as_json: Json = False, quiet: Quiet = False) -> None:
     with terminal(as_json=as_json, quiet=quiet) as show_json:
         from rich.filesize import decimal
 
-        from agentsf.report.table import Table
+        from agentsf.report.table import TextTable
         from agentsf.runs.catalog import Catalog
 
         catalog = Catalog()
@@ -50,7 +50,11 @@ def list_runs(as_json: Json = False, quiet: Quiet = False) -> None:
             return
         header = ["run", "command", "dataset", "methods", "status", "time", "size"]
         show_tables(
-            [Table(f"{counted(len(rows), 'run')} in {catalog.folder}, {decimal(sum(sizes.values()))}", header, rows)]
+            [
+                TextTable(
+                    f"{counted(len(rows), 'run')} in {catalog.folder}, {decimal(sum(sizes.values()))}", header, rows
+                )
+            ]
         )
 
 

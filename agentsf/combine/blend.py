@@ -1,11 +1,11 @@
 """Blends the tools' forecasts: fixed shares, moved only as far as earlier windows justify."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from agentsf.combine.backtest import Timeline, error_unit
+from agentsf.backtest.record import Record, error_unit
 from agentsf.core.arrays import Array
 from agentsf.core.method import Forecast
 from agentsf.core.past import PastWindow
@@ -39,15 +39,14 @@ class Opinions:
 class Blend:
     """A ridge regression of the fixed blend's past errors on each tool's departure from that blend."""
 
-    def __init__(self, past: Sequence[PastWindow], opinions: Sequence[Opinions], firmness: float = _FIRMNESS) -> None:
-        self._timeline, self._firmness = Timeline(past), firmness
-        self._names = sorted({name for one in opinions for name in one.forecasts})
-        products = [self._products(one, said) for one, said in zip(past, opinions, strict=True)]
+    def __init__(self, record: Record[Opinions]) -> None:
+        self._record, self._names = record, sorted({name for _, said in record for name in said.forecasts})
+        products = [self._products(past, said) for past, said in record]
         self._totals = np.cumsum(products, axis=0)
         self._moves: dict[int, dict[str, float]] = {0: {}}
 
     def weights(self, window: Window, opinions: Opinions) -> dict[str, float]:
-        moves = self._moves_after(self._timeline.ended_by(window))
+        moves = self._moves_after(self._record.ended_by(window))
         rest = 1 - sum(moves.get(name, 0.0) for name in opinions.forecasts)
         return _normalised({name: rest * share + moves.get(name, 0.0) for name, share in opinions.prior.items()})
 
@@ -67,8 +66,8 @@ class Blend:
     def _moves_after(self, count: int) -> dict[str, float]:
         if count not in self._moves:
             totals = self._totals[count - 1]
-            evidence = totals * self._timeline.worth(count) / (totals[-1, -1] or np.inf)
-            penalty = self._firmness * np.eye(len(self._names))
+            evidence = totals * self._record.worth(count) / (totals[-1, -1] or np.inf)
+            penalty = _FIRMNESS * np.eye(len(self._names))
             moves = np.linalg.solve(evidence[:-1, :-1] + penalty, evidence[:-1, -1])
             self._moves[count] = dict(zip(self._names, moves.tolist(), strict=True))
         return self._moves[count]

@@ -1,11 +1,10 @@
 """Widens or narrows intervals by how often they held the truth on earlier windows."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from agentsf.combine.backtest import Timeline
+from agentsf.backtest.record import Record
 from agentsf.combine.counts import ROUNDS_TO_ZERO, holds_counts
 from agentsf.core.arrays import Array
 from agentsf.core.method import Forecast
@@ -22,25 +21,22 @@ _NOMINAL = 1 - 2 * LEVELS[_INNER]
 
 
 class Calibration:
-    def __init__(self, past: Sequence[PastWindow], forecasts: Sequence[Forecast], *, borrowed: bool = False) -> None:
+    def __init__(self, record: Record[Forecast], *, borrowed: bool = False) -> None:
         """`borrowed` intervals are another method's, so they may be far off, and a few windows outweigh them."""
         self._factors, self._firmness = (_BORROWED_FACTORS, _BORROWED_FIRMNESS) if borrowed else (_FACTORS, _FIRMNESS)
-        self._timeline = Timeline(past)
-        shares = [
-            _covered(one, forecast.quantiles, self._factors) for one, forecast in zip(past, forecasts, strict=True)
-        ]
+        self._record, shares = record, [_covered(past, made.quantiles, self._factors) for past, made in record]
         self._covered = np.nancumsum(shares, axis=0)
         self._counted = np.cumsum([not np.isnan(share).any() for share in shares])
 
     def factor(self, window: Window) -> float:
-        count = self._timeline.ended_by(window)
+        count = self._record.ended_by(window)
         if not count or not self._counted[count - 1]:
             return _USUAL_FACTOR
         coverage = self._covered[count - 1] / self._counted[count - 1]
         needed = np.mean(
             [np.interp(wanted, row, np.log(self._factors)) for wanted, row in zip(_NOMINAL, coverage, strict=True)]
         )
-        worth = self._timeline.worth(count) * self._counted[count - 1] / count
+        worth = self._record.worth(count) * self._counted[count - 1] / count
         return float(np.exp((worth * needed + self._firmness * np.log(_USUAL_FACTOR)) / (worth + self._firmness)))
 
     def applied(self, window: Window, forecast: Forecast) -> Forecast:

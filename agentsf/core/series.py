@@ -21,7 +21,7 @@ Covariates = Mapping[str, NDArray[Any]]
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class OtherReading:
     """A course that a series may take, other than the one that a method forecasts. Arrays are by step."""
 
     scale: float
@@ -45,7 +45,7 @@ class Anomaly:
     recorded: tuple[float, ...]  # what the file has there
     usual: float  # what would have been expected on the last of them
     column: str = ""  # the known column that it is in, if not the target
-    readings: Sequence[Reading] = field(default=(), compare=False)  # those that the past cannot rule out
+    readings: Sequence[OtherReading] = field(default=(), compare=False)  # those that the past cannot rule out
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -10,7 +10,7 @@ import pandas as pd
 from agentsf.core.options.reading import ReadOptions
 from agentsf.data.files import Source, open_table
 from agentsf.data.layout import find_times
-from agentsf.data.numbers import Numbers
+from agentsf.data.numbers import ParsedNumbers
 from agentsf.data.roles import assign_roles, identify
 from agentsf.data.rows import tidy_rows
 from agentsf.data.spans import series_id
@@ -26,7 +26,7 @@ def read_actuals(source: Source, given: Mapping[str, Any], like: Mapping[str, An
     absent = {role for role, names in named.items() if not all(n in ("all", "none") or table.find(n) for n in names)}
     options = ReadOptions(**{**{name: value for name, value in like.items() if name not in absent}, **given})
     dated = find_times(table, options, repairs)
-    numbers = Numbers(dated.table, options.decimal, repairs)
+    numbers = ParsedNumbers(dated.table, options.decimal, repairs)
     roles = replace(assign_roles(dated, numbers, options, ()), others=())
     identity = identify(dated.table, roles.ids, repairs)
     dates = int(dated.stamps.ranks.max()) + 1

@@ -17,14 +17,14 @@ from agentsf.data.covariates import Covariate
 from agentsf.data.future import Ahead
 from agentsf.data.iso import time_text
 from agentsf.data.rows import Rows
-from agentsf.data.spans import Span
+from agentsf.data.spans import SeriesSpan
 
 _LAST_TICK = np.datetime64("9999-01-01", "us").astype(np.int64)
 
 
 def build_series(
     rows: Rows,
-    spans: Sequence[Span],
+    spans: Sequence[SeriesSpan],
     past: Sequence[Covariate],
     known: Sequence[Covariate],
     future: Sequence[Ahead] | None,
@@ -69,7 +69,7 @@ def _spread(places: Integers, cells: Array, length: int, absent: float = np.nan)
     return spread
 
 
-def _check_size(rows: Rows, spans: Sequence[Span], columns: int, horizon: int, place: str) -> None:
+def _check_size(rows: Rows, spans: Sequence[SeriesSpan], columns: int, horizon: int, place: str) -> None:
     total = sum(span.last - span.first + 1 for span in spans)
     longest = max(spans, key=lambda span: span.last - span.first)
     calendar = rows.calendars[longest.group]

@@ -7,13 +7,13 @@ import pandas as pd
 
 from agentsf.core.errors import InputError
 from agentsf.data import words
-from agentsf.data.numbers import Numbers
+from agentsf.data.numbers import ParsedNumbers
 from agentsf.data.roles import Identity
 from agentsf.data.table import Column, Table
 
 
 def read_attributes(
-    table: Table, columns: Sequence[Column], identity: Identity, numbers: Numbers, totals: Sequence[str]
+    table: Table, columns: Sequence[Column], identity: Identity, numbers: ParsedNumbers, totals: Sequence[str]
 ) -> pd.DataFrame:
     """A row for each of `identity`'s names: the text columns that differ only between series, and those in `totals`."""
     named, count = {words.key(name) for name in totals}, len(identity.names)

@@ -9,7 +9,7 @@ from agentsf.core.arrays import Array
 from agentsf.core.storage import digest
 from agentsf.data import words
 from agentsf.data.labels import folded
-from agentsf.data.numbers import Numbers
+from agentsf.data.numbers import ParsedNumbers
 from agentsf.data.table import Column
 
 _MOST_LABELS = 1_000
@@ -33,7 +33,7 @@ class Covariate:
 
 
 def read_covariate(
-    column: Column, numbers: Numbers, *, strict: bool, like: Covariate | None = None
+    column: Column, numbers: ParsedNumbers, *, strict: bool, like: Covariate | None = None
 ) -> Covariate | None:
     """None for free text. `like` is the same column in the main file, whose labels this one adds to."""
     if like.kind == "number" if like else numbers.is_numeric(column):

@@ -10,11 +10,11 @@ from agentsf.data.covariates import Covariate
 from agentsf.data.grouping import each_or_all
 from agentsf.data.iso import time_text
 from agentsf.data.rows import Rows
-from agentsf.data.spans import Span, last_slots
+from agentsf.data.spans import SeriesSpan, last_slots
 
 
 class Ending:
-    def __init__(self, rows: Rows, spans: Sequence[Span]) -> None:
+    def __init__(self, rows: Rows, spans: Sequence[SeriesSpan]) -> None:
         self._rows, self._spans, self._ends = rows, spans, last_slots(rows, spans)
         self._tails = []  # each span that has entries past its last value, with them
         for span in spans:
@@ -61,5 +61,5 @@ class Ending:
             lines.append(Attention(span.id if len(some) == 1 else "", "blank-end", message, weight, span.id))
         return lines
 
-    def _end(self, span: Span) -> int:
+    def _end(self, span: SeriesSpan) -> int:
         return self._ends[self._rows.calendars[span.group]]

@@ -14,7 +14,7 @@ from agentsf.data.fitting import fit_to
 from agentsf.data.iso import time_text
 from agentsf.data.layout import Dated
 from agentsf.data.merging import Runs
-from agentsf.data.numbers import Numbers
+from agentsf.data.numbers import ParsedNumbers
 from agentsf.data.roles import Identity, Roles, identify
 from agentsf.data.rows import Rows
 from agentsf.data.zones import in_one_zone
@@ -30,7 +30,7 @@ class Ahead:
 
 def read_future(
     future: Dated,
-    main: Numbers,
+    main: ParsedNumbers,
     roles: Roles,
     identity: Identity,
     rows: Rows,
@@ -39,7 +39,7 @@ def read_future(
 ) -> list[Ahead]:
     """One for each group of the main file. A file with only some of its id columns serves all that match."""
     table = future.table
-    numbers = Numbers(table, options.decimal, repairs, usual=main.mark)
+    numbers = ParsedNumbers(table, options.decimal, repairs, usual=main.mark)
     pairs = [(like, column) for like in rows.covariates if (column := table.find(like.name))]
     ids = {own: column for own in roles.ids if (column := table.find(own.name))}
     used = {*ids.values(), *(column for _, column in pairs)}

@@ -16,7 +16,7 @@ from agentsf.data.grouping import each_or_all
 from agentsf.data.iso import time_text
 from agentsf.data.launch import rows_to_confirm
 from agentsf.data.rows import NEAR_ZERO, Rows
-from agentsf.data.spans import Span
+from agentsf.data.spans import SeriesSpan
 
 _LATELY = 8  # a count near zero among this many makes zero plausible
 _CLIMB = 3  # unless the series has since risen this many times in a row
@@ -31,7 +31,7 @@ class _Dates:
     """The dates of one calendar on which some series has a value."""
 
     rows: Rows
-    spans: list[Span]
+    spans: list[SeriesSpan]
 
     @cached_property
     def ends(self) -> tuple[int, int]:
@@ -57,7 +57,7 @@ class _Dates:
 class Gaps:
     """`mode` is --gaps. In a `wide` table, an empty cell is the only way to leave a row out."""
 
-    def __init__(self, rows: Rows, spans: Sequence[Span], mode: str, *, wide: bool) -> None:
+    def __init__(self, rows: Rows, spans: Sequence[SeriesSpan], mode: str, *, wide: bool) -> None:
         self._rows, self._spans, self._mode, self._wide = rows, spans, mode, wide
         self.are_zeros = rows.transactions or mode == "zero"  # whether the file leaves its zeros out
         by_calendar = defaultdict(list)
@@ -109,14 +109,14 @@ class Gaps:
             *_lines(doubted, "read as unknown. If no row means 0, the forecast is too high: use --gaps zero."),
         ]
 
-    def _has_ended(self, span: Span, last: int) -> bool:
+    def _has_ended(self, span: SeriesSpan, last: int) -> bool:
         """A series that hardly ever lacked a row, and never for nearly as long, has ended where its rows end."""
         slots = _valued(self._rows, span)[0]
         gaps = np.diff(slots) - 1
         absent = (gaps.sum() + 1) / (slots[-1] - slots[0] + 3)  # by Laplace's rule, so a few rows show nothing
         return self._mode == "auto" and absent < _SELDOM_ABSENT and last - span.last > 3 * gaps.max()
 
-    def _lead(self, span: Span, first: int) -> None:
+    def _lead(self, span: SeriesSpan, first: int) -> None:
         slots, values = _valued(self._rows, span)
         if span.first_origin or not self._are_zeros(span, slots[:1] - 1)[0]:
             return
@@ -125,12 +125,12 @@ class Gaps:
         if not span.first_origin:
             span.first, span.first_origin = first, span.first - first + 1
 
-    def _first_zero(self, span: Span) -> int:
+    def _first_zero(self, span: SeriesSpan) -> int:
         slots = _valued(self._rows, span)[0]
         starts = slots[np.diff(slots, append=self._dates[self._calendar(span)].ends[1] + 1) > 1] + 1
         return int(starts[self._are_zeros(span, starts)].min(initial=_NEVER)) if len(starts) else _NEVER
 
-    def _are_zeros(self, span: Span, absent: Integers) -> Mask:
+    def _are_zeros(self, span: SeriesSpan, absent: Integers) -> Mask:
         """For rising slots in which the series has no value. Those before its first go by that value."""
         if self._mode == "zero":
             return np.ones(len(absent), bool)
@@ -165,7 +165,7 @@ class Gaps:
             firsts[rows.calendars[group]].append(rows.slots[entries[edges[group]]])
         return min((int(one.ticks_at(np.array([min(slots)]))[0]) for one, slots in firsts.items()), default=_NEVER)
 
-    def _calendar(self, span: Span) -> Grid:
+    def _calendar(self, span: SeriesSpan) -> Grid:
         return self._rows.calendars[span.group]
 
     @staticmethod
@@ -173,7 +173,7 @@ class Gaps:
         return series.was_never_negative and not (series.values % 1 > 0).any()
 
 
-def _valued(rows: Rows, span: Span) -> tuple[Integers, Array]:
+def _valued(rows: Rows, span: SeriesSpan) -> tuple[Integers, Array]:
     cells = rows.targets[span.target][span.entries]
     return rows.slots[span.entries][~np.isnan(cells)], cells[~np.isnan(cells)]
 

@@ -13,7 +13,7 @@ from agentsf.data.date_parts import joined_parts
 from agentsf.data.dates import Stamps, read_stamps
 from agentsf.data.labels import with_one_spelling
 from agentsf.data.number_text import looks_like_number
-from agentsf.data.numbers import Numbers
+from agentsf.data.numbers import ParsedNumbers
 from agentsf.data.table import Column, Table
 from agentsf.data.time_columns import time_columns
 from agentsf.data.unpivot import unpivoted
@@ -80,5 +80,5 @@ def _not_data(table: Table, time: Column, stamps: Stamps, parts: list[Column], r
 
 
 def _is_the_sum(table: Table, column: Column, row: int, undated: np.ndarray) -> bool:
-    values = Numbers(table, None, []).read(column, strict=False)
+    values = ParsedNumbers(table, None, []).read(column, strict=False)
     return bool(np.isclose(np.nansum(values[~undated]), values[row], rtol=1e-4))

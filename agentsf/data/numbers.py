@@ -22,7 +22,7 @@ _EITHER = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
 
 
 @dataclass(eq=False)
-class Numbers:
+class ParsedNumbers:
     """The numbers of one table, whose columns may vouch for each other's decimal mark."""
 
     table: Table

@@ -21,10 +21,10 @@ from agentsf.data.future import read_future
 from agentsf.data.gaps import Gaps
 from agentsf.data.iso import time_text
 from agentsf.data.layout import find_times
-from agentsf.data.numbers import Numbers
+from agentsf.data.numbers import ParsedNumbers
 from agentsf.data.roles import Identity, assign_roles, identify
 from agentsf.data.rows import Rows, tidy_rows
-from agentsf.data.spans import Span, find_spans
+from agentsf.data.spans import SeriesSpan, find_spans
 
 
 def read_panel(
@@ -44,7 +44,7 @@ def read_panel(
         future = find_times(opened, options, repairs, like=dated)
     future_names = {words.key(one.name) for one in future.table.columns if not one.blank.all()} if future else set()
 
-    numbers = Numbers(dated.table, options.decimal, repairs)
+    numbers = ParsedNumbers(dated.table, options.decimal, repairs)
     roles = assign_roles(dated, numbers, options, future_names)
     identity = identify(dated.table, roles.ids, repairs)
     attributes = read_attributes(dated.table, [*roles.known, *roles.others], identity, numbers, totals)
@@ -131,7 +131,7 @@ def _varies(covariate: Covariate, rows: Rows) -> bool:
     return bool((np.fmax.reduceat(covariate.cells, starts) > np.fmin.reduceat(covariate.cells, starts)).any())
 
 
-def _id_columns(identity: Identity, spans: Sequence[Span], several_targets: bool) -> pd.DataFrame | None:
+def _id_columns(identity: Identity, spans: Sequence[SeriesSpan], several_targets: bool) -> pd.DataFrame | None:
     if identity.columns is None:
         return None
     columns = identity.columns.iloc[[span.group for span in spans]].reset_index(drop=True)

@@ -14,7 +14,7 @@ from agentsf.core.options.reading import ReadOptions
 from agentsf.core.wording import listing
 from agentsf.data import limits, words
 from agentsf.data.layout import Dated
-from agentsf.data.numbers import Numbers
+from agentsf.data.numbers import ParsedNumbers
 from agentsf.data.table import Column, Table, groups
 
 _SERIAL_NAMES = {"order", "invoice", "transaction", "receipt", "row", "line", "customer"}
@@ -37,7 +37,7 @@ class Identity:
     columns: pd.DataFrame | None
 
 
-def assign_roles(dated: Dated, numbers: Numbers, options: ReadOptions, future_names: Collection[str]) -> Roles:
+def assign_roles(dated: Dated, numbers: ParsedNumbers, options: ReadOptions, future_names: Collection[str]) -> Roles:
     table = dated.table
     every_column = options.target == ("all",) and not table.find("all")
     no_id = options.id == ("none",) and not table.find("none")
@@ -109,7 +109,7 @@ def _is_conventional(column: Column) -> bool:
     return words.key(column.name) in words.TARGETS
 
 
-def _find_ids(dated: Dated, free: list[Column], numbers: Numbers, options: ReadOptions) -> list[Column]:
+def _find_ids(dated: Dated, free: list[Column], numbers: ParsedNumbers, options: ReadOptions) -> list[Column]:
     table, times = dated.table, dated.stamps.ranks
     if conventional := [column for column in free if words.key(column.name) == "uniqueid"]:
         return conventional[:1]
@@ -190,7 +190,7 @@ def _in_blocks(column: Column, dated: Dated) -> bool:
     return len(rank) >= 0.7 * int((spans["max"] - spans["min"] + 1).sum())
 
 
-def _find_targets(table: Table, free: list[Column], numbers: Numbers, every_column: bool) -> list[Column]:
+def _find_targets(table: Table, free: list[Column], numbers: ParsedNumbers, every_column: bool) -> list[Column]:
     for name in () if every_column else words.TARGETS:
         if found := [column for column in free if words.key(column.name) == name]:
             return found[:1]
@@ -213,7 +213,7 @@ def _find_targets(table: Table, free: list[Column], numbers: Numbers, every_colu
     )
 
 
-def _is_incidental(column: Column, numbers: Numbers) -> bool:
+def _is_incidental(column: Column, numbers: ParsedNumbers) -> bool:
     """A 0/1 flag, a code, or a part of the date."""
     name = words.key(column.name)
     if words.names_an_id(column.name) or name in words.TIMES or re.fullmatch(r"(dayof|weekof)\w+|weekday|dow", name):

@@ -16,7 +16,7 @@ from agentsf.data.covariates import Covariate, read_covariate
 from agentsf.data.iso import time_text
 from agentsf.data.layout import Dated
 from agentsf.data.merging import Runs
-from agentsf.data.numbers import Numbers
+from agentsf.data.numbers import ParsedNumbers
 from agentsf.data.placing import place_rows
 from agentsf.data.roles import Identity, Roles
 from agentsf.data.table import Column, Table
@@ -39,7 +39,7 @@ def tidy_rows(
     dated: Dated,
     roles: Roles,
     identity: Identity,
-    numbers: Numbers,
+    numbers: ParsedNumbers,
     options: ReadOptions,
     repairs: list[str],
     *,

@@ -14,7 +14,7 @@ from agentsf.data.rows import Rows
 
 
 @dataclass
-class Span:
+class SeriesSpan:
     """Where one series lies among the tidy rows, and on its calendar."""
 
     id: str
@@ -26,7 +26,7 @@ class Span:
     first_origin: int = 0  # how many of its rows it took to settle `first`
 
 
-def find_spans(rows: Rows, names: Sequence[str], place: str, repairs: list[str]) -> list[Span]:
+def find_spans(rows: Rows, names: Sequence[str], place: str, repairs: list[str]) -> list[SeriesSpan]:
     """A span for each series that has a value, sorted by id."""
     limits.check_limit(len(names) * len(rows.targets), limits.MAX_SERIES, "series", place)
     spans, empty, launched = [], [], []
@@ -45,7 +45,7 @@ def find_spans(rows: Rows, names: Sequence[str], place: str, repairs: list[str])
             if settled:
                 launched.append(f"{id} ({zeros:,})")
                 start = own[0]
-            spans.append(Span(id, group, target, slice(start, stop + 1), int(rows.slots[start]), last, settled))
+            spans.append(SeriesSpan(id, group, target, slice(start, stop + 1), int(rows.slots[start]), last, settled))
     if not spans:
         raise InputError(f"{place} has no values in {listing(map(repr, rows.targets))}. Check --target.")
     if rows.transactions:
@@ -66,6 +66,6 @@ def series_id(name: str, target: str, targets: int) -> str:
     return name if name and targets == 1 else f"{name}/{target}" if name else target
 
 
-def last_slots(rows: Rows, spans: Sequence[Span]) -> dict[Grid, int]:
+def last_slots(rows: Rows, spans: Sequence[SeriesSpan]) -> dict[Grid, int]:
     """The last slot with a value on each calendar."""
     return {rows.calendars[span.group]: span.last for span in sorted(spans, key=lambda span: span.last)}

@@ -135,8 +135,7 @@ def reading_usage(
 
 
 def _free_text(panel: Panel, history: History, entry: Entry, scored: Sequence[Window] | None) -> "FreeText | None":
-    """A --note is written for the real forecast, so no backtest sees it."""
-    notes = entry.settings.reading.note if scored is None else ()
+    notes = entry.settings.reading.note
     if not spec_of(entry.method).applies_edits or not (notes or (entry.llm and panel.edits)):
         return None
     from agentsf.agents.notes.free_text import FreeText

@@ -103,8 +103,8 @@ def make_entries(methods: Competitor | Sequence[Competitor], resources: Resource
     return entries
 
 
-def sole_entry(method: str | Method, resources: Resources) -> Entry:
-    entry, *others = _entries_for(method_name(method), Variant(method), resources)
+def sole_entry(method: str | Method, resources: Resources, name: str = "") -> Entry:
+    entry, *others = _entries_for(name or method_name(method), Variant(method), resources)
     if others:
         raise InputError("Give one --llm here. Compare several with evaluate.")
     _announce([entry], resources)

@@ -1,13 +1,13 @@
 """Asks a method for forecasts and finishes them, the same way for `forecast` and `evaluate`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from agentsf.backtest.record import Record
 from agentsf.classical.naive import average, plain_quantiles
-from agentsf.combine.backtest import last_seen
 from agentsf.combine.calibration import Calibration
 from agentsf.core.method import Forecast, History, Method, ask
 from agentsf.core.options.prediction import PredictionOptions
@@ -20,29 +20,28 @@ from agentsf.screening.doubts import with_doubts
 from agentsf.screening.limits import limits_of
 from agentsf.totals.over_time import Miss
 
-Record = list[tuple[PastWindow, Forecast]]
-
 
 def fit(method: Method, history: History) -> None:
     with span("fit", "node", {"series": len(history.series), "rows": sum(map(len, history.series))}):
         method.fit(history)
 
 
-def record_of(method: Method, history: History) -> Record:
-    return [(past, made) for past, made in method.track_record(history) if made.is_finite and not made.fallback]
+def record_of(method: Method, history: History) -> Record[Forecast]:
+    return usable(method.track_record(history))
 
 
-def calibrated(record: Record) -> Calibration | None:
+def usable(tried: Iterable[tuple[PastWindow, Forecast]]) -> Record[Forecast]:
+    return Record((past, made) for past, made in tried if made.is_finite and not made.fallback)
+
+
+def calibrated(record: Record[Forecast]) -> Calibration | None:
     """How wide a fitted method's plain intervals should be, by its own errors."""
-    record = [(past, made) for past, made in record if made.quantiles is None]
-    if not record:
-        return None
-    record.sort(key=lambda pair: last_seen(pair[0].finished))
-    plain = [Forecast(made.mean, plain_quantiles(past.window, made.mean)) for past, made in record]
-    return Calibration([past for past, _ in record], plain, borrowed=True)
+    points = Record((past, made.mean) for past, made in record if made.quantiles is None)
+    plain = points.map(lambda window, mean: Forecast(mean, plain_quantiles(window, mean)))
+    return Calibration(plain, borrowed=True) if plain else None
 
 
-def misses_of(record: Record, options: PredictionOptions, calibration: Calibration | None) -> list[Miss]:
+def misses_of(record: Record[Forecast], options: PredictionOptions, calibration: Calibration | None) -> list[Miss]:
     """For the intervals of totals."""
     return [Miss.of(past, _finish(past.window, made, options, calibration)) for past, made in record]
 
@@ -51,10 +50,14 @@ def predict(
     method: Method, windows: Sequence[Window], options: PredictionOptions, calibration: Calibration | None = None
 ) -> list[Forecast]:
     """Every forecast is finite and has quantiles. Its `mean` is the point forecast that `options` asks for."""
+    return finish_all(method, windows, answers_of(method, windows), options, calibration)
+
+
+def answers_of(method: Method, windows: Sequence[Window]) -> list[Forecast]:
+    """For those that are long enough."""
     asked = [window for window in windows if long_enough(method, window)]
     with span("predict", "node", describe_windows(asked)):
-        answers = ask(method, asked) if asked else []
-    return finish_all(method, windows, answers, options, calibration)
+        return ask(method, asked) if asked else []
 
 
 def long_enough(method: Method, window: Window) -> bool:

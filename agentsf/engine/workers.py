@@ -1,16 +1,12 @@
 """Where tasks run: in this process, or with --scheduler or --workers on a Dask cluster."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from importlib.util import find_spec
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from agentsf.core.errors import SetupError
 from agentsf.core.progress import progress
 from agentsf.engine.estimate import Estimate
 from agentsf.graphs.resources import Resources
 from agentsf.llm.usage import Usage
-from agentsf.runs.trace import Recorder
 
 T = TypeVar("T")
 
@@ -35,19 +31,3 @@ class Workers:
                 results[index] = work(tasks[index], self.resources)
                 advance(1)
         return [results[index] for index in range(len(tasks))]
-
-
-@contextmanager
-def open_workers(resources: Resources, run: Recorder) -> Iterator[Workers]:
-    options = resources.settings.cluster
-    if not (options.scheduler or options.workers):
-        yield Workers(resources)
-        return
-    if not find_spec("distributed") or (options.workers and not find_spec("cryptography")):
-        raise SetupError(
-            "--scheduler and --workers need the dask extra. Run: pip install 'dask[distributed]' cryptography"
-        )
-    from agentsf.engine.cluster import Cluster, connect
-
-    with connect(options) as client:
-        yield Cluster(resources, client, run)

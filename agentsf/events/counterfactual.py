@@ -39,6 +39,11 @@ class Baseline:
         squares = ((self._values - self.expected) ** 2)[self._clean]
         return size * max(squares.sum() / size[self._clean].sum(), 1e-24 * self.level)
 
+    @property
+    def scores(self) -> Array:
+        """By how many deviations each row is off."""
+        return (self._values - self.expected) / np.sqrt(self.variance)
+
     def inflation(self, rows: int) -> float:
         """How much more the total of a run of rows varies than that of as many separate rows.
 

@@ -23,7 +23,7 @@ Occurrences = tuple[Sequence[Hashable], Array, Array]  # their dates, shares of 
 
 
 @dataclass(frozen=True)
-class Learned:
+class MeasuredKind:
     """The measured effect of one kind of event."""
 
     effect: Effect  # on average over the event's rows
@@ -60,7 +60,7 @@ class Precedent:
                 if len(kind.rows) > 1:
                     clean[kind.rows[kind.rows < origin]] = False
         self._clean, self._cycle = clean & ~self.passing, cycle
-        self.learned: dict[str, Learned] = {}
+        self.learned: dict[str, MeasuredKind] = {}
         # Until ordinary days have followed a holiday, its dip cannot be told from a fall in the level.
         self._settled = int(np.append(0, np.flatnonzero(clean))[-min(max(cycle // 3, 1), clean.sum() + 1)])
         # The baseline with every effect found so far. Events that overlap are each measured against the rest.
@@ -115,7 +115,7 @@ class Precedent:
         learned = measure(kind, shared, only) if self.baseline.usable else None
         if learned is None and shared and not kind.is_resting:
             sizes = np.full(len(kind.rows), shared.size)
-            learned = Learned(Effect("share", shared.size), sizes, shared.spread**0.5, 0, shared)
+            learned = MeasuredKind(Effect("share", shared.size), sizes, shared.spread**0.5, 0, shared)
         if learned:
             self.learned[kind.key] = learned
             if learned.sizes.any():
@@ -145,7 +145,7 @@ class Precedent:
         small = 0.02 * self.baseline.level
         return np.nan_to_num((resting + small) / (usual + small) - 1)
 
-    def _measure_resting(self, kind: Kind, shared: Shared | None, _: Mask | None) -> Learned | None:
+    def _measure_resting(self, kind: Kind, shared: Shared | None, _: Mask | None) -> MeasuredKind | None:
         """It follows the weekday and the hour: a holiday on a Monday changes much, and one on a Sunday little."""
         baseline, past = self.baseline, kind.rows < self._settled
         rows, occurrence = kind.rows[past], kind.runs[0][past]
@@ -168,9 +168,11 @@ class Precedent:
             weight = each_its_own(weight[0], names[kind.rows], seen, sizes, noises)
         shares = np.maximum(weight * self._toward_sunday[kind.rows], -1)
         doubt = (own.variance + own.scatter) ** 0.5 * np.abs(shares).mean()
-        return Learned(Effect("share", float(shares.mean())), shares, doubt, own.count, shared, (dates, sizes, noises))
+        return MeasuredKind(
+            Effect("share", float(shares.mean())), shares, doubt, own.count, shared, (dates, sizes, noises)
+        )
 
-    def _measure(self, kind: Kind, shared: Shared | None, only: Mask | None) -> Learned | None:
+    def _measure(self, kind: Kind, shared: Shared | None, only: Mask | None) -> MeasuredKind | None:
         baseline, window = self.baseline, self._window
         end = self._settled if kind.events[0].edit.is_calendar else window.origin
         chosen = np.flatnonzero((kind.rows < end) & (True if only is None else only))
@@ -202,13 +204,15 @@ class Precedent:
         own = estimate(*per(scales))
         size = shrunk(own, shared)
         if is_share and size < -0.5 and not self._values[rows].any():
-            return Learned(Effect("share", -1.0), np.full(len(kind.rows), -1.0), 0.0, own.count, shared, occurrences)
+            return MeasuredKind(
+                Effect("share", -1.0), np.full(len(kind.rows), -1.0), 0.0, own.count, shared, occurrences
+            )
         size = 0.0 if is_share and abs(size) < 0.01 else size
         departures = shape(kind.runs[1][chosen], misses - own.size * scales, scales, variances)
         sizes = size + np.append(departures, 0)[np.minimum(kind.runs[1], len(departures))]
         doubt = (own.variance + own.scatter) ** 0.5 * (min(abs(size / own.size), 1) if own.size else 0)
         effect = Effect("share" if is_share else "amount", size)
-        return Learned(effect, np.maximum(sizes, -1) if is_share else sizes, doubt, own.count, shared, occurrences)
+        return MeasuredKind(effect, np.maximum(sizes, -1) if is_share else sizes, doubt, own.count, shared, occurrences)
 
 
 def _is_an_amount(misses: Array, expected: Array, variances: Array) -> bool:

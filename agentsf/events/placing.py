@@ -10,7 +10,7 @@ import numpy as np
 from agentsf.core.calendar import DAY, Grid, Monthly, Steps, to_ticks
 from agentsf.core.edits import ALWAYS, Edit, Event
 from agentsf.core.errors import InputError
-from agentsf.core.options.reading import ReadOptions
+from agentsf.core.options.reading import ForecastReadOptions
 from agentsf.core.series import Panel, Series
 from agentsf.core.wording import counted, listing
 from agentsf.data import limits
@@ -21,7 +21,7 @@ from agentsf.events.notes_file import grid_of, read_notes
 from agentsf.events.recurrence import names_months, stretches
 
 
-def with_notes(panel: Panel, options: ReadOptions, horizon: int, *, forecasting: bool = False) -> Panel:
+def with_notes(panel: Panel, options: ForecastReadOptions, horizon: int, *, forecasting: bool = False) -> Panel:
     """The panel with --notes and --holidays on it. A series that only a note names exists only when `forecasting`."""
     region = None if options.holidays in ("auto", "none") else region_named(options.holidays)
     if isinstance(grid_of(panel), Steps) and (region or options.note):

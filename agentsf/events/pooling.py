@@ -8,7 +8,7 @@ from zlib import crc32
 from agentsf.core.edits import Edit
 from agentsf.core.series import Series, Window, numeric
 from agentsf.events.kinds import keys_of
-from agentsf.events.measure import Learned, Precedent
+from agentsf.events.measure import MeasuredKind, Precedent
 from agentsf.events.shrinkage import Shared, shared_across
 
 _MOST_SERIES = 20  # more would add little, as series share the noise of a date
@@ -20,7 +20,7 @@ class Pool:
     def __init__(self, series: Sequence[Series] = ()) -> None:
         # For each calendar and kind, the series that have it, each with the time when it first showed.
         self._having: dict[tuple[str, str], list[tuple[Any, Series]]] = defaultdict(list)
-        self._learned: dict[tuple[str, int], dict[str, Learned]] = {}
+        self._learned: dict[tuple[str, int], dict[str, MeasuredKind]] = {}
         self._shared: dict[tuple[str, str, Any], tuple[Shared | None, list[str]]] = {}
         for one in sorted(series, key=lambda one: (crc32(one.id.encode()), one.id)) if len(series) > 1 else ():
             for key, row in _first_seen(one).items():
@@ -50,7 +50,7 @@ class Pool:
                 break
         return (shared_across(list(seen.values())) if seen else None), list(seen)
 
-    def _learned_by(self, series: Series, now: Any) -> dict[str, Learned]:
+    def _learned_by(self, series: Series, now: Any) -> dict[str, MeasuredKind]:
         """From the series as it stood then: a baseline looks both ways, so it is made afresh for each date."""
         origin = series.rows_until(now)
         if (series.id, origin) not in self._learned:

@@ -15,7 +15,7 @@ _COMMON_NOISE = 0.2  # the share of their noise that series are presumed to shar
 
 
 @dataclass(frozen=True)
-class Estimate:
+class EffectEstimate:
     size: float
     variance: float  # of `size`
     scatter: float  # the variance of one more occurrence about it, beyond noise
@@ -32,13 +32,13 @@ class Shared:
     series: int
 
 
-def estimate(sizes: Array, variances: Array) -> Estimate:
+def estimate(sizes: Array, variances: Array) -> EffectEstimate:
     """The mean of some occurrences. It is as unsure as their noise or their disagreement, whichever is more."""
     weights = _weights(variances)
     size, count = float(weights @ sizes), len(sizes)
     seen = (count * float(weights @ (sizes - size) ** 2) + (_REPEATS_WITHIN * size) ** 2) / count
     noise = float(weights**2 @ variances)
-    return Estimate(size, max(noise, seen / count), max(seen - noise * count, 0), count)
+    return EffectEstimate(size, max(noise, seen / count), max(seen - noise * count, 0), count)
 
 
 def _weights(variances: Array) -> Array:
@@ -51,7 +51,7 @@ def belief(size: float, variance: float) -> float:
     return max(float(np.tanh((size**2 / variance / 2 - _DOUBT) / 2)), 0.0)
 
 
-def shrunk(own: Estimate, shared: Shared | None = None) -> float:
+def shrunk(own: EffectEstimate, shared: Shared | None = None) -> float:
     """Toward none, or toward what other series saw."""
     centre = shared.size if shared else 0.0
     gap = own.size - centre

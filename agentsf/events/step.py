@@ -16,7 +16,7 @@ from agentsf.events.calendar.occasions import WORKING_DAYS, counts_working_days
 from agentsf.events.calendar.working_days import working_day_change
 from agentsf.events.following import following
 from agentsf.events.kinds import ANY_HOLIDAY, Kind, may_have_events
-from agentsf.events.measure import Learned, Precedent
+from agentsf.events.measure import MeasuredKind, Precedent
 from agentsf.events.pooling import Pool
 
 _MOST_COMPARED = 200  # kinds whose text a new note's is compared with
@@ -119,7 +119,7 @@ def _comes(event: Event, window: Window) -> bool:
     return bool(((event.indices >= window.origin) & (event.indices < window.origin + window.horizon)).any())
 
 
-def _basis(found: Sequence[Learned], own: Sequence[Learned]) -> dict[str, Any]:
+def _basis(found: Sequence[MeasuredKind], own: Sequence[MeasuredKind]) -> dict[str, Any]:
     """`own` leaves out what all holidays have in common. One that has nothing else borrows that."""
     if not found:
         return {"basis": "unexplained", "effect": None}
@@ -132,7 +132,7 @@ def _basis(found: Sequence[Learned], own: Sequence[Learned]) -> dict[str, Any]:
     }
 
 
-def _measured(kind: Kind, learned: Learned) -> Change:
+def _measured(kind: Kind, learned: MeasuredKind) -> Change:
     """A stated effect stands in for the measured one on its own rows."""
     change = Change(learned.effect.form, kind.rows, learned.sizes, np.ones(len(kind.rows)), learned.doubt)
     stated = [event.indices for event in kind.events if event.effect]

@@ -3,13 +3,13 @@
 import pandas as pd
 import plotext
 
-from agentsf.core.paired import change_interval
+from agentsf.backtest.compare import compare
 from agentsf.evals.ablations import Study
 from agentsf.evals.evaluation import Evaluation
 from agentsf.evals.protocols.plan import Plan
 from agentsf.evals.scoring import fold_losses
 from agentsf.report.score_tables import evaluation_tables
-from agentsf.report.table import Table, figure, percent
+from agentsf.report.table import TextTable, figure, percent
 
 _LEAST_PLOT_COLUMNS, _FRAME_ROWS = 30, 3
 
@@ -24,12 +24,13 @@ def changes(study: Study, evaluation: Evaluation, plan: Plan) -> pd.DataFrame:
     if reference in losses and losses[reference].mean() > 0:
         base = losses[reference].to_numpy()
         for label, own in losses.items():
-            found[label] = (own.mean() / base.mean() - 1, *change_interval(own.to_numpy(), base, overlap))
+            gap = compare(base, own.to_numpy(), overlap=overlap)
+            found[label] = (gap.change, *gap.bounds)
     table = pd.DataFrame.from_dict(found, orient="index", columns=["change", "low", "high"], dtype=float)
     return summary.join(table, on="label").assign(reference=summary["label"] == reference)
 
 
-def ablation_tables(study: Study, evaluation: Evaluation) -> list[Table]:
+def ablation_tables(study: Study, evaluation: Evaluation) -> list[TextTable]:
     """The study's own table for each dataset, then those of any evaluation."""
     own = [_table(study, plan, changes(study, evaluation, plan)) for plan in evaluation.plans]
     return [*own, *evaluation_tables(evaluation)]
@@ -48,7 +49,7 @@ def ablation_plots(study: Study, evaluation: Evaluation, width: int) -> list[str
     return plots
 
 
-def _table(study: Study, plan: Plan, rows: pd.DataFrame) -> Table:
+def _table(study: Study, plan: Plan, rows: pd.DataFrame) -> TextTable:
     cells = pd.DataFrame(
         {
             "variant": rows["label"] + rows["error"].map(lambda error: " [incomplete]" if error else ""),
@@ -72,7 +73,9 @@ def _table(study: Study, plan: Plan, rows: pd.DataFrame) -> Table:
         notes.append("The interval covers the choice of windows. The spread over --seeds shows the luck of training.")
         notes.append("Variants share cached models and embeddings, so a later one may take less time than alone.")
     cells["time"] = rows["seconds"].map("{:.1f} s".format)
-    return Table(f"{plan.panel.name}: {study.about}", list(cells), cells.to_numpy().tolist(), notes, plan.panel.name)
+    return TextTable(
+        f"{plan.panel.name}: {study.about}", list(cells), cells.to_numpy().tolist(), notes, plan.panel.name
+    )
 
 
 def _plot(rows: pd.DataFrame, width: int) -> str:

@@ -8,7 +8,7 @@ from agentsf.core.storage import atomic, write_json
 from agentsf.data.write import check_output, write_table
 from agentsf.evals.evaluation import Evaluation
 from agentsf.report.markup import as_latex, as_markdown
-from agentsf.report.table import Table
+from agentsf.report.table import TextTable
 from agentsf.runs.store import Run
 
 _TABLES = ("metrics.csv", "series_metrics.csv", "predictions.csv")
@@ -26,7 +26,7 @@ def prepare_folder(out: str | Path, inputs: Sequence[object]) -> Path:
     return folder
 
 
-def write_evaluation(evaluation: Evaluation, tables: Sequence[Table], run: Run, folder: Path) -> None:
+def write_evaluation(evaluation: Evaluation, tables: Sequence[TextTable], run: Run, folder: Path) -> None:
     costs = evaluation.summary[["dataset", "label", "cost_usd", "uncached_cost_usd"]]
     metrics = evaluation.metrics.merge(costs.infer_objects(), on=["dataset", "label"], how="left")
     frames = (metrics, evaluation.series_metrics, evaluation.predictions)

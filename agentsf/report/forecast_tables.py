@@ -5,14 +5,14 @@ import pandas as pd
 from agentsf.core.findings import of_type
 from agentsf.core.wording import amount
 from agentsf.data.iso import iso_times
-from agentsf.engine.forecasting import PanelForecast
-from agentsf.report.table import Table
+from agentsf.engine.panel_forecast import PanelForecast
+from agentsf.report.table import TextTable
 from agentsf.totals.findings import Total, Totals
 
 _ROWS, _TOTALS = 31, 10
 
 
-def rows_table(result: PanelForecast) -> Table:
+def rows_table(result: PanelForecast) -> TextTable:
     """The first rows of the forecast, in plain names."""
     frame, settings = result.frame[:_ROWS], result.entry.settings
     dated = isinstance(result.windows[0].times, pd.DatetimeIndex)
@@ -29,17 +29,19 @@ def rows_table(result: PanelForecast) -> Table:
         columns["partial"] = frame["partial"].tolist()
     hidden = len(result.frame) - len(frame)
     notes = [f"{hidden:,} more rows. --out FILE or a pipe gets them all."] if hidden else []
-    return Table(f"Forecast of {result.panel.name}", list(columns), list(zip(*columns.values(), strict=True)), notes)
+    return TextTable(
+        f"Forecast of {result.panel.name}", list(columns), list(zip(*columns.values(), strict=True)), notes
+    )
 
 
-def totals_table(result: PanelForecast) -> Table:
+def totals_table(result: PanelForecast) -> TextTable:
     [found] = of_type(result.findings, Totals)
     totals = [*found.groups, *found.totals]
     header = ["series", "total", f"{found.level:g}% range", "a year before", "change"]
     width = len(header) if any(one.year_before is not None for one in totals[:_TOTALS]) else 3
     rows = [_cells(one)[:width] for one in totals[:_TOTALS]]
     notes = [f"{len(totals) - _TOTALS:,} more, listed in the report."] if len(totals) > _TOTALS else []
-    return Table("Expected total over the forecast", header[:width], rows, notes)
+    return TextTable("Expected total over the forecast", header[:width], rows, notes)
 
 
 def _cells(total: Total) -> list[str]:

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Sequence
 
-from agentsf.report.table import Table
+from agentsf.report.table import TextTable
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "\n": " "}
 _LATEX |= {character: "\\" + character for character in "&%$#_{}"}
 
 
-def as_markdown(tables: Sequence[Table]) -> str:
+def as_markdown(tables: Sequence[TextTable]) -> str:
     def text(value: str) -> str:
         return re.sub(r"([\\`*_\[\]<>|$])", r"\\\1", value).replace("\n", " ")
 
@@ -22,7 +22,7 @@ def as_markdown(tables: Sequence[Table]) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def as_latex(tables: Sequence[Table]) -> str:
+def as_latex(tables: Sequence[TextTable]) -> str:
     """Needs the booktabs package."""
 
     def text(value: str) -> str:

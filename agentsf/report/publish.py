@@ -7,13 +7,13 @@ from typing import Any
 
 from agentsf.core.errors import InputError
 from agentsf.core.storage import write_json
-from agentsf.engine.forecasting import PanelForecast
+from agentsf.engine.panel_forecast import PanelForecast
 from agentsf.evals.evaluation import Evaluation
 from agentsf.report.pages import store_sheets
 from agentsf.report.scored_forecast import scored_sheet
 from agentsf.report.sheets import Sheet, evaluation_sheets, forecast_sheet
 from agentsf.report.stored_forecast import store_forecast
-from agentsf.report.table import Table
+from agentsf.report.table import TextTable
 from agentsf.report.verdict import Verdict, evaluation_verdicts, forecast_verdict, verdict_of
 from agentsf.runs.store import OVERVIEW, Run
 from agentsf.scoring.score import ScoredForecast
@@ -21,7 +21,7 @@ from agentsf.scoring.score import ScoredForecast
 log = logging.getLogger(__name__)
 
 
-def publish_evaluation(evaluation: Evaluation, tables: Sequence[Table], run: Run, report: Path | None) -> None:
+def publish_evaluation(evaluation: Evaluation, tables: Sequence[TextTable], run: Run, report: Path | None) -> None:
     scores = evaluation.metrics[["dataset", "label", "horizon", "mse", "mae"]].to_dict("records")
     overview = {"verdicts": evaluation_verdicts(evaluation), "tables": list(tables), "scores": scores}
     _publish(overview, evaluation_sheets(evaluation), run, report)
@@ -39,7 +39,7 @@ def publish_forecast(result: PanelForecast, run: Run, report: Path | None) -> No
         run.update(status="incomplete", error=result.failures)
 
 
-def publish_score(scored: ScoredForecast, tables: Sequence[Table], run: Run, report: Path | None) -> None:
+def publish_score(scored: ScoredForecast, tables: Sequence[TextTable], run: Run, report: Path | None) -> None:
     told = [finding for finding in scored.findings if not finding.is_empty]
     verdict = verdict_of(
         f"How the forecast of {scored.stored.dataset['name']} in run {scored.stored.run.id} did.", told
@@ -47,7 +47,7 @@ def publish_score(scored: ScoredForecast, tables: Sequence[Table], run: Run, rep
     _publish({"verdicts": [verdict], "tables": list(tables)}, [scored_sheet(scored)], run, report)
 
 
-def publish_tables(tables: Sequence[Table], verdict: Verdict, run: Run) -> None:
+def publish_tables(tables: Sequence[TextTable], verdict: Verdict, run: Run) -> None:
     """For a run with no windows to show."""
     _publish({"verdicts": [verdict], "tables": list(tables)}, [], run, None)
 

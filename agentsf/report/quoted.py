@@ -10,7 +10,7 @@ from pathlib import Path
 from agentsf.engine.entries import Entry
 from agentsf.evals.evaluation import Evaluation
 from agentsf.evals.protocols.plan import Plan
-from agentsf.report.table import Table
+from agentsf.report.table import TextTable
 
 log = logging.getLogger(__name__)
 
@@ -37,9 +37,9 @@ def quotes() -> list[Quote]:
     return [Quote(**table) for table in tomllib.loads(text)["table"]]
 
 
-def quoted_tables(evaluation: Evaluation) -> list[Table]:
+def quoted_tables(evaluation: Evaluation) -> list[TextTable]:
     entries, known = [job.entry for job, _ in evaluation.results], quotes()
-    tables: list[Table] = []
+    tables: list[TextTable] = []
     for plan in evaluation.plans:
         own = [table for quote in known if (table := _table(quote, plan.panel.name, plan, entries))]
         if not own:
@@ -49,7 +49,7 @@ def quoted_tables(evaluation: Evaluation) -> list[Table]:
     return tables
 
 
-def _table(quote: Quote, dataset: str, plan: Plan, entries: Sequence[Entry]) -> Table | None:
+def _table(quote: Quote, dataset: str, plan: Plan, entries: Sequence[Entry]) -> TextTable | None:
     if quote.protocol != plan.protocol or all(entry.name != quote.needs for entry in entries):
         return None
     labels = {entry.label for entry in entries}
@@ -66,7 +66,7 @@ def _table(quote: Quote, dataset: str, plan: Plan, entries: Sequence[Entry]) -> 
     if departures:
         notes.append(f"This run departs from the paper's protocol by {' and '.join(departures)}.")
     mark = " (another protocol)" if quote.another_protocol or departures else ""
-    return Table(title + mark, ["method", *quote.columns], rows, [" ".join(filter(None, notes))], dataset)
+    return TextTable(title + mark, ["method", *quote.columns], rows, [" ".join(filter(None, notes))], dataset)
 
 
 def _departures(plan: Plan, entries: Sequence[Entry]) -> list[str]:

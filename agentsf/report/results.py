@@ -11,7 +11,7 @@ from agentsf.core.findings import Finding, Repairs
 from agentsf.core.storage import to_json
 from agentsf.data.iso import iso_times
 from agentsf.engine.entries import Entry
-from agentsf.engine.forecasting import PanelForecast
+from agentsf.engine.panel_forecast import PanelForecast
 from agentsf.evals.evaluation import Evaluation
 from agentsf.report.findings import described, lines_of
 from agentsf.scoring.score import ScoredForecast

@@ -13,7 +13,7 @@ from agentsf.evals.evaluation import Evaluation
 from agentsf.evals.levels import LevelScores
 from agentsf.evals.protocols.plan import Plan
 from agentsf.evals.scoring import compared_loss, own_column
-from agentsf.report.table import Table, figure, percent
+from agentsf.report.table import TextTable, figure, percent
 
 _SCALES = {
     "train": "in deviations of the training part",
@@ -23,7 +23,7 @@ _SCALES = {
 _LOSSES = {"squared": "MSE", "absolute": "MAE", "scaled_squared": "scaled MSE", "scaled_absolute": "MASE"}
 
 
-def evaluation_tables(evaluation: Evaluation) -> list[Table]:
+def evaluation_tables(evaluation: Evaluation) -> list[TextTable]:
     tables = []
     for plan in evaluation.plans:
         metrics, summary = (
@@ -40,7 +40,7 @@ def evaluation_tables(evaluation: Evaluation) -> list[Table]:
     return tables
 
 
-def _by_horizon(plan: Plan, metric: str, title: str, metrics: pd.DataFrame, summary: pd.DataFrame) -> Table:
+def _by_horizon(plan: Plan, metric: str, title: str, metrics: pd.DataFrame, summary: pd.DataFrame) -> TextTable:
     scores = metrics.groupby(["label", "horizon"])[metric].mean()
     several = len(plan.horizons) > 1
     rows = [
@@ -52,10 +52,10 @@ def _by_horizon(plan: Plan, metric: str, title: str, metrics: pd.DataFrame, summ
         for row, mean in zip(summary.itertuples(), summary[metric], strict=True)
     ]
     header = ["method", *(f"h={horizon}" for horizon in plan.horizons), *["mean"] * several]
-    return Table(f"{plan.panel.name}: {title}", header, rows)
+    return TextTable(f"{plan.panel.name}: {title}", header, rows)
 
 
-def _standing(plan: Plan, summary: pd.DataFrame, point: str, level: float) -> Table:
+def _standing(plan: Plan, summary: pd.DataFrame, point: str, level: float) -> TextTable:
     def ratio(name: str) -> Callable[[Any], str]:
         return lambda row: "undefined" if pd.isna(getattr(row, name)) and row.windows else figure(getattr(row, name))
 
@@ -76,7 +76,7 @@ def _standing(plan: Plan, summary: pd.DataFrame, point: str, level: float) -> Ta
     return _table(f"{plan.panel.name}: standing over all horizons, {plan.protocol} protocol", columns, summary, [note])
 
 
-def _by_level(plan: Plan, evaluation: Evaluation, level: float) -> list[Table]:
+def _by_level(plan: Plan, evaluation: Evaluation, level: float) -> list[TextTable]:
     """Under --totals. A method's seeds are averaged."""
     scores = [
         {"label": job.entry.label, **vars(score)}
@@ -100,7 +100,7 @@ def _by_level(plan: Plan, evaluation: Evaluation, level: float) -> list[Table]:
     return [_table(f"{plan.panel.name}: each level", columns, means.sort_values("series", kind="stable"), [note])]
 
 
-def _effort(plan: Plan, summary: pd.DataFrame) -> Table:
+def _effort(plan: Plan, summary: pd.DataFrame) -> TextTable:
     columns: dict[str, Callable[[Any], str]] = {
         "method": _name,
         "fallbacks": lambda row: f"{row.fallbacks:,}/{row.windows:,}",
@@ -119,8 +119,8 @@ def _effort(plan: Plan, summary: pd.DataFrame) -> Table:
     return _table(f"{plan.panel.name}: what it took", columns, summary, notes)
 
 
-def _table(title: str, columns: dict[str, Callable[[Any], str]], summary: pd.DataFrame, notes: list[str]) -> Table:
-    return Table(
+def _table(title: str, columns: dict[str, Callable[[Any], str]], summary: pd.DataFrame, notes: list[str]) -> TextTable:
+    return TextTable(
         title,
         list(columns),
         [[cell(row) for cell in columns.values()] for row in summary.itertuples()],

@@ -7,7 +7,7 @@ from agentsf.core.method import CONTEXT
 from agentsf.core.series import Panel, Series
 from agentsf.core.wording import amount
 from agentsf.report.sheets import Answers, Sheet
-from agentsf.report.table import Table
+from agentsf.report.table import TextTable
 from agentsf.scoring.findings import EditScores, Scores, TotalScores
 from agentsf.scoring.score import ScoredForecast
 
@@ -15,17 +15,21 @@ _SHOWN = 20
 _SOURCES = {"free text": "read by the LLM", "review": "the LLM's review"}
 
 
-def scored_tables(scored: ScoredForecast) -> list[Table]:
+def scored_tables(scored: ScoredForecast) -> list[TextTable]:
     header = ["rows", "forecast", "actual", "MAE", "seasonal naive", "bias", f"in {scored.stored.level:g}%"]
     worst = scored.by_series[:_SHOWN].set_index("unique_id").to_dict("index")
     rows = [[str(series), *_cells(Scores(**row))] for series, row in worst.items()]
-    tables = [Table("Each series, worst first", ["series", *header], rows, _rest(len(scored.by_series), "--out FILE"))]
+    tables = [
+        TextTable("Each series, worst first", ["series", *header], rows, _rest(len(scored.by_series), "--out FILE"))
+    ]
     [totals], [edits] = of_type(scored.findings, TotalScores), of_type(scored.findings, EditScores)
     if totals.scores:
         sum_over = scored.stored.options.get("sum_over")
         by = f", by {sum_over}" + " rows" * isinstance(sum_over, int)
         tables.append(
-            Table("Totals", ["level", *header], [[one.level + by * one.blocks, *_cells(one)] for one in totals.scores])
+            TextTable(
+                "Totals", ["level", *header], [[one.level + by * one.blocks, *_cells(one)] for one in totals.scores]
+            )
         )
     if edits.edits:
         largest = sorted(edits.edits, key=lambda one: -abs(one.error - one.error_without))[:_SHOWN]
@@ -40,7 +44,7 @@ def scored_tables(scored: ScoredForecast) -> list[Table]:
             for one in largest
         ]
         header = ["note or edit", "rows", "change", "error without it", "with it"]
-        tables.append(Table("What each note and edit added", header, rows, _rest(len(edits.edits), "--json")))
+        tables.append(TextTable("What each note and edit added", header, rows, _rest(len(edits.edits), "--json")))
     return tables
 
 

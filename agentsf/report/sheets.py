@@ -12,7 +12,7 @@ from agentsf.core.arrays import Array
 from agentsf.core.method import CONTEXT, Forecast
 from agentsf.core.quantiles import at_levels, interval_levels
 from agentsf.core.series import Panel, Series
-from agentsf.engine.forecasting import PanelForecast
+from agentsf.engine.panel_forecast import PanelForecast
 from agentsf.evals.evaluation import Evaluation
 from agentsf.evals.protocols.long import Splits
 from agentsf.evals.protocols.plan import JobOutcome, Plan

@@ -9,7 +9,7 @@ import pandas as pd
 from agentsf.classical.naive import last_season
 from agentsf.core.quantiles import LEVELS
 from agentsf.core.storage import atomic, write_json
-from agentsf.engine.forecasting import PanelForecast
+from agentsf.engine.panel_forecast import PanelForecast
 from agentsf.runs.store import BLOCKS, EDITS, FORECAST, GROUPS, HISTORY, NOTES
 
 _HISTORY_ROWS = 56  # to draw, and to tell whether they were revised

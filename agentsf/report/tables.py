@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from agentsf.core.wording import dollars
-from agentsf.report.table import Table, figure, percent
+from agentsf.report.table import TextTable, figure, percent
 
 if TYPE_CHECKING:
     from agentsf.agents.lessons.measured import Measured
-    from agentsf.engine.optimizing import Optimized
-    from agentsf.graphs.ragpot.state import RoundData, SearchState
+    from agentsf.agents.lessons.record import RoundData, SearchState
+    from agentsf.engine.optimizing.base import Optimized
 
 _CURVE_ROWS, _BAR = 15, 16
 
 
-def estimate_tables(estimate: pd.DataFrame) -> list[Table]:
+def estimate_tables(estimate: pd.DataFrame) -> list[TextTable]:
     counts = ["calls", "tokens_in", "tokens_out"]
     rows = [
         [
@@ -37,10 +37,10 @@ def estimate_tables(estimate: pd.DataFrame) -> list[Table]:
         dollars(estimate["cost_usd"].sum(skipna=False)),
     ]
     note = "An upper estimate that ignores the cache and second tries, and guesses any thinking. No call was made."
-    return [Table("Dry run", ["method", "LLM", "calls", "tokens in", "tokens out", "cost"], [*rows, total], [note])]
+    return [TextTable("Dry run", ["method", "LLM", "calls", "tokens in", "tokens out", "cost"], [*rows, total], [note])]
 
 
-def search_tables(search: "SearchState | None") -> list[Table]:
+def search_tables(search: "SearchState | None") -> list[TextTable]:
     """The learning curve and the rejected lessons, for the terminal. A page draws them from the search's finding."""
     if not search:
         return []
@@ -48,31 +48,35 @@ def search_tables(search: "SearchState | None") -> list[Table]:
     rejected = [one for one in search["tried"] if one["text"] not in search["kept"]]
     if rows := [[shorten(one["text"], 70), *_compared(one["measured"])] for one in rejected[:_CURVE_ROWS]]:
         more = [f"agentsf view lists all {len(rejected):,}."] if len(rejected) > len(rows) else []
-        tables.append(Table("Rejected lessons", ["lesson", "windows", "error without", "with", "change"], rows, more))
+        tables.append(
+            TextTable("Rejected lessons", ["lesson", "windows", "error without", "with", "change"], rows, more)
+        )
     return tables
 
 
-def prompt_tables(optimized: "Optimized") -> list[Table]:
+def prompt_tables(optimized: "Optimized") -> list[TextTable]:
     """The effects of the lessons and rules that were kept."""
     lessons, rules, tables = optimized.prompt.lessons, optimized.prompt.rules, []
     if lessons:
         rows = [[shorten(one.text, 70), percent(one.effect), str(one.windows or "-")] for one in lessons]
-        tables.append(Table("Each lesson's change to the held-out error", ["lesson", "effect", "windows"], rows))
+        tables.append(TextTable("Each lesson's change to the held-out error", ["lesson", "effect", "windows"], rows))
     if rules:
         rows = [[one.name, one.size or "-", percent(one.effect), str(one.windows or "-")] for one in rules]
-        tables.append(Table("Each rule's change to the held-out error", ["rule", "size", "effect", "windows"], rows))
+        tables.append(
+            TextTable("Each rule's change to the held-out error", ["rule", "size", "effect", "windows"], rows)
+        )
     return tables
 
 
-def training_table(title: str, phases: pd.DataFrame) -> Table:
+def training_table(title: str, phases: pd.DataFrame) -> TextTable:
     rows = [
         [phase, f"{step:,}", figure(mse), "yes" if used else ""]
         for phase, step, mse, used in phases.itertuples(index=False)
     ]
-    return Table(title, ["phase", "best step", "validation MSE", "used"], rows)
+    return TextTable(title, ["phase", "best step", "validation MSE", "used"], rows)
 
 
-def _curve_table(rounds: Sequence["RoundData"]) -> Table:
+def _curve_table(rounds: Sequence["RoundData"]) -> TextTable:
     """The rounds on which the leading prompt changed."""
     moved = [next(same) for _, same in groupby(rounds, key=lambda point: point["lessons"])]
     moved = moved[:-1][:: math.ceil(len(moved) / _CURVE_ROWS) or 1] + moved[-1:]
@@ -86,7 +90,7 @@ def _curve_table(rounds: Sequence["RoundData"]) -> Table:
         "Each row sets a prompt beside the starting one, on the windows that both forecast. The search used those "
         "windows, so they flatter. Trust the held-out error."
     )
-    return Table(
+    return TextTable(
         "Learning curve", ["calls", "lessons", "windows", "starting error", "error", "change", ""], rows, [note]
     )
 

@@ -4,7 +4,7 @@ import numpy as np
 import plotext
 
 from agentsf.data.iso import iso_times
-from agentsf.engine.forecasting import PanelForecast
+from agentsf.engine.panel_forecast import PanelForecast
 
 _HEIGHT = 12
 _MOST_CHARTS = 3

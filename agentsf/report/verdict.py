@@ -19,7 +19,7 @@ from agentsf.core.findings import (
     of_type,
 )
 from agentsf.data.iso import iso_times
-from agentsf.engine.forecasting import PanelForecast
+from agentsf.engine.panel_forecast import PanelForecast
 from agentsf.evals.evaluation import Evaluation
 from agentsf.report.findings import lines_of, message_of
 from agentsf.report.findings.totals import total_text

@@ -20,7 +20,8 @@ from agentsf.core.options.settings import Settings
 from agentsf.core.series import Panel
 from agentsf.data.periods import is_coarse, period_edges
 from agentsf.engine.entries import Entry
-from agentsf.engine.forecasting import PanelForecast, forecast_panel
+from agentsf.engine.forecasting import PanelJob
+from agentsf.engine.panel_forecast import PanelForecast
 from agentsf.engine.workers import Workers
 from agentsf.events.notes_file import grid_of, written_end, written_time
 from agentsf.events.placing import with_notes
@@ -28,7 +29,7 @@ from agentsf.graphs.methods import spec_of
 from agentsf.graphs.resources import Resources
 from agentsf.runs.store import NOTES
 from agentsf.runs.trace import span
-from agentsf.scoring.findings import Change, Changes
+from agentsf.scoring.findings import Changes, SeriesChange
 from agentsf.scoring.stored import KEY, StoredForecast, on_one_clock
 from agentsf.screening.screen import screen
 
@@ -146,7 +147,7 @@ def _remade(
     panel = with_notes(_as_read(result.panel, settings), settings.reading, horizon, forecasting=True)
     entry = Entry(method=method, name=result.entry.name, label="with the earlier settings", settings=settings)
     with span("forecast in between", "node", {"notes": len(notes)}):
-        made = forecast_panel(panel, horizon, entry, Workers(resources), in_between=True)
+        made = PanelJob(panel, horizon, entry, resources, in_between=True).run(Workers(resources))
     ids = np.array([window.id for window in made.adder.windows], object).repeat(horizon)
     return made.steps["forecast"].set_axis(pd.MultiIndex.from_arrays([ids, made.steps["ds"]], names=KEY))
 
@@ -164,6 +165,6 @@ def _as_set(notes: pd.DataFrame) -> set[frozenset[tuple[Any, Any]]]:
     return {frozenset(pair for pair in row.items() if pair[1]) for row in notes.to_dict("records")}
 
 
-def _change(series: str, figures: np.ndarray) -> Change:
+def _change(series: str, figures: np.ndarray) -> SeriesChange:
     before, now, *causes = figures.tolist()
-    return Change(series, before, now, *(None if np.isnan(cause) else cause for cause in causes))
+    return SeriesChange(series, before, now, *(None if np.isnan(cause) else cause for cause in causes))

@@ -114,7 +114,7 @@ class Revisions(Finding):
 
 
 @dataclass(frozen=True)
-class Change:
+class SeriesChange:
     """A total over the dates that two forecasts share. Its causes add up to the change, or are None if not known."""
 
     series: str
@@ -132,8 +132,8 @@ class Changes(Finding):
     kind = "changes"
     previous: str
     dates: int
-    total: Change
-    series: Sequence[Change]
+    total: SeriesChange
+    series: Sequence[SeriesChange]
     changed: Sequence[Literal["data", "notes", "settings"]]
     options: Sequence[str]  # the settings that differ
     unsplit: str  # why the causes are not known, if they are not

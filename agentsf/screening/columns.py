@@ -12,7 +12,7 @@ from agentsf.core.arrays import Array, is_flag
 from agentsf.core.calendar import cycle_of
 from agentsf.core.method import CHRONOS_ROWS
 from agentsf.core.quantiles import OUTSIDE_80
-from agentsf.core.series import Anomaly, Reading, Window
+from agentsf.core.series import Anomaly, OtherReading, Window
 
 _WORTH_SAYING = 0.03  # of the range, or of the value at its edge if that is less
 
@@ -44,7 +44,7 @@ def _unseen_numbers(window: Window, name: str, column: Array) -> Iterator[Anomal
         return
     # The effect may stop at the edge or go on in a straight line, and a method's answer may be anywhere between.
     reach = abs(_slope(past, window.values)) * np.pad(beyond, (0, window.horizon - len(beyond)))
-    readings = (Reading(1, -reach, OUTSIDE_80), Reading(1, reach, OUTSIDE_80))
+    readings = (OtherReading(1, -reach, OUTSIDE_80), OtherReading(1, reach, OUTSIDE_80))
     yield Anomaly("out-of-range", *cell, column=name, readings=readings)
 
 
@@ -69,9 +69,9 @@ def _unseen_labels(window: Window, name: str, column: NDArray[Any]) -> Iterator[
     chance = np.where(np.isin(np.arange(window.horizon), steps), OUTSIDE_80, 0.0)
     if window.was_never_negative:
         shares = (means["value"] / means["usual"]).dropna()
-        readings = [Reading(share, 0, chance) for share in (shares.min(), shares.max()) if len(shares)]
+        readings = [OtherReading(share, 0, chance) for share in (shares.min(), shares.max()) if len(shares)]
     else:
         amounts = means["value"] - means["usual"]
-        readings = [Reading(1, amount, chance) for amount in (amounts.min(), amounts.max())]
+        readings = [OtherReading(1, amount, chance) for amount in (amounts.min(), amounts.max())]
     first = range(len(window) + steps[0], len(window) + steps[0] + 1)
     yield Anomaly("unseen-label", first, (), 0.0, column=name, readings=readings)

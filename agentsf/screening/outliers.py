@@ -9,7 +9,7 @@ from agentsf.core.arrays import Array, is_slow_mover
 from agentsf.core.calendar import cycle_of
 from agentsf.core.method import CHRONOS_ROWS
 from agentsf.core.quantiles import OUTSIDE_80
-from agentsf.core.series import Anomaly, Reading, Window
+from agentsf.core.series import Anomaly, OtherReading, Window
 from agentsf.screening.counters import resets
 from agentsf.screening.explanations import is_explained, recurs
 from agentsf.screening.jumps import Jumps
@@ -125,4 +125,4 @@ def _anomaly(window: Window, row: int, usual: float) -> Anomaly:
     # One row cannot tell a fault from a new level, however large it is.
     scale, shift = (recorded / usual, 0.0) if usual > 0 <= recorded else (1.0, recorded - usual)
     kind: Literal["unfinished", "typo"] = "unfinished" if 0 <= recorded < usual else "typo"
-    return Anomaly(kind, rows, (recorded,), usual, readings=[Reading(scale, shift, OUTSIDE_80)])
+    return Anomaly(kind, rows, (recorded,), usual, readings=[OtherReading(scale, shift, OUTSIDE_80)])

@@ -6,7 +6,7 @@ import pandas as pd
 from agentsf.core.arrays import Array, Integers, carry_forward
 from agentsf.core.calendar import DAY, MONTH, Grid, Steps, cycle_of, to_ticks
 from agentsf.core.quantiles import OUTSIDE_80
-from agentsf.core.series import Anomaly, Reading, Window
+from agentsf.core.series import Anomaly, OtherReading, Window
 from agentsf.screening.explanations import is_explained, is_settled, share_an_occasion
 
 _CYCLES = 8  # before the run, which show how it sold
@@ -51,16 +51,18 @@ def closing_zeros(window: Window) -> tuple[Anomaly, Array] | None:
     if len(ends := _usual_ends(window, start, starts, pauses)):
         leeway = (np.ptp(ends) + ends.mean() / 4) / len(ends)  # each further pause that was like the rest narrows it
         may_go_on, may_be_over = lengths <= max(ends.max(), len(rows)) + leeway, lengths > ends.min() - leeway
-        readings = (Reading(0, 0, OUTSIDE_80 * may_go_on), Reading(0, back, OUTSIDE_80 * may_be_over))
+        readings = (OtherReading(0, 0, OUTSIDE_80 * may_go_on), OtherReading(0, back, OUTSIDE_80 * may_be_over))
         return Anomaly("pause", *run, readings=readings), recorded
     # In real files, most items that had been at 0 for a week were still there two weeks later.
     ended = 0.0 if len(pauses) else 1 - max(1 - len(rows) / _rows_until_stopped(window), 0) ** 2
     if ended == 1:
-        readings = (Reading(0, 0, 1.0, weight=1.0), Reading(0, back, np.minimum(1 - goes_on, OUTSIDE_80)))
+        readings = (OtherReading(0, 0, 1.0, weight=1.0), OtherReading(0, back, np.minimum(1 - goes_on, OUTSIDE_80)))
         return Anomaly("stopped", *run, readings=readings), np.zeros(len(rows))
     as_long = pauses[pauses >= len(rows), None]
     zero = ended + (1 - ended) * ((as_long >= lengths).sum(axis=0) + goes_on) / (len(as_long) + 1)
-    return Anomaly("stock-out", *run, readings=(Reading(0, 0, np.clip(zero, OUTSIDE_80, _MOST_CHANCE), zero),)), usual
+    return Anomaly(
+        "stock-out", *run, readings=(OtherReading(0, 0, np.clip(zero, OUTSIDE_80, _MOST_CHANCE), zero),)
+    ), usual
 
 
 def _surprise(before: Array, rows: int) -> float:

@@ -10,11 +10,11 @@ MethodName: TypeAlias = Literal[tuple(METHODS)]  # type: ignore[valid-type]
 Horizon = Annotated[int, Field(ge=1, description="How many rows ahead, counted from the data's last row.")]
 
 
-class _Strict(BaseModel):
+class _Arguments(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class Look(_Strict):
+class Look(_Arguments):
     """Describe a data file: its series, dates, interval, latest values and usual week, and any faults in it."""
 
     file: str = Field(description="The path of a CSV, xlsx or Parquet file.")
@@ -23,7 +23,7 @@ class Look(_Strict):
     id: str | None = Field(None, description="The columns that name each series, separated by commas.")
 
 
-class Note(_Strict):
+class Note(_Arguments):
     """Something known about certain dates."""
 
     date: str = Field(description="The first day, as 2025-12-24.")
@@ -40,7 +40,7 @@ class _Run(Look):
     holidays: str | None = Field(None, description="A region such as US or DE-BY, or none. It is guessed otherwise.")
 
 
-class Forecast(_Run):
+class ForecastArguments(_Run):
     """Forecast every series of a file. The findings give each one's total with its range, and what each note added."""
 
     method: MethodName = "hybrid"
@@ -61,14 +61,14 @@ class Compare(_Run):
     max_windows: int | None = Field(None, ge=1, le=200, description="The most past origins for each series.")
 
 
-class Score(_Strict):
+class Score(_Arguments):
     """Compare a stored forecast with what then happened."""
 
     run: str = Field(description="The forecast's run, or latest.")
     actuals: str = Field(description="The path of a file that holds the later values.")
 
 
-class ReadRun(_Strict):
+class ReadRun(_Arguments):
     """Read a stored run's findings and rows, a page at a time."""
 
     run: str = Field(description="A run's id, or latest.")

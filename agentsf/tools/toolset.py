@@ -37,7 +37,7 @@ def get_tools(root: str | Path | None = None, **options: Any) -> list[BaseTool]:
     own = _Toolset(Path(root or ".").expanduser().resolve(), {**options, "llm": options.get("llm") or "none"})
     return [
         _tool(own.look, arguments.Look),
-        _tool(own.forecast, arguments.Forecast),
+        _tool(own.forecast, arguments.ForecastArguments),
         _tool(own.compare, arguments.Compare),
         _tool(own.score, arguments.Score),
         _tool(own.read_run, arguments.ReadRun),
@@ -54,7 +54,7 @@ class _Toolset:
     def look(self, asked: arguments.Look) -> Page:
         return file_page(open_source(self._path(asked.file), Settings.of(_columns(asked)), 1))
 
-    def forecast(self, asked: arguments.Forecast) -> Page:
+    def forecast(self, asked: arguments.ForecastArguments) -> Page:
         options = self._run_options(asked, [asked.method])
         if asked.notes:
             if not METHODS[asked.method].applies_edits:
@@ -84,13 +84,15 @@ class _Toolset:
             raise InputError(f"{name!r} is outside {self._root}, the only folder that these tools may read.")
         return path
 
-    def _run_options(self, asked: arguments.Forecast | arguments.Compare, methods: list[str]) -> dict[str, Any]:
+    def _run_options(
+        self, asked: arguments.ForecastArguments | arguments.Compare, methods: list[str]
+    ) -> dict[str, Any]:
         if self._options["llm"] == "none" and (needing := [m for m in methods if METHODS[m].llm == "always"]):
             raise InputError(f"{needing[0]} needs an LLM, and these tools were given none. Use another method.")
         given = {"notes": asked.notes_file and self._path(asked.notes_file), "holidays": asked.holidays}
         return _columns(asked) | given | self._options
 
-    def _all_notes(self, asked: arguments.Forecast, file: Path | None) -> Path:
+    def _all_notes(self, asked: arguments.ForecastArguments, file: Path | None) -> Path:
         """As one file, so that the run's command can be repeated."""
         table = pd.DataFrame([note.model_dump() for note in asked.notes])
         if file:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from agentsf.combine.backtest import last_seen
+from agentsf.backtest.record import last_seen
 from agentsf.core.arrays import Array, Mask
 from agentsf.core.method import Forecast
 from agentsf.core.past import PastWindow

@@ -42,8 +42,8 @@ def membership(groups: Sequence[Group], series: int) -> Array:
 def reconciled(
     windows: Sequence[Window],
     forecasts: Sequence[Forecast],
-    groups: Sequence[Group],
     of_groups: Sequence[Forecast],
+    groups: Sequence[Group],
     options: PredictionOptions,
 ) -> list[Forecast]:
     """Weighted least squares, which is MinT with a diagonal covariance: the less sure a forecast, the more it moves."""

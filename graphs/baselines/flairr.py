@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Sequence
 
-from agentsf.agents.baselines.flairr import INSTRUCTIONS, ROUNDS, FlairrAgents, ReplacePolicy, Review
+from agentsf.agents.baselines.flairr import INSTRUCTIONS, ROUNDS, FlairrAgents, ReplacePolicy, Rounds
 from agentsf.agents.baselines.frame import Frame
-from agentsf.agents.lessons.search import Search
-from agentsf.agents.parts import Agents
+from agentsf.agents.forecast_adapter import ForecastAdapter
+from agentsf.agents.lessons.record import new_search
+from agentsf.agents.lessons.search import Loop, SearchPlan
 from agentsf.agents.task import Attempt, Briefing, Case, Task
+from agentsf.backtest.windows import split_past
 from agentsf.core.findings import Finding, InstructionSearch
 from agentsf.core.method import Forecast, History, Method, UsageEstimate
-from agentsf.core.past import PastWindow, split_past
+from agentsf.core.past import PastWindow
+from agentsf.core.plain import forecast_from
 from agentsf.core.series import Window
-from agentsf.graphs.ragpot.graph import forecast_with, run_search, track_record
-from agentsf.graphs.ragpot.state import new_search
+from agentsf.graphs.learning.graph import LoopContext, run_graph, run_search
 
 _NAME, _WINDOWS = "flairr-ts", 3
 
@@ -26,16 +28,18 @@ class Flairr(Method):
     def fit(self, history: History) -> None:
         self.rows_seen = self._context = history.context
         roles = FlairrAgents(self._frame_for(history))
-        self._agents = Agents(retriever=roles, forecaster=roles, refiner=roles, policy=ReplacePolicy())
-        self._plan = Search(self._cases(history))
-        self._search = run_search(self._agents, self._plan, _NAME) if self._plan.practice else new_search([])
+        self._adapter = ForecastAdapter(roles, roles)
+        self._loop, self._plan = Loop(self._adapter, roles, ReplacePolicy()), SearchPlan(self._cases(history))
+        self._search = run_search(self._loop, self._plan, _NAME) if self._plan.practice else new_search([])
 
     def predict(self, windows: Sequence[Window]) -> list[Forecast]:
-        tasks = [Task(window, self._context) for window in windows]
-        return forecast_with(self._agents, tasks, [self._search["kept"]] * len(tasks), _NAME)
+        context = LoopContext(self._loop, targets=[Task(window, self._context) for window in windows])
+        return list(
+            map(forecast_from, run_graph(context, context.first_state(self._search["kept"]), _NAME)["forecasts"])
+        )
 
     def track_record(self, history: History) -> list[tuple[PastWindow, Forecast]]:
-        return track_record(self._plan, self._search)
+        return self._adapter.track_record(self._plan, self._search)
 
     def findings(self) -> list[Finding]:
         search = self._search
@@ -49,7 +53,7 @@ class Flairr(Method):
         if not cases:
             return forecast * len(windows)
         attempts = [Attempt(case, Forecast(case.task.default)) for case in cases]
-        critique = agents.critique(Review(instructions, attempts, tried=[(instructions, 1.0)] * (ROUNDS - 1)))
+        critique = agents.critique(Rounds(instructions, attempts, tried=[(instructions, 1.0)] * (ROUNDS - 1)))
         advice = frame.prompter.estimate_usage(critique) + frame.prompter.estimate_usage(agents.synthesis(instructions))
         return forecast * (len(windows) + ROUNDS * _WINDOWS) + advice * (ROUNDS - 1)
 

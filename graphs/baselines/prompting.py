@@ -11,12 +11,12 @@ from agentsf.agents.baselines.frame import Frame, Question
 from agentsf.agents.prompting import Prompter
 from agentsf.agents.task import Task
 from agentsf.core.method import Forecast, History, Method, UsageEstimate
+from agentsf.core.plain import ForecastData, forecast_data, forecast_from
 from agentsf.core.series import Window
 from agentsf.graphs.baselines.flairr import Flairr
 from agentsf.graphs.builder import GraphBuilder, TracedGraph
 from agentsf.graphs.describe import SHOWN, describe_windows
 from agentsf.graphs.resources import Resources
-from agentsf.graphs.state import ForecastData, forecast_data, forecast_from
 from agentsf.llm.client import Answer
 
 Framer = Callable[[History], Frame]

@@ -8,17 +8,18 @@ from functools import cached_property
 import numpy as np
 
 from agentsf.agents.tool_chooser import ToolChooser
+from agentsf.backtest.record import Record
 from agentsf.combine.blend import Opinions
 from agentsf.combine.combiner import Combiner
 from agentsf.core.method import Forecast
 from agentsf.core.past import PastWindow
+from agentsf.core.plain import forecast_from
 from agentsf.core.series import Window
 from agentsf.events.apply import Adjusted
 from agentsf.events.step import EventStep
 from agentsf.graphs.hybrid.reviewing import Reviewing
 from agentsf.graphs.hybrid.state import HybridState, LLMRecord, ToolAnswers
 from agentsf.graphs.hybrid.toolbox import Toolbox, opinions_of
-from agentsf.graphs.state import forecast_from
 
 
 class Batch:
@@ -40,7 +41,7 @@ class Batch:
         return list(map(opinions_of, (adjusted.window for adjusted in self.adjusted), tools["shares"], said))
 
 
-class Backtest(Batch):
+class PastBatch(Batch):
     """The past windows on which the hybrid is fitted."""
 
     def __init__(self, past: Sequence[PastWindow], events: EventStep) -> None:
@@ -48,10 +49,14 @@ class Backtest(Batch):
         self.past = past
         self._cached: tuple[ToolAnswers, Combiner] | None = None
 
+    def record(self, state: HybridState) -> Record[Forecast]:
+        return Record(zip(self.past, map(forecast_from, state["backtest_forecasts"]), strict=True))
+
     def combiner(self, tools: ToolAnswers) -> Combiner:
         """The weights and intervals that follow from the tools' answers on these windows."""
         if not self._cached or self._cached[0] is not tools:
-            self._cached = tools, Combiner(list(map(_without_events, self.past, self.adjusted)), self.opinions(tools))
+            past = map(_without_events, self.past, self.adjusted)
+            self._cached = tools, Combiner(Record(zip(past, self.opinions(tools), strict=True)))
         return self._cached[1]
 
 
@@ -69,7 +74,7 @@ class HybridContext:
         reviewing: Reviewing | None,
     ) -> None:
         self.events, self.toolbox, self.chooser, self.reviewing = events, toolbox, chooser, reviewing
-        self.backtest, self.targets = Backtest(past, events), Batch(windows, events)
+        self.backtest, self.targets = PastBatch(past, events), Batch(windows, events)
 
     def first_state(self) -> HybridState:
         record: LLMRecord = {
@@ -102,7 +107,7 @@ class HybridContext:
 
     def close(self) -> None:
         if self.reviewing:
-            self.reviewing.learner.agents.close()
+            self.reviewing.learner.adapter.close()
 
 
 def _without_events(past: PastWindow, adjusted: Adjusted) -> PastWindow:

@@ -4,21 +4,19 @@ from dataclasses import replace
 from typing import Any
 
 from agentsf.agents.review.findings import CauseRecord, ReviewRecord, ReviewTest
-from agentsf.classical.naive import SeasonalNaive
+from agentsf.classical.naive import last_season
 from agentsf.combine.findings import backtest_finding
 from agentsf.combine.shares import ALONE, MAIN
 from agentsf.core.findings import Columns, DroppedTools, Finding, ToolChoice, Weights
 from agentsf.graphs.hybrid.context import HybridContext
 from agentsf.graphs.hybrid.llm import is_trusted
 from agentsf.graphs.hybrid.state import HybridState
-from agentsf.graphs.state import forecast_from
 
 
 def fit_findings(context: HybridContext, state: HybridState) -> list[Finding]:
     """Those of `batch_findings` are merged into them."""
-    backtest, tested = context.backtest, [forecast_from(data) for data in state["backtest_forecasts"]]
     return [
-        backtest_finding(backtest.past, tested, SeasonalNaive().predict(backtest.windows)),
+        backtest_finding(context.backtest.record(state), last_season),
         Weights([]),
         *([ToolChoice(**state["choice"], weighed=False)] if state["choice"] else []),
         DroppedTools(context.toolbox.unfit, []),

@@ -7,6 +7,7 @@ from typing import Any
 
 from agentsf.combine.counts import as_counts, holds_counts
 from agentsf.core.method import Forecast
+from agentsf.core.plain import applied_from, forecast_data, forecast_from
 from agentsf.core.series import Window
 from agentsf.events.apply import Adjusted
 from agentsf.graphs.builder import Endpoints, GraphBuilder, TracedGraph
@@ -15,7 +16,6 @@ from agentsf.graphs.hybrid import llm
 from agentsf.graphs.hybrid.context import HybridContext
 from agentsf.graphs.hybrid.state import HybridState
 from agentsf.graphs.hybrid.tools import call_tool, choose_tools, forecast_tool, next_tool
-from agentsf.graphs.state import applied_from, forecast_data, forecast_from
 
 
 def build_graph(tools: Sequence[str], endpoints: Endpoints | None = None) -> GraphBuilder:

@@ -9,20 +9,20 @@ import numpy as np
 
 from agentsf.agents.review.findings import CauseRecord, ReviewTest
 from agentsf.agents.review.reviewer import edits_of
+from agentsf.agents.review.trust import TriedEdit, TriedWindow, Trust, weigh
 from agentsf.agents.task import Attempt
-from agentsf.combine.backtest import error_unit
-from agentsf.combine.evidence import TriedEdit, TriedWindow, Trust, weigh
+from agentsf.backtest.compare import compare
+from agentsf.backtest.record import error_unit
 from agentsf.core.errors import LLMStopped
 from agentsf.core.method import Forecast
-from agentsf.core.paired import change_interval
+from agentsf.core.plain import applied_data, forecast_data, forecast_from
 from agentsf.core.series import Window
 from agentsf.graphs.builder import Node
 from agentsf.graphs.hybrid.context import HybridContext
 from agentsf.graphs.hybrid.reviewing import accepted
 from agentsf.graphs.hybrid.state import HybridState, LLMRecord
-from agentsf.graphs.ragpot import review as lesson_review
-from agentsf.graphs.ragpot.graph import run_search
-from agentsf.graphs.state import applied_data, forecast_data, forecast_from
+from agentsf.graphs.learning import review as lesson_review
+from agentsf.graphs.learning.graph import run_search
 
 Blender = Callable[[HybridState, HybridContext, Sequence[Window]], list[Forecast]]
 
@@ -47,12 +47,12 @@ def is_trusted(record: LLMRecord | None) -> bool:
 
 
 def learn(blends_of: Blender, state: HybridState, context: HybridContext) -> HybridState:
-    """RAGPOT's graph searches for lessons on the older of the past windows."""
+    """The learning graph searches for lessons on the older of the past windows."""
     reviewing, record = context.reviewing, state["llm_test"]
     assert reviewing and record
     anchors = blends_of(state, context, [past.window for past in reviewing.past])
     try:
-        searches = [run_search(reviewing.learner.agents, plan) for plan in reviewing.plans(anchors)]
+        searches = [run_search(reviewing.learner.loop, plan) for plan in reviewing.plans(anchors)]
     except LLMStopped as error:
         return {"llm_test": {**record, "stopped": str(error)}}
     return {"anchors": list(map(forecast_data, anchors)), "searches": searches}
@@ -130,11 +130,9 @@ def _weighed(attempts: Sequence[Attempt]) -> dict[str, Any]:
     readable = sum(not attempt.forecast.fallback for attempt in attempts) > len(attempts) / 2
     trust = weigh(windows) if readable else Trust({}, 0.0)
     before, after = (np.array([window.error(how) for window in windows]) for how in (None, Trust({}, 1.0)))
-    interval = change_interval(after, before, overlap=1)
-    change = float(after.sum() / before.sum() - 1) if before.any() else 0.0
-    test = ReviewTest(
-        len(windows), change, list(interval) if np.isfinite(interval).all() else None, before.tolist(), after.tolist()
-    )
+    found = compare(before, after, overlap=1)
+    change, interval = found.change if found.before else 0.0, list(found.bounds) if found.interval else None
+    test = ReviewTest(found.cases, change, interval, before.tolist(), after.tolist())
     results = [(edit.cause, window.helped(edit)) for window in windows for edit in window.edits]
     causes = [
         CauseRecord(cause, sum(own == cause for own, _ in results), results.count((cause, True)), trust.of(cause))

@@ -4,13 +4,14 @@ from collections.abc import Callable, Sequence
 
 from agentsf.agents.prompting import Prompter
 from agentsf.agents.tool_chooser import ToolChooser
-from agentsf.combine.backtest import backtest_windows
+from agentsf.backtest.record import Record
+from agentsf.backtest.windows import backtest_windows
 from agentsf.combine.shares import MAIN
 from agentsf.core.errors import InputError
 from agentsf.core.findings import Finding, merge
 from agentsf.core.method import Forecast, History, Method, UsageEstimate
 from agentsf.core.options.hybrid import AUTO
-from agentsf.core.past import PastWindow
+from agentsf.core.plain import forecast_from
 from agentsf.core.series import Window
 from agentsf.events.step import EventStep
 from agentsf.graphs.builder import GraphMethod
@@ -22,7 +23,6 @@ from agentsf.graphs.hybrid.state import HybridState
 from agentsf.graphs.hybrid.toolbox import OFFERED, Toolbox
 from agentsf.graphs.methods import build_method, tools_by_name
 from agentsf.graphs.resources import Resources
-from agentsf.graphs.state import forecast_from
 from agentsf.neural.pretrained.choice import method_for
 
 
@@ -64,10 +64,8 @@ class Hybrid(GraphMethod):
         adjusted = self._context.events.take_out(window)
         return adjusted.put_back(simple(adjusted.window))
 
-    def track_record(self, history: History) -> list[tuple[PastWindow, Forecast]]:
-        return list(
-            zip(self._context.backtest.past, map(forecast_from, self._state["backtest_forecasts"]), strict=True)
-        )
+    def track_record(self, history: History) -> Record[Forecast]:
+        return self._context.backtest.record(self._state)
 
     def findings(self) -> list[Finding]:
         context, state = self._context, self._state

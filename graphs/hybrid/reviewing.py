@@ -11,23 +11,23 @@ import pandas as pd
 
 from agentsf.agents.lessons.append import AppendPolicy
 from agentsf.agents.lessons.race import RacePolicy
-from agentsf.agents.lessons.search import LessonPolicy, Search
-from agentsf.agents.parts import Agents
+from agentsf.agents.lessons.record import SearchState
+from agentsf.agents.lessons.search import LessonPolicy, Loop, SearchPlan
+from agentsf.agents.parts import Parts
 from agentsf.agents.prompting import Prompter
 from agentsf.agents.review.groups import MOST_ALONE, Sensitivity, by_end, total_of
-from agentsf.agents.review.occasions import OccasionBank
+from agentsf.agents.review.precedents import PrecedentRetriever
 from agentsf.agents.review.refiner import ReviewRefiner
 from agentsf.agents.review.reviewer import Reviewer, Subject, edits_of
+from agentsf.agents.review.trust import Trust
 from agentsf.agents.task import Attempt, Case, Task
+from agentsf.backtest.record import error_unit, last_seen
 from agentsf.classical.naive import last_season
-from agentsf.combine.backtest import error_unit, last_seen
-from agentsf.combine.evidence import Trust
 from agentsf.core.edits import Applied
 from agentsf.core.method import Forecast, History, UsageEstimate
 from agentsf.core.past import PastWindow
 from agentsf.core.series import Window
 from agentsf.graphs.ragpot.learner import Learner
-from agentsf.graphs.ragpot.state import SearchState
 from agentsf.graphs.resources import Resources
 
 log = logging.getLogger(__name__)
@@ -37,16 +37,16 @@ Blends = Callable[[Sequence[Window]], Sequence[Forecast]]
 _MOST_PAST, _FEWEST_PAST, _FEWEST_TESTED = 24, 4, 4
 _MOST_REVIEWED = 40  # series or totals in one forecast
 _CANDIDATES, _CANDIDATE_YEARS = 600, 3
-_ROUNDS = 2  # unless --rounds is given, so that one series takes under 50 calls
 
 
 class ReviewLearner(Learner):
     """A memory of occasions, a reviewer and its refiner. A task's anchor is the blend."""
 
+    usual_rounds = 2  # so that one series takes under 50 calls
+
     def __init__(self, resources: Resources, history: History, *, takes_rules: bool = False) -> None:
         self._takes_rules = takes_rules
-        rounds = resources.settings.chosen().get("rounds", _ROUNDS)
-        super().__init__(resources.with_settings(resources.settings.changed({"rounds": rounds})), history)
+        super().__init__(resources, history)
         if self.saved and self.saved.corrects_densely and self.start:
             log.warning(
                 "These lessons were written for forecasts of z-scored numbers, and no longer apply to the hybrid: %s "
@@ -56,30 +56,32 @@ class ReviewLearner(Learner):
             self.start = ()
 
     def anchored(self, window: Window, blend: Forecast) -> Task:
-        return Task(window, self._context, blend.mean, blend.parts, blend.edits, self.metric)
+        return Task(window, self._context, blend.mean, blend.edits, self.metric)
 
-    def remembering(self, tried: Sequence[Attempt]) -> Agents:
-        """The agents, with these edits and their results among the memories."""
-        bank = self.agents.retriever
-        return replace(self.agents, retriever=bank.with_tried(tried)) if isinstance(bank, OccasionBank) else self.agents
+    def remembering(self, tried: Sequence[Attempt]) -> Loop:
+        """The loop, with these edits and their results among the memories."""
+        if not isinstance(bank := self.adapter.retriever, PrecedentRetriever):
+            return self.loop
+        return replace(self.loop, adapter=replace(self.adapter, retriever=bank.with_tried(tried)))
+
+    def _learns_unasked(self, parts: Parts) -> bool:
+        """Its lessons have shown no gain, so it searches only where an option or a part says how."""
+        options = self._options
+        return any((options.policy, options.rounds, options.refiner_llm, parts.refiner, parts.policy))
 
     def _policy(self, race: RacePolicy) -> LessonPolicy:
-        return race if self._options.policy == "race" else AppendPolicy(self._options.rounds)
+        return race if self._options.policy == "race" else AppendPolicy(self._rounds)
 
-    def _built_in(self, resources: Resources, history: History) -> tuple[OccasionBank, Reviewer, ReviewRefiner]:
+    def _built_in(self, resources: Resources, history: History) -> tuple[PrecedentRetriever, Reviewer, ReviewRefiner]:
         events = (event for series in history.series[:1] for event in series.events)
         region = next((event.edit.place for event in events if event.edit.source == "holiday"), "")
         about = resources.neural.describe or history.description or f"the column {history.target} of {history.name}"
         subject = Subject(about, region, guessed=resources.settings.reading.holidays == "auto")
         # An open store keeps other runs out, and every frame has the same name.
         name = f"{history.name} {history.target} {min(series.times[0] for series in history.series)}"
-        bank = OccasionBank(name, resources.agents.top_k, resources.worker)
-        reviewer = Reviewer(Prompter(self._llm, resources.templates), subject)
-        return (
-            bank,
-            reviewer,
-            ReviewRefiner(Prompter(self._teacher, resources.templates), reviewer, bank, self._takes_rules),
-        )
+        bank = PrecedentRetriever(name + resources.worker, resources.agents.top_k)
+        refiner = ReviewRefiner(Prompter(self._teacher, resources.templates), self._seen, self._takes_rules)
+        return bank, Reviewer(Prompter(self._llm, resources.templates), subject), refiner
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +107,7 @@ class Reviewing:
             for past, blend in zip(self.past, anchors, strict=True)
         ]
 
-    def plans(self, anchors: Sequence[Forecast]) -> list[Search]:
+    def plans(self, anchors: Sequence[Forecast]) -> list[SearchPlan]:
         cases, practice = self.cases(anchors)[: self.learning], self.learner.counts[0]
         return self.learner.plans(cases[:practice], cases[practice:])
 

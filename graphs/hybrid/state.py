@@ -4,13 +4,14 @@ from typing import Any, Literal
 
 from typing_extensions import TypedDict
 
-from agentsf.graphs.ragpot.state import SearchState
-from agentsf.graphs.state import ForecastData, GraphState
+from agentsf.agents.lessons.record import SearchState
+from agentsf.core.plain import ForecastData
+from agentsf.graphs.state import GraphState
 
 Phase = Literal["choose tools", "backtest", "forecast", "done"]
 
 
-class Answer(ForecastData):
+class ToolAnswer(ForecastData):
     """A forecast of one window, by a tool."""
 
     window: int
@@ -20,7 +21,7 @@ class ToolAnswers(TypedDict):
     """What the tools were asked about one phase's windows, and what they have answered so far."""
 
     shares: list[dict[str, float]]  # for each window, the starting share of each tool that suits it
-    answers: dict[str, list[Answer]]  # by tool
+    answers: dict[str, list[ToolAnswer]]  # by tool
 
 
 class Choice(TypedDict):

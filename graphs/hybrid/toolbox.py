@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from agentsf.backtest.record import last_seen, scaled_error
 from agentsf.classical.naive import Naive, plain_quantiles
 from agentsf.combine import shares
-from agentsf.combine.backtest import last_seen, scaled_error
 from agentsf.combine.blend import Opinions
 from agentsf.combine.views import Alone, Coarse, Increments, Lagged, Mirrored, Related
 from agentsf.core.errors import InputError

@@ -15,11 +15,11 @@ from pydantic import BaseModel, Field
 from agentsf.combine.shares import COARSE, MAIN, RELATED, backtest_shares
 from agentsf.core.errors import AgentsfError, LLMStopped
 from agentsf.core.method import Forecast, Method, ask
+from agentsf.core.plain import forecast_data
 from agentsf.core.series import Window
 from agentsf.graphs.describe import SHOWN, describe_windows
 from agentsf.graphs.hybrid.context import Batch, HybridContext
-from agentsf.graphs.hybrid.state import Answer, HybridState
-from agentsf.graphs.state import forecast_data
+from agentsf.graphs.hybrid.state import HybridState, ToolAnswer
 from agentsf.runs.trace import span
 
 
@@ -32,7 +32,7 @@ class ToolArguments(BaseModel):
 
 
 def forecast_tool(name: str) -> BaseTool:
-    def forecast(windows: list[int], batch: Batch, method: Method) -> list[Answer]:
+    def forecast(windows: list[int], batch: Batch, method: Method) -> list[ToolAnswer]:
         forecasts = _predict(name, method, [batch.adjusted[place].window for place in windows])
         return [{"window": place, **forecast_data(made)} for place, made in zip(windows, forecasts, strict=True)]
 

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
-from agentsf.agents.lessons.search import Search
 from agentsf.agents.task import Case
+from agentsf.backtest.windows import split_past
 from agentsf.core.findings import Finding
 from agentsf.core.method import Forecast, History, UsageEstimate
-from agentsf.core.past import PastWindow, split_past
+from agentsf.core.past import PastWindow
 from agentsf.core.series import Window
 from agentsf.graphs.builder import GraphMethod
-from agentsf.graphs.ragpot.graph import RagpotContext, run_graph, track_record
+from agentsf.graphs.learning.graph import LoopContext, run_graph
+from agentsf.graphs.learning.state import LoopState
 from agentsf.graphs.ragpot.learner import Learner
-from agentsf.graphs.ragpot.state import RagpotState
 from agentsf.graphs.resources import Resources
 
 
@@ -21,17 +21,17 @@ class Ragpot(GraphMethod):
     def __init__(self, resources: Resources, *, multivariate: bool = False) -> None:
         self._resources, self._multivariate = resources, multivariate
 
-    def begin(self, history: History, windows: Sequence[Window]) -> tuple[RagpotContext, RagpotState]:
+    def begin(self, history: History, windows: Sequence[Window]) -> tuple[LoopContext, LoopState]:
         self._learner = learner = self._learner_for(history)
         self.rows_seen = learner.rows_seen(history.series)
         parts = split_past(history.series, history.horizon, learner.counts, rows_before=history.context)
         practice, check = ([self._case(past) for past in part] for part in parts)
-        self._plans: list[Search] = learner.plans(practice, check)
+        self._plans = learner.plans(practice, check)
         plans = learner.rolling_plans(self._latest(windows)) if learner.refine == "rolling" else self._plans
-        context = RagpotContext(learner.agents, plans, [learner.task(window) for window in windows])
+        context = LoopContext(learner.loop, plans, [learner.task(window) for window in windows])
         return context, context.first_state(learner.start)
 
-    def adopt(self, context: RagpotContext, state: RagpotState) -> None:
+    def adopt(self, context: LoopContext, state: LoopState) -> None:
         self._lessons, self._searches = state["lessons"], state["searches"]
 
     def fit(self, history: History) -> None:
@@ -45,7 +45,7 @@ class Ragpot(GraphMethod):
         return forecasts
 
     def track_record(self, history: History) -> list[tuple[PastWindow, Forecast]]:
-        return track_record(self._plans[0], self._searches[0]) if self._plans else []
+        return self._learner.adapter.track_record(self._plans[0], self._searches[0]) if self._plans else []
 
     def findings(self) -> list[Finding]:
         return [self._learner.finding(self._searches)]

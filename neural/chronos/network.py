@@ -22,7 +22,7 @@ Weights = Callable[[str], Tensor]
 _DEAD = 1e-4  # of a strong neuron's strength
 
 
-class Network:
+class ChronosNetwork:
     """Chronos-2's network.
 
     Large products run in `precision`. The residual stream, the embedding and the head stay in float32.

@@ -25,7 +25,7 @@ from agentsf.core.series import Window
 from agentsf.core.storage import digest
 from agentsf.neural.chronos import answers
 from agentsf.neural.chronos.inputs import covariate_rows, standardised
-from agentsf.neural.chronos.network import Network
+from agentsf.neural.chronos.network import ChronosNetwork
 from agentsf.neural.pretrained.choice import weights_for
 
 MODEL = "amazon/chronos-2"
@@ -104,7 +104,7 @@ class Chronos2(Method):
         for (place, centre, scale), answer in zip(scalings, self._answers(network, inputs, advance), strict=True):
             yield place, centre + scale * answer[:, : windows[place].horizon]
 
-    def _answers(self, network: Network, inputs: Sequence[_Input], advance: Advance) -> list[Array]:
+    def _answers(self, network: ChronosNetwork, inputs: Sequence[_Input], advance: Advance) -> list[Array]:
         keys = [digest(network.identity, one.horizon, one.rows) for one in inputs]
         known = answers.recall(keys) if self._remember else {}
         # Made at once: a small array kept from each batch would pin megabytes of heap.
@@ -164,7 +164,7 @@ def _batches(inputs: Mapping[int, _Input], most_values: int, lanes: int) -> list
     return sorted(batches, key=lambda batch: -len(batch) * inputs[batch[0]].rows.size)
 
 
-def _roll_forward(network: Network, rows: np.ndarray, horizon: int) -> Array:
+def _roll_forward(network: ChronosNetwork, rows: np.ndarray, horizon: int) -> Array:
     """Past the model's longest horizon, each stretch continues from the median of the one before.
 
     The model takes that median for fact, so intervals are held at least as wide as they had become.
@@ -189,20 +189,20 @@ def _model_name() -> str:
     return os.environ.get("AGENTSF_CHRONOS") or MODEL
 
 
-def _network(device: torch.device, model: str | None = None) -> Network:
+def _network(device: torch.device, model: str | None = None) -> ChronosNetwork:
     with _loading:
         return _load(model or _model_name(), device, fastest_precision(device))
 
 
 @cache
-def _load(name: str, device: torch.device, precision: Precision) -> Network:
-    def load(name: str, *, local_files_only: bool) -> Network:
+def _load(name: str, device: torch.device, precision: Precision) -> ChronosNetwork:
+    def load(name: str, *, local_files_only: bool) -> ChronosNetwork:
         from huggingface_hub import snapshot_download
 
         files = ["config.json", "model.safetensors"]
         if not Path(name).is_dir():
             name = snapshot_download(name, allow_patterns=files, local_files_only=local_files_only)
-        network = Network(Path(name), device, precision)
+        network = ChronosNetwork(Path(name), device, precision)
         if not np.array_equal(network.levels, LEVELS):
             raise ValueError("its quantile levels are not those of Chronos-2")
         return network

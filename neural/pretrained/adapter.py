@@ -41,7 +41,7 @@ class Scaled:
     scale: float
 
 
-class Adapter(Method):
+class PretrainedModel(Method):
     """A pretrained model as a method. A subclass loads it and asks it for a batch's quantiles."""
 
     name: ClassVar[str]  # in the table of methods
@@ -116,7 +116,7 @@ class Adapter(Method):
 
 
 @lru_cache(maxsize=3)
-def _load(adapter: type[Adapter], name: str, device: torch.device, _stamps: object) -> Any:
+def _load(adapter: type[PretrainedModel], name: str, device: torch.device, _stamps: object) -> Any:
     with quiet_transformers():
         return load_pretrained(
             lambda name, local_files_only: adapter.load(name, device, local_files_only=local_files_only),

@@ -9,10 +9,10 @@ import torch
 
 from agentsf.core.errors import SetupError
 from agentsf.core.options.compute import ComputeOptions
-from agentsf.neural.pretrained.adapter import Adapter, Scaled
+from agentsf.neural.pretrained.adapter import PretrainedModel, Scaled
 
 
-class _Pipeline(Adapter):
+class _Pipeline(PretrainedModel):
     def __init__(self, compute: ComputeOptions | None = None, base_model: str | None = None) -> None:
         if not find_spec("chronos"):
             raise SetupError(f"{self.name} needs the chronos extra. Run: pip install 'chronos-forecasting>=3,<4'")

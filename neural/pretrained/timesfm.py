@@ -5,10 +5,10 @@ from typing import Any
 
 import torch
 
-from agentsf.neural.pretrained.adapter import Adapter, Scaled
+from agentsf.neural.pretrained.adapter import PretrainedModel, Scaled
 
 
-class TimesFm(Adapter):
+class TimesFm(PretrainedModel):
     """TimesFM-2.5 as a method. It reads the target alone, with its gaps filled."""
 
     name = "timesfm"

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from agentsf.core.options.neural_settings import TimefkSettings
-from agentsf.neural.layers import Attention, Encoder, Network, Sizes, feed_forward
+from agentsf.neural.layers import Encoder, MultiheadAttention, Network, Sizes, feed_forward
 
 _FUSION_WIDTH = 32
 _LEAST_SPREAD = 1e-3
@@ -95,7 +95,7 @@ class DecoderLayer(nn.Module):
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
         self.dropout = sizes.dropout
-        self.over_patches, self.over_variables = Attention(sizes), Attention(sizes)
+        self.over_patches, self.over_variables = MultiheadAttention(sizes), MultiheadAttention(sizes)
         self.feed_forward = feed_forward(sizes)
         self.norms = nn.ModuleList(nn.LayerNorm(sizes.width) for _ in range(3))
         self.null_key = nn.Parameter(torch.empty(1, sizes.width))

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from agentsf.backtest.record import Record
 from agentsf.combine.blend import Opinions
 from agentsf.combine.combiner import Combiner
 from agentsf.combine.counts import as_counts
@@ -32,7 +33,7 @@ def said(errors, shares, stated=1.0):
 
 def test_weights_start_at_the_shares_and_move_with_the_evidence():
     opinions = said({"poor": 3, "good": 1}, {"poor": 3, "good": 1})
-    combiner = Combiner(PAST, opinions)
+    combiner = Combiner(Record(zip(PAST, opinions, strict=True)))
     first, early, late = (combiner.blended(w, opinions[0])[1]["good"] for w in (PAST[0].window, PAST[3].window, NOW))
     assert first == 0.25
     assert first < early < late
@@ -42,7 +43,7 @@ def test_weights_start_at_the_shares_and_move_with_the_evidence():
 @pytest.mark.parametrize("stated", [0.5, 1, 2])
 def test_intervals_are_brought_to_their_stated_coverage(stated):
     opinions = said({"tool": 1}, {"tool": 1}, stated)
-    combiner = Combiner(PAST, opinions)
+    combiner = Combiner(Record(zip(PAST, opinions, strict=True)))
     low, high = at_levels(combiner.calibration.applied(NOW, opinions[0].forecasts["tool"]).quantiles, [0.1, 0.9])
     assert high - low == pytest.approx(2 * 1.2816, rel=0.12)
 
@@ -50,7 +51,7 @@ def test_intervals_are_brought_to_their_stated_coverage(stated):
 @pytest.mark.parametrize(("with_columns", "kept"), [(0.8, True), (1.2, False)])
 def test_known_columns_stay_only_if_they_do_not_hurt(with_columns, kept):
     opinions = said({MAIN: with_columns, ALONE: 1}, {MAIN: 1, ALONE: 0})
-    assert (MAIN in Combiner(PAST, opinions).blended(NOW, opinions[0])[1]) == kept
+    assert (MAIN in Combiner(Record(zip(PAST, opinions, strict=True))).blended(NOW, opinions[0])[1]) == kept
 
 
 @given(st.floats(0, 5), st.floats(0, 3))

@@ -8,9 +8,10 @@ import pytest
 from distributed import Client, LocalCluster
 
 import agentsf
+from agentsf import commands
 from agentsf.classical.naive import SeasonalNaive
 from agentsf.core.options.cluster import ClusterOptions
-from agentsf.engine import cluster, workers
+from agentsf.engine import cluster
 from tests.support.llm_server import Fault, scripted_llm
 from tests.support.ragpot_llm import playing
 from tests.support.reviewers import silent
@@ -104,6 +105,6 @@ def test_an_unreachable_scheduler_and_a_missing_extra_name_the_fix(monkeypatch):
         closed.bind(("127.0.0.1", 0))
         with pytest.raises(agentsf.SetupError, match="dask scheduler"):
             agentsf.evaluate(DATA, 4, methods="naive", scheduler=f"tcp://127.0.0.1:{closed.getsockname()[1]}")
-    monkeypatch.setattr(workers, "find_spec", lambda name: None)
+    monkeypatch.setattr(commands, "find_spec", lambda name: None)
     with pytest.raises(agentsf.SetupError, match="pip install"):
         agentsf.evaluate(DATA, 4, methods="naive", workers=2)

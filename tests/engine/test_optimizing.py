@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import agentsf
+from agentsf.agents.corrections import prose
 from agentsf.agents.lessons.prompt_file import SavedPrompt
-from agentsf.agents.lessons.rules import prose
 from agentsf.commands import run_optimization
 from examples import own_parts
 from tests.support.findings import said

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from agentsf.agents.lessons.rules import prose
-from agentsf.agents.refiner import LessonReply
+from agentsf.agents.corrections import prose
+from agentsf.agents.lessons.refiner import LessonReply
 from agentsf.commands import run_evaluation
 from agentsf.llm.replies import Numbers, Structured, Text
 from tests.support.findings import one_of

@@ -1,5 +1,6 @@
 """The hybrid's reviewer: its edits count as far as its record goes, and it sees nothing from the future."""
 
+import itertools
 import json
 import zlib
 from dataclasses import replace
@@ -10,6 +11,7 @@ import pytest
 
 import agentsf
 from tests.graphs.test_hybrid import run
+from tests.support.findings import one_of
 from tests.support.llm_server import scripted_llm
 from tests.support.reviewers import (
     PAYDAYS,
@@ -74,7 +76,7 @@ def test_a_reviewer_that_edits_at_random_always_or_backwards_costs_nothing(reply
 
 def test_a_reviewer_that_is_right_on_a_tenth_of_the_steps_keeps_its_gain(monkeypatch):
     plain, weighed = error(), error(helpful)
-    monkeypatch.setattr("agentsf.combine.evidence.Trust.of", lambda *_: 1.0)
+    monkeypatch.setattr("agentsf.agents.review.trust.Trust.of", lambda *_: 1.0)
     assert plain - weighed >= 0.8 * (plain - error(helpful)) > 0.1 * plain
 
 
@@ -106,9 +108,12 @@ def test_a_refused_reviewer_is_not_asked_about_the_forecast():
     assert all(days_of(prompt)[0] <= DAYS[-1] for prompt in forecast(harmful).attrs["prompts"] if is_review(prompt))
 
 
-def test_a_lesson_that_helps_is_kept():
+@pytest.mark.parametrize("asked", [{"refine": "once"}, {"rounds": 2}])
+def test_a_lesson_that_helps_is_kept_if_a_search_is_asked_for(asked):
     lesson = "Paydays are the 5th, 15th and 25th."
-    made = forecast(reviewing(lambda days, prompt: on_paydays(60)(days, prompt) * (lesson in prompt), lessons=[lesson]))
+    reviewer = reviewing(lambda days, prompt: on_paydays(60)(days, prompt) * (lesson in prompt), lessons=[lesson])
+    assert all(map(is_review, forecast(reviewer).attrs["prompts"]))
+    made = forecast(reviewer, **asked)
     assert f"- {lesson}" in made.attrs["messages"]
     assert made.attrs["llm"]["used"]
     assert len(made.attrs["prompts"]) <= 50
@@ -174,3 +179,14 @@ def test_a_prompt_file_for_the_old_correction_opens_and_its_lessons_are_named(tm
     assert "no longer apply to the hybrid: 'Add 1.'" in caplog.text
     assert not any("Add 1." in prompt for prompt in made.attrs["prompts"])
     assert made.attrs["llm"]["used"]
+
+
+def test_five_rounds_are_five_though_that_is_ragpots_default():
+    numbers = itertools.count(1)
+
+    def reply(prompt):
+        if is_review(prompt):
+            return reviewing(on_paydays(10 + 10 * prompt.count("Mind payday")))(prompt)
+        return json.dumps({"lessons": [f"{'abcdefgh'[next(numbers)]}: Mind payday."]})
+
+    assert len(one_of(forecast(reply, rounds=5).attrs["findings"], "lesson_search")["rounds"]) == 5

@@ -61,7 +61,7 @@ def test_its_runs_open_whole_in_the_viewer(runs, isolated_home):
 
 def test_its_replies_and_memories_repeat_a_run_with_no_call(runs, isolated_home):
     old, stores = runs["evaluate"], set(isolated_home.glob("memory/*/*"))
-    templates = Path(__file__).with_name("templates")  # a reply is found by its prompt, so these are that commit's
+    templates = Path(__file__).with_name("templates")  # a reply is found by its prompt, so these give that commit's
     scores = agentsf.evaluate(**old["options"], variant="paper", templates=templates, max_calls=0)
 
     assert list(scores["mse"]) == pytest.approx([row["mse"] for row in old["summary"]])

@@ -21,7 +21,7 @@ class LessonOptions(TemplateOptions):
     policy: Literal["append", "race"] | None = option(
         None, "How lessons are searched: race (the default of ragpot and optimize), or append, as in the paper."
     )
-    rounds: int = option(5, "Most prompts to try when refining, the starting one included.", least=1)
+    rounds: int | None = option(None, "Most prompts to try when refining: 5, or 2 for the hybrid.", least=1)
     memory: str | int = option(40, "Past segments to remember for each series.", metavar="N|all")
     top_k: int = option(3, "Memories shown in each prompt.", least=0)
     prompt: str | Path | None = option(None, "A prompt file from optimize to start from.", metavar="FILE")
@@ -33,7 +33,7 @@ class AgentOptions(LessonOptions):
     """The options of the agents that forecast."""
 
     refine: Literal["once", "rolling", "off"] | None = option(
-        None, "Refine the prompt before the first origin (the default), at every origin, or (with --prompt) never."
+        None, "Search for lessons before the first origin (ragpot's default), at every origin, or never (the hybrid's)."
     )
 
     def __post_init__(self) -> None:

@@ -55,9 +55,6 @@ class ReadOptions(TableOptions):
         (), "A table of dated notes: promotions, closures. It may be repeated.", metavar="FILE", prose=True
     )
     notes_planned: bool = option(False, "Every note was known ahead, so backtests may use it.")
-    note: Many[str] = option(
-        (), "A note in your own words, for the LLM to read. It may be repeated.", metavar="TEXT", prose=True
-    )
     holidays: Converted[str | None, str] = option(
         "auto", "The holiday calendar: US, DE, GB-SCT. auto tells it from the numbers.", metavar="auto|none|REGION"
     )
@@ -66,3 +63,12 @@ class ReadOptions(TableOptions):
         super().__post_init__()
         if (word := self.holidays.strip().lower() or "none") in ("auto", "none"):
             object.__setattr__(self, "holidays", word)
+
+
+@group
+class ForecastReadOptions(ReadOptions):
+    """Those too that are written for the real forecast, and so have no place in a backtest."""
+
+    note: Many[str] = option(
+        (), "A note in your own words, for the LLM to read. It may be repeated.", metavar="TEXT", prose=True
+    )

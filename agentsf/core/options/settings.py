@@ -15,7 +15,7 @@ from agentsf.core.options.llm import LLMOptions
 from agentsf.core.options.neural import NeuralOptions, TrainingOptions
 from agentsf.core.options.output import GroupOptions, OutputOptions
 from agentsf.core.options.prediction import PredictionOptions, WindowOptions
-from agentsf.core.options.reading import ArrowTable, ReadOptions, TableOptions
+from agentsf.core.options.reading import ArrowTable, ForecastReadOptions, ReadOptions, TableOptions
 from agentsf.core.wording import did_you_mean
 
 
@@ -42,7 +42,7 @@ class _MethodOptions(
     """The options that `forecast` and `evaluate` share."""
 
 
-class ForecastOptions(OutputOptions, _MethodOptions):
+class ForecastOptions(OutputOptions, ForecastReadOptions, _MethodOptions):
     """The options of `forecast`."""
 
 
@@ -55,7 +55,7 @@ class Settings:
     """All of a run's options, by group."""
 
     evaluation: EvaluationOptions = field(default_factory=EvaluationOptions)
-    reading: ReadOptions = field(default_factory=ReadOptions)
+    reading: ForecastReadOptions = field(default_factory=ForecastReadOptions)
     prediction: PredictionOptions = field(default_factory=PredictionOptions)
     output: OutputOptions = field(default_factory=OutputOptions)
     llm: LLMOptions = field(default_factory=LLMOptions)

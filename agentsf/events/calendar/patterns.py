@@ -85,7 +85,7 @@ def _daily_gaps(series: Window, first: int, taken: Mask) -> Array:
     baseline = Baseline(values, ~taken[days], cycle_of(series.calendar, len(values)))
     gaps = np.full(len(taken), np.nan)
     if baseline.usable:
-        by_day = pd.Series((values - baseline.expected) / np.sqrt(baseline.variance)).groupby(days).mean()
+        by_day = pd.Series(baseline.scores).groupby(days).mean()
         gaps[by_day.index] = by_day
     return _standardised(np.where(taken, np.nan, gaps))
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from agentsf.core.options.base import flag
 from agentsf.core.wording import amount, counted, listing
 from agentsf.report.findings.words import words
-from agentsf.scoring.findings import Change, Changes, EditScores, ForecastScore, Revisions, TotalScores, Unscored
+from agentsf.scoring.findings import Changes, EditScores, ForecastScore, Revisions, SeriesChange, TotalScores, Unscored
 
 _SHOWN = 5
 
@@ -78,7 +78,7 @@ def _changes(found: Changes) -> Iterator[str]:
         yield f"No longer forecast: {listing(found.dropped)}."
 
 
-def _change(change: Change) -> str:
+def _change(change: SeriesChange) -> str:
     if change.now == change.before:
         return f"{amount(change.now)}, as before"
     causes = {"new data": change.data, "changed notes": change.notes, "changed settings": change.settings}

@@ -38,7 +38,7 @@ def _reconciliation(test: Reconciliation) -> Iterator[str]:
         why = {
             "method": "as forecasting them too would take this method more training or calls",
             "edits": "as forecasts of their own would miss what is known of single series, such as notes",
-            "size": "as there are too many series to test forecasts of their own",
+            "size": "as there are too many of them to forecast too",
         }.get(test.untested, "as there is too little history to test forecasts of their own")
         yield f"The groups are sums of their series' forecasts, {why}."
     elif test.used:
@@ -49,7 +49,7 @@ def _reconciliation(test: Reconciliation) -> Iterator[str]:
     else:
         yield (
             f"The groups are sums of their series' forecasts. From {test.origins} past dates, forecasts of their own "
-            "did not help at every level."
+            "did not clearly help at every level."
         )
 
 

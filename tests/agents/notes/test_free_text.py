@@ -147,10 +147,3 @@ def test_with_no_llm_or_under_a_cap_a_note_is_listed_as_unused():
     assert "No LLM is named" in without.attrs["attention"][0]["message"]
     assert "--max-calls" in capped.attrs["attention"][0]["message"]
     assert without["forecast"].equals(capped["forecast"])
-
-
-def test_an_override_of_a_replaced_template_is_refused(tmp_path):
-    (tmp_path / "note_reader").mkdir()
-    (tmp_path / "note_reader" / "system.jinja").write_text("Read it.")
-    with pytest.raises(agentsf.InputError, match=r"no longer used.*prompts.notes"):
-        agentsf.forecast(SHOP, HORIZON, templates=tmp_path)

@@ -1,0 +1,1 @@
+"""Past windows, the record of their forecasts, and the one test of whether something helped."""

@@ -1,0 +1,1 @@
+"""`optimize`: sets up the learning loop for each kind of agent, within a budget."""

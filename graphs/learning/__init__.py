@@ -1,0 +1,1 @@
+"""The graph that every agent learns in: memory bank, forecaster and refiner."""
