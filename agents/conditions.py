@@ -62,7 +62,9 @@ def split_condition(lesson: str) -> tuple[str, str]:
 def applying(lessons: Lessons, task: Task) -> Lessons:
     if not _has_condition(lessons):
         return lessons
-    return tuple(one for one in lessons if not (name := split_condition(one)[0]) or CONDITIONS[name].holds(task))
+    return tuple(
+        lesson for lesson in lessons if not (name := split_condition(lesson)[0]) or CONDITIONS[name].holds(task)
+    )
 
 
 @lru_cache(maxsize=4096)

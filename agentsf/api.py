@@ -48,7 +48,11 @@ def _takes(arguments: Callable[P, object]) -> Callable[[Callable[..., R]], Calla
         parameters = inspect.signature(arguments).parameters.values()
         shown = [parameter.replace(annotation=given_type(parameter.annotation)) for parameter in parameters]
         names = [parameter.name for parameter in parameters]
-        needed = [one.name for one in inspect.signature(verb).parameters.values() if one.default is one.empty][:-1]
+        needed = [
+            parameter.name
+            for parameter in inspect.signature(verb).parameters.values()
+            if parameter.default is parameter.empty
+        ][:-1]
 
         @functools.wraps(verb)
         def configured(*given: Any, config: str | Path | None = None, **options: Any) -> Any:

@@ -85,7 +85,7 @@ def score(case, run, args):
     options = {"no calendar": {"holidays": "none"}, "region": {"holidays": case.region}}.get(run, {})
     if run in LLM_RUNS:
         llm = {"llm": args.llm, "refiner_llm": args.refiner_llm, "llm_url": args.llm_url, "llm_timeout": 3000}
-        options = LLM_RUNS[run] | llm | {"describe": case.description, "concurrency": 1}
+        options = {"refine": "once"} | LLM_RUNS[run] | llm | {"describe": case.description, "concurrency": 1}
     method = "chronos-2" if run == "chronos-2" else "hybrid"
     windows = {"max_windows": windows, "step": case.step, "target": case.target}
     scores = agentsf.evaluate(table, case.horizon, methods=method, point="median", **windows, **options)

@@ -84,13 +84,13 @@ def level_findings(
     if (test := unless_reviewed(reconciler.tested(), forecasts)).used:
         made = [reconciled(*each, groups, options) for each in zip(cuts, made, reconciler.of_groups(cuts), strict=True)]
 
-    whole = [*panel.series, *(summed_series(one.id, [panel.series[at] for at in one.members]) for one in groups)]
+    whole = [*panel.series, *(summed_series(group.id, [panel.series[at] for at in group.members]) for group in groups)]
     levels = [EACH_SERIES] * len(panel.series) + [group.level for group in groups]
     losses = []
     for fold, (cut, own) in enumerate(zip(cuts, made, strict=True)):
         limits = [limits_of(window, options, forecast) for window, forecast in zip(cut, own, strict=True)]
         adder, back = Members(cut, own, limits, misses).with_groups(groups, options.point), len(whole[0]) - len(cut[0])
-        truth = np.array([one.values[-back:][: history.horizon] for one in whole])
+        truth = np.array([member.values[-back:][: history.horizon] for member in whole])
         point = np.array([forecast.mean for forecast in adder.forecasts])
         quantiles = np.array([forecast.quantiles for forecast in adder.forecasts])
         absolute, squared = np.hstack([seasonal_errors(s.values, s.calendar.season, [len(s) - back]) for s in whole])

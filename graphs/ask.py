@@ -30,4 +30,4 @@ def _agent(state: MessagesState, answerer: Answerer) -> dict[str, Any]:
 
 
 def _show(state: Any) -> dict[str, Any]:
-    return {"messages": [getattr(one, "tool_calls", None) or one.content for one in state["messages"][-4:]]}
+    return {"messages": [getattr(message, "tool_calls", None) or message.content for message in state["messages"][-4:]]}

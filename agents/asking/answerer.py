@@ -50,8 +50,8 @@ class Answerer:
         self._tools = list(map(convert_to_openai_function, tools))
 
     def reply(self, messages: Sequence[AnyMessage], *, must_answer: bool) -> AIMessage:
-        results = {one.tool_call_id: one.content for one in messages if isinstance(one, ToolMessage)}
-        calls = [call for one in messages if isinstance(one, AIMessage) for call in one.tool_calls]
+        results = {message.tool_call_id: message.content for message in messages if isinstance(message, ToolMessage)}
+        calls = [call for message in messages if isinstance(message, AIMessage) for call in message.tool_calls]
         request = self._prompter.request(
             "ask",
             "Answering",
@@ -69,5 +69,5 @@ class Answerer:
             return AIMessage(step.answer)
         numbered = enumerate(step.calls, start=len(calls) + 1)
         return AIMessage(
-            "", tool_calls=[{"id": str(n), "name": one.tool, "args": one.arguments} for n, one in numbered]
+            "", tool_calls=[{"id": str(n), "name": message.tool, "args": message.arguments} for n, message in numbered]
         )

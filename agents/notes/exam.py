@@ -74,7 +74,9 @@ def _bakery() -> Situation:
     times, daily = pd.date_range(end="2025-05-04", periods=28), named_calendar("day", None)
     levels = {"bread": 120.0, "pie": 35.0, "roll": 200.0}
     series = [Series(id=id, values=np.full(28, level), times=times, calendar=daily) for id, level in levels.items()]
-    return Situation(Panel(name="bakery", series=series, target="sales"), [one.window(28, _HORIZON) for one in series])
+    return Situation(
+        Panel(name="bakery", series=series, target="sales"), [member.window(28, _HORIZON) for member in series]
+    )
 
 
 def _meaning(reading: Reading | None, bakery: Situation) -> set[tuple[object, ...]]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from agentsf.core.arrays import Array
+from agentsf.core.arrays import Array, sum_by_ends
 from agentsf.core.calendar import Calendar, cycle_of
 from agentsf.core.series import Window
 from agentsf.events.counterfactual import Baseline
@@ -30,9 +30,7 @@ def by_end(windows: Sequence[Window]) -> dict[Key, list[int]]:
 
 def total_of(members: Sequence[Window]) -> Window:
     longest = max(members, key=len)
-    values = np.zeros(len(longest))
-    for member in members:
-        values[-len(member) :] += member.filled
+    values = sum_by_ends([member.filled for member in members])
     shared = [event for event in longest.events if not event.edit.about]
     id = f"the total of {len(members):,} series"
     return replace(longest, id=id, values=values, past={}, known={}, events=shared, like=None, anomalies=())

@@ -97,12 +97,12 @@ def _edited(task: Task, review: Review) -> Forecast:
     )
     proposed = [
         (
-            " ".join(one.why.split())[:200] or one.cause,
-            one.cause,
-            np.flatnonzero(_within(times, one, monthly)),
-            one.percent / 100,
+            " ".join(proposal.why.split())[:200] or proposal.cause,
+            proposal.cause,
+            np.flatnonzero(_within(times, proposal, monthly)),
+            proposal.percent / 100,
         )
-        for one in review.edits
+        for proposal in review.edits
     ]
     mean, edits = task.default.copy(), _placed(task, proposed)
     for applied in edits:

@@ -90,7 +90,9 @@ class Tables:
 
     def held(self, edits: Sequence[Applied], forecast: Array) -> list[str]:
         lines = []
-        for applied in sorted((one for one in edits if one.changes.any()), key=lambda one: one.steps[0])[:_MOST_NAMES]:
+        for applied in sorted((edit for edit in edits if edit.changes.any()), key=lambda edit: edit.steps[0])[
+            :_MOST_NAMES
+        ]:
             rows, without = self._window.origin + applied.steps, forecast[applied.steps] - applied.changes
             shares = applied.changes / np.where(without > 0, without, np.nan)
             size = f"{applied.changes.sum() / without.sum():+z.0%}" if without.sum() > 0 else "a change"

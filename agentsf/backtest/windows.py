@@ -20,23 +20,23 @@ _STEADY_ROWS, _STEADY_HORIZONS = 400, 20
 
 def backtest_windows(history: History) -> list[PastWindow]:
     """The hybrid's: a sample of the latest finished windows, in the order in which they ended."""
-    series = [one for one in history.series if len(one) > _FEWEST_ROWS]
+    series = [whole for whole in history.series if len(whole) > _FEWEST_ROWS]
     if not series:
         return []
-    rows, horizon = int(np.median([len(one) for one in series])), history.horizon
+    rows, horizon = int(np.median([len(whole) for whole in series])), history.horizon
     # A window with little behind it says little about a forecast from the whole history.
     room = min(rows // 3, rows - _ORIGINS_FOR_AN_LLM * horizon)
     rows_before = max(_FEWEST_ROWS, min(history.context, rows // 2), room)
     # Each known column costs the tools as much as one more window.
-    columns = 1 + max(len(one.known) for one in series)
+    columns = 1 + max(len(whole.known) for whole in series)
     affordable = min(_MOST_WINDOWS, _WINDOWS_PER_SERIES * len(series), _MOST_ROWS_READ // min(rows, CHRONOS_ROWS))
     count = max(_ORIGINS_FOR_AN_LLM, affordable // columns)
-    in_one_order = sorted(series, key=lambda one: one.id)
+    in_one_order = sorted(series, key=lambda whole: whole.id)
     # Steady windows let Chronos-2 reuse its answers, but leave out the latest rows, which a short series would miss.
     steady = rows > max(_STEADY_ROWS, _STEADY_HORIZONS * horizon)
     [past] = split_past(in_one_order, horizon, [count], rows_before=rows_before, steady=steady)
-    usable = (one for one in past if np.count_nonzero(~np.isnan(one.window.values)) >= _FEWEST_ROWS)
-    return sorted(usable, key=lambda one: (last_seen(one.finished), one.window.id))
+    usable = (outcome for outcome in past if np.count_nonzero(~np.isnan(outcome.window.values)) >= _FEWEST_ROWS)
+    return sorted(usable, key=lambda outcome: (last_seen(outcome.finished), outcome.window.id))
 
 
 def split_past(
@@ -47,8 +47,8 @@ def split_past(
     A part takes each window from another origin where it can, and otherwise from other series. `steady` windows
     lie on fixed dates, not counted back from the end, so nearly all stay the same when the series have grown.
     """
-    places = [divmod(_next_slot(one), horizon) if steady else (0, 0) for one in series]
-    ends = {one: len(one) - beyond for one, (_, beyond) in zip(series, places, strict=True)}
+    places = [divmod(_next_slot(whole), horizon) if steady else (0, 0) for whole in series]
+    ends = {whole: len(whole) - beyond for whole, (_, beyond) in zip(series, places, strict=True)}
     last_fold = max((fold for fold, _ in places), default=0)
     folds = max(((end - rows_before) // horizon for end in ends.values()), default=0)
     parts: list[list[PastWindow]] = []
@@ -61,7 +61,9 @@ def split_past(
             if len(part) == count:
                 break
             back += 1
-            usable = [one for one in series if _has_outcome(one, ends[one] - back * horizon, horizon, rows_before)]
+            usable = [
+                whole for whole in series if _has_outcome(whole, ends[whole] - back * horizon, horizon, rows_before)
+            ]
             wanted = min(len(usable), math.ceil((count - len(part)) / left))
             for index in sorted(
                 np.random.default_rng(abs(last_fold - back)).choice(len(usable), wanted, replace=False)
@@ -73,7 +75,7 @@ def split_past(
 
 def recent_past(series: Sequence[Series], horizon: int, *, share: float) -> list[PastWindow]:
     """Enough windows to judge intervals by, from the last `share` of the series."""
-    before = int(np.median([len(one) for one in series]) * (1 - share))
+    before = int(np.median([len(whole) for whole in series]) * (1 - share))
     [past] = split_past(series, horizon, [min(24 * len(series), 100)], rows_before=max(before, 1))
     return past
 

@@ -54,7 +54,7 @@ class _Statistical(Method):
             if spent > PARALLEL_S / 10 and spent / done * rest > PARALLEL_S and not current_process().daemon:
                 from joblib import Parallel, delayed
 
-                bare = (replace(one, past={}, known={}, events=(), like=None) for one in windows[done + 1 :])
+                bare = (replace(later, past={}, known={}, events=(), like=None) for later in windows[done + 1 :])
                 yield from Parallel(n_jobs=-1, return_as="generator")(map(delayed(self._one), bare))
                 return
 

@@ -44,7 +44,7 @@ def list_runs(as_json: Json = False, quiet: Quiet = False) -> None:
                 {"runs": [vars(summary) | {"bytes": sizes.get(summary.id, 0)} for summary in catalog.summaries()]}
             )
             return
-        rows = [[*_cells(one), decimal(sizes.get(one.id, 0))] for one in catalog.summaries()]
+        rows = [[*_cells(summary), decimal(sizes.get(summary.id, 0))] for summary in catalog.summaries()]
         if not rows:
             say(f"No runs in {catalog.folder}. Every other command but view stores one.")
             return

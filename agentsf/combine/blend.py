@@ -30,7 +30,9 @@ class Opinions:
         """The weighted mean, with the weighted spread of those tools that have one."""
         means = {name: forecast.mean for name, forecast in self.forecasts.items()}
         mean = _average(means, weights)
-        spreads = {name: one.quantiles - one.mean for name, one in self.forecasts.items() if one.quantiles is not None}
+        spreads = {
+            name: said.quantiles - said.mean for name, said in self.forecasts.items() if said.quantiles is not None
+        }
         spread = _average(spreads, _normalised({name: weights[name] for name in spreads})) if spreads else None
         fallback = next(iter(self.forecasts.values())).fallback
         return Forecast(mean, None if spread is None else mean + spread, fallback, parts=means)

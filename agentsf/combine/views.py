@@ -51,8 +51,8 @@ class Mirrored(View):
 
     def predict(self, windows: Sequence[Window]) -> list[Forecast]:
         return [
-            replace(one, mean=-one.mean, quantiles=None if one.quantiles is None else -one.quantiles[::-1])
-            for one in super().predict(windows)
+            replace(made, mean=-made.mean, quantiles=None if made.quantiles is None else -made.quantiles[::-1])
+            for made in super().predict(windows)
         ]
 
 

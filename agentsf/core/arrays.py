@@ -1,5 +1,7 @@
 """Small array helpers that every method needs."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -79,3 +81,11 @@ def runs(places: Integers) -> list[tuple[int, int]]:
 
 def round_up(count: int, step: int) -> int:
     return -(-count // step) * step
+
+
+def sum_by_ends(rows: Sequence[Array]) -> Array:
+    """Of arrays that end together. One that had not begun counts as 0."""
+    total = np.zeros(max(map(len, rows)))
+    for values in rows:
+        total[len(total) - len(values) :] += values
+    return total

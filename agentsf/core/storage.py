@@ -40,11 +40,13 @@ def home(*parts: str) -> Path:
 def prune(cache: Path, most_bytes: float) -> None:
     """Delete the files or folders named by a digest, but for the latest that fit. `os.utime` marks one as used."""
     with suppress(FileNotFoundError):  # another run is pruning
-        ours = [one for one in cache.iterdir() if re.search(r"\b[0-9a-f]{32}$", one.stem) and one.name[0] != "."]
-        for one in sorted(ours, key=lambda one: -one.stat().st_mtime):
-            most_bytes -= sum(file.stat().st_size for file in (one.iterdir() if one.is_dir() else [one]))
+        ours = [
+            entry for entry in cache.iterdir() if re.search(r"\b[0-9a-f]{32}$", entry.stem) and entry.name[0] != "."
+        ]
+        for entry in sorted(ours, key=lambda entry: -entry.stat().st_mtime):
+            most_bytes -= sum(file.stat().st_size for file in (entry.iterdir() if entry.is_dir() else [entry]))
             if most_bytes < 0:
-                (shutil.rmtree if one.is_dir() else os.unlink)(one)
+                (shutil.rmtree if entry.is_dir() else os.unlink)(entry)
 
 
 @contextmanager

@@ -37,7 +37,7 @@ def read_actuals(source: Source, given: Mapping[str, Any], like: Mapping[str, An
     groups = np.repeat(np.arange(len(identity.names)), np.diff(rows.bounds))
     parts = []
     for calendar in dict.fromkeys(rows.calendars):
-        own = np.array([one == calendar for one in rows.calendars])[groups]
+        own = np.array([each == calendar for each in rows.calendars])[groups]
         for target, cells in rows.targets.items():
             ids = np.array([series_id(name, target, len(rows.targets)) for name in identity.names], object)
             parts.append(

@@ -43,10 +43,10 @@ def build_series(
         onward = slice(*rows.bounds[span.group : span.group + 2])
         places = rows.slots[onward] - span.first
         ahead = {}
-        for one in known:
-            cells = ahead[one.name] = _spread(places, one.cells[onward], length + horizon)
-            if future and one.name in (given := future[span.group]).cells:
-                more = _spread(given.slots - span.first, given.cells[one.name], length + horizon)
+        for column in known:
+            cells = ahead[column.name] = _spread(places, column.cells[onward], length + horizon)
+            if future and column.name in (given := future[span.group]).cells:
+                more = _spread(given.slots - span.first, given.cells[column.name], length + horizon)
                 np.copyto(cells, more, where=~np.isnan(more) & (np.isnan(cells) | (np.arange(len(cells)) >= length)))
         found.append(
             Series(
@@ -55,8 +55,8 @@ def build_series(
                 times=times(calendar, span.first, span.last),
                 calendar=calendar,
                 first_origin=span.first_origin,
-                past={one.name: one.shown(_spread(places, one.cells[onward], length)) for one in past},
-                known={one.name: one.shown(ahead[one.name]) for one in known},
+                past={column.name: column.shown(_spread(places, column.cells[onward], length)) for column in past},
+                known={column.name: column.shown(ahead[column.name]) for column in known},
             )
         )
     return found
@@ -89,22 +89,22 @@ def _check_size(rows: Rows, spans: Sequence[SeriesSpan], columns: int, horizon: 
 
 def describe(series: Sequence[Series], all_zeros: bool) -> list[str]:
     """A line for the calendars, and one for the gaps."""
-    labels = Counter(one.calendar.label for one in series)
+    labels = Counter(member.calendar.label for member in series)
     shown = [label if len(labels) == 1 else f"{label} ({count:,} series)" for label, count in labels.most_common(5)]
     lines = [f"Calendar: {'; '.join(shown)}."]
     if all_zeros:
         lines.append("A date with no rows counts as 0.")
-    ends = [one.times[-1] for one in series]
-    latest = {one.calendar: end for one, end in sorted(zip(series, ends, strict=True), key=lambda pair: pair[1])}
-    if early := [one for one, end in zip(series, ends, strict=True) if end < latest[one.calendar]]:
-        names = listing((f"{one.id} ({time_text(one.times, -1)})" for one in early[:5]), total=len(early))
+    ends = [member.times[-1] for member in series]
+    latest = {member.calendar: end for member, end in sorted(zip(series, ends, strict=True), key=lambda pair: pair[1])}
+    if early := [member for member, end in zip(series, ends, strict=True) if end < latest[member.calendar]]:
+        names = listing((f"{member.id} ({time_text(member.times, -1)})" for member in early[:5]), total=len(early))
         lines.append(f"Some series end before the others, and are forecast from their own last date: {names}.")
-    gaps = [(one, rows) for one in series if len(rows := np.flatnonzero(np.isnan(one.values)))]
+    gaps = [(member, rows) for member in series if len(rows := np.flatnonzero(np.isnan(member.values)))]
     if gaps:
         total = sum(len(rows) for _, rows in gaps)
         dates = [
-            time_text(one.times, row) + (f" in {one.id}" if len(series) > 1 else "")
-            for one, rows in gaps[:5]
+            time_text(member.times, row) + (f" in {member.id}" if len(series) > 1 else "")
+            for member, rows in gaps[:5]
             for row in rows[:5]
         ]
         where = listing(dates, total=total)

@@ -164,10 +164,10 @@ class _Written:
 
     def read(self, order: str | None, usual: str | None, even: bool) -> Stamps:
         options = [self._readings(text) for text in self.days]
-        forms = [form for form in _FORMS if any(form in one for one in options)] or [""]
+        forms = [form for form in _FORMS if any(form in option for option in options)] or [""]
         if order in forms:
             forms = [form for form in forms if form == order or form not in _ORDERS]
-        days = {form: _day_ticks([one.get(form, one.get("")) for one in options]) for form in forms}
+        days = {form: _day_ticks([option.get(form, option.get("")) for option in options]) for form in forms}
         most = max((ticks != NONE).sum() for ticks in days.values())
         distinct = {ticks.tobytes(): form for form, ticks in reversed(days.items()) if (ticks != NONE).sum() == most}
         rivals = {form: days[form] for form in reversed(distinct.values())}
@@ -179,7 +179,9 @@ class _Written:
         day = days[form][self.day_codes]
         ticks = np.where((day == NONE) | (self.clocks == NONE), NONE, day + self.clocks)
         remark = {"weeks": "ISO weeks", "years": "years"}.get(form, "")
-        if first_mondays([read for read in _with_centuries([one.get(form, one.get("")) for one in options]) if read]):
+        if first_mondays(
+            [read for read in _with_centuries([option.get(form, option.get("")) for option in options]) if read]
+        ):
             remark = "weeks that follow on from the first, each dated on a Monday, since ISO has no such week 53"
         if form in _ORDERS and len(forms) > 1:
             remark = f"dates with the {_ORDERS[form]}"
@@ -220,7 +222,7 @@ class _Written:
 
     def _require_years(self, options: list[dict[str, Day]]) -> None:
         """In "Jan-20, Jan-21, ..., Feb-01" the numbers are days."""
-        days = [one["short months"] for one in options if "short months" in one]
+        days = [option["short months"] for option in options if "short months" in option]
         months = np.array([day.month for day in days])
         runs_in_a_month = len(days) > 2 and (np.diff(months) == 0).mean() > 0.5
         if runs_in_a_month and max(day.year for day in days) <= 31:
@@ -245,7 +247,7 @@ def _day_ticks(days: list[Day | None]) -> Integers:
     days = _with_centuries(days)
     mondays = first_mondays([day for day in days if day])
     dates = (day and day_of_week(day, mondays) for day in days)
-    return np.array([(one.toordinal() - _EPOCH) * DAY if one else NONE for one in dates], np.int64)
+    return np.array([(date.toordinal() - _EPOCH) * DAY if date else NONE for date in dates], np.int64)
 
 
 def _centuries(years: set[int]) -> dict[int, int]:

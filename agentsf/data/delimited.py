@@ -124,7 +124,8 @@ def _cells(data: bytes, separator: str, width: int, name: str) -> tuple[list[pa.
     columns += [pa.nulls(len(table), pa.large_string())] * (widest - width)
     rest = ([row[place] if place < len(row) else None for row in odd.values()] for place in range(widest))
     return [
-        pa.concat_arrays([one, pa.array(more, one.type)]).take(order) for one, more in zip(columns, rest, strict=True)
+        pa.concat_arrays([column, pa.array(more, column.type)]).take(order)
+        for column, more in zip(columns, rest, strict=True)
     ], odd
 
 

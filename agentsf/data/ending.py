@@ -35,7 +35,7 @@ class Ending:
         """The columns with some value past the last target. A series that stopped early does not count."""
         later = [tail[self._rows.slots[tail] > self._end(span)] for span, tail in self._tails]
         entries = np.concatenate([np.zeros(0, np.int64), *later])
-        return [one.name for one in columns if not np.isnan(one.cells[entries]).all()]
+        return [column.name for column in columns if not np.isnan(column.cells[entries]).all()]
 
     def attention(self, known: Sequence[Covariate], past: Sequence[Covariate], horizon: int) -> list[Attention]:
         """For the series whose forecast starts before the file ends, unless those rows are there as a plan."""
@@ -54,7 +54,7 @@ class Ending:
             whose = f" of {span.id}" if len(some) > 1 else ""
             blank = f"{len(tail):,} rows" if len(tail) > 1 else "row"
             message = (
-                f"{listing(one.id for one, _ in some)}: no value in the last {blank}{whose}, so the forecast starts "
+                f"{listing(each.id for each, _ in some)}: no value in the last {blank}{whose}, so the forecast starts "
                 f"on {time_text(times, 0)}. The file runs to {time_text(times, 1)}. {way_out}"
             )
             weight = min(len(tail) / horizon, 1.0)

@@ -122,8 +122,12 @@ def _under_header(table: Table, header: int | None, repairs: list[str]) -> Table
         repairs.append(f"Skipped {counted(titles, 'title row')} above the header of {table.name}.")
     body = slice(header + 1, None)
     columns = [
-        Column(" ".join(one.text(header).split()), one.cells[body], None if one.typed is None else one.typed.iloc[body])
-        for one in table.columns
+        Column(
+            " ".join(column.text(header).split()),
+            column.cells[body],
+            None if column.typed is None else column.typed.iloc[body],
+        )
+        for column in table.columns
     ]
     return Table(table.name, columns, table.row_numbers[body], table.separator)
 

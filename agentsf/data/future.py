@@ -51,7 +51,9 @@ def read_future(
     if spare := [column.name for column in table.columns if column not in used]:
         repairs.append(f"Not used from {table.name}: {listing(spare)}.")
     cells = {
-        like.name: read.cells for like, one in pairs if (read := read_covariate(one, numbers, strict=True, like=like))
+        like.name: read.cells
+        for like, column in pairs
+        if (read := read_covariate(column, numbers, strict=True, like=like))
     }
 
     theirs = identify(table, list(ids.values()), repairs)

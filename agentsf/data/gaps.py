@@ -87,16 +87,16 @@ class Gaps:
     def fill(self, series: Sequence[Series]) -> list[Attention]:
         """Write the zeros into the series of the spans, and say what was done."""
         zeroed, doubted = [], []
-        for one, span in zip(series, self._spans, strict=True) if self._mode != "unknown" else ():
-            absent = np.flatnonzero(np.isnan(one.values))
+        for member, span in zip(series, self._spans, strict=True) if self._mode != "unknown" else ():
+            absent = np.flatnonzero(np.isnan(member.values))
             if not len(absent):
                 continue
             zeros = self._are_zeros(span, absent + span.first)
-            one.values[absent[zeros]] = 0
+            member.values[absent[zeros]] = 0
             if zeros.any():
-                zeroed.append((one, absent[zeros]))
-            if (~zeros).sum() >= _MANY_ABSENT * len(one) and self._holds_counts(one):
-                doubted.append((one, absent[~zeros]))
+                zeroed.append((member, absent[zeros]))
+            if (~zeros).sum() >= _MANY_ABSENT * len(member) and self._holds_counts(member):
+                doubted.append((member, absent[~zeros]))
         self.are_zeros |= bool(zeroed)
         if self._mode == "zero":
             return []
@@ -163,7 +163,9 @@ class Gaps:
         firsts: dict[Grid, list[int]] = defaultdict(list)
         for group in np.flatnonzero(np.diff(edges)):
             firsts[rows.calendars[group]].append(rows.slots[entries[edges[group]]])
-        return min((int(one.ticks_at(np.array([min(slots)]))[0]) for one, slots in firsts.items()), default=_NEVER)
+        return min(
+            (int(member.ticks_at(np.array([min(slots)]))[0]) for member, slots in firsts.items()), default=_NEVER
+        )
 
     def _calendar(self, span: SeriesSpan) -> Grid:
         return self._rows.calendars[span.group]

@@ -9,4 +9,4 @@ T = TypeVar("T")
 
 def each_or_all(found: Sequence[T]) -> list[Sequence[T]]:
     """What each line is about: one series, or all if they are many."""
-    return [found] if len(found) > _NAMED else [[one] for one in found]
+    return [found] if len(found) > _NAMED else [[group] for group in found]

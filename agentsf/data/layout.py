@@ -43,7 +43,7 @@ def find_times(table: Table, options: ReadOptions, repairs: list[str], *, like: 
         column = Column("step", pa.array(np.arange(1, len(table) + 1)))
     stamps = read_stamps(table, column, options.date_order, usual=like.stamps.order if like else None)
     skipped = _not_data(table, column, stamps, parts, repairs)
-    rest = replace(table, columns=[one for one in table.columns if one not in parts]).without(skipped)
+    rest = replace(table, columns=[column for column in table.columns if column not in parts]).without(skipped)
     if stamps.remark:
         repairs.append(f"Read {column.name!r} as {stamps.remark}.")
     stamps = stamps.take(~skipped) if skipped.any() else stamps

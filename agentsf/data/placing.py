@@ -169,9 +169,9 @@ def _own_fits(shared: Fit, codes: Integers, times: pd.Index, group: Integers) ->
     # A series too short to show its calendar follows the commonest that has its dates.
     tally = Counter(fit.calendar for _, fit in found)
     tally[calendar] += (len(sizes) - len(found) - len(short)) if shared.convincing else 0
-    ranked = [one for one, _ in tally.most_common(5)]
+    ranked = [calendar for calendar, _ in tally.most_common(5)]
     for rows, own in short:
         if ranked != [calendar] or not shared.exact[own].all():
-            fits = [fit_to(one, times[own]) for one in ranked]
+            fits = [fit_to(calendar, times[own]) for calendar in ranked]
             found.append((rows, max(fits, key=lambda fit: (fit.exact.all(), fit.placed.all()))))
     return found

@@ -188,7 +188,7 @@ def _monthly_like(ticks: Integers, usual: int, zone: tzinfo | None) -> Monthly:
         counts[short] += (last & (day <= short)).sum() if counts[short] else 0
     per_month = max(round(MONTH / usual), 1)
     days: list[int] = []
-    for candidate in sorted(range(31, 0, -1), key=lambda one: -counts[one]):
+    for candidate in sorted(range(31, 0, -1), key=lambda name: -counts[name]):
         if len(days) < per_month and all(3 < abs(candidate - other) < 28 for other in days):
             days.append(candidate)
     months = max(round(usual / MONTH), 1)

@@ -42,7 +42,9 @@ def read_panel(
     if options.future is not None:
         opened = open_table(options.future, repairs, encoding=options.encoding, name="The future frame")
         future = find_times(opened, options, repairs, like=dated)
-    future_names = {words.key(one.name) for one in future.table.columns if not one.blank.all()} if future else set()
+    future_names = (
+        {words.key(column.name) for column in future.table.columns if not column.blank.all()} if future else set()
+    )
 
     numbers = ParsedNumbers(dated.table, options.decimal, repairs)
     roles = assign_roles(dated, numbers, options, future_names)
@@ -56,17 +58,17 @@ def read_panel(
     gaps.widen()
     ending = Ending(rows, spans)
 
-    declared = {one.name for one in roles.known} | set(ahead[0].cells if ahead else ())
-    usable = [one for one in rows.covariates if one.name in declared or _varies(one, rows)]
-    known_names = declared | {one.name for one in usable if forecasting and ending.fills(one, horizon)}
-    known = [one for one in usable if one.name in known_names]
-    past = [one for one in usable if one.name not in known_names]
+    declared = {column.name for column in roles.known} | set(ahead[0].cells if ahead else ())
+    usable = [column for column in rows.covariates if column.name in declared or _varies(column, rows)]
+    known_names = declared | {member.name for member in usable if forecasting and ending.fills(member, horizon)}
+    known = [member for member in usable if member.name in known_names]
+    past = [member for member in usable if member.name not in known_names]
     series = build_series(rows, spans, past, known, ahead, horizon, table.name)
     attention = gaps.fill(series)
     signed = {column.name for column in roles.targets if column.is_text and column.mostly(lambda text: "%" in text)}
     series = [
-        replace(one, is_percentage=True) if span.target in signed else one
-        for span, one in zip(spans, series, strict=True)
+        replace(member, is_percentage=True) if span.target in signed else member
+        for span, member in zip(spans, series, strict=True)
     ]
     if forecasting:
         attention += ending.attention(known, past, horizon)
@@ -76,15 +78,15 @@ def read_panel(
             "If one always is, name it with --known."
         )
 
-    used = {one.name for one in usable} | set(attributes)
+    used = {member.name for member in usable} | set(attributes)
     names_by_role = {
         "time": [dated.time_name],
-        "id": [one.name for one in roles.ids],
+        "id": [column.name for column in roles.ids],
         "constant within a series": list(attributes),
         "target": list(rows.targets),
-        "known in advance": [one.name for one in known],
-        "known only for the past": [one.name for one in past],
-        "not used (constant, empty or free text)": [one.name for one in roles.others if one.name not in used],
+        "known in advance": [column.name for column in known],
+        "known only for the past": [column.name for column in past],
+        "not used (constant, empty or free text)": [column.name for column in roles.others if column.name not in used],
     }
     columns = "; ".join(f"{role}: {listing(names, 30)}" for role, names in names_by_role.items() if names)
     return Panel(
@@ -111,13 +113,13 @@ def read_panel(
 
 def require_future(panel: Panel, horizon: int) -> None:
     """Stop unless every known column has a value for each row to forecast."""
-    for one in panel.series:
-        for name, column in one.known.items():
-            ahead = column[len(one) : len(one) + horizon]
+    for member in panel.series:
+        for name, column in member.known.items():
+            ahead = column[len(member) : len(member) + horizon]
             unknown = np.append(np.isnan(ahead) if ahead.dtype.kind == "f" else ahead == "", True)
             if (given := int(unknown.argmax())) < horizon:
-                time = time_text(one.calendar.after(one.times[-1], given + 1), given)
-                where = f" in {one.id!r}" if len(panel.series) > 1 else ""
+                time = time_text(member.calendar.after(member.times[-1], given + 1), given)
+                where = f" in {member.id!r}" if len(panel.series) > 1 else ""
                 shorter = f", use --horizon {given}" if given else ""
                 raise InputError(
                     f"{name!r} is known in advance, but has no value for {time}{where}. Give it for all "

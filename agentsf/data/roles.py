@@ -51,10 +51,14 @@ def assign_roles(dated: Dated, numbers: ParsedNumbers, options: ReadOptions, fut
     taken = set(named)
     free = [column for column in table.columns if column not in taken and not _is_row_number(column)]
     if not options.id:
-        ids = _find_ids(dated, [one for one in free if words.key(one.name) not in words.TARGETS], numbers, options)
+        ids = _find_ids(
+            dated, [column for column in free if words.key(column.name) not in words.TARGETS], numbers, options
+        )
         free = [column for column in free if column not in ids]
     if not targets:
-        candidates = [one for one in free if words.key(one.name) not in future_names or _is_conventional(one)]
+        candidates = [
+            column for column in free if words.key(column.name) not in future_names or _is_conventional(column)
+        ]
         targets = _find_targets(table, candidates, numbers, every_column)
     targets = table.require([column.name for column in targets], "--target")  # no two may share a name
     taken = set(targets)
@@ -116,11 +120,17 @@ def _find_ids(dated: Dated, free: list[Column], numbers: ParsedNumbers, options:
     time_count = int(times.max()) + 1
     repeats = len(table) >= 1.3 * time_count
     overlap = repeats or len(table) >= time_count + 3
-    labels = [one for one in free if words.names_an_id(one.name) or (overlap and not numbers.is_numeric(one))]
+    labels = [
+        column for column in free if words.names_an_id(column.name) or (overlap and not numbers.is_numeric(column))
+    ]
     # A column that gives nearly every row its own name is an order number, not a series.
-    labels = [one for one in labels if len(one.distinct[1]) <= max(len(table) / 2, 1) and not one.blank.all()]
+    labels = [
+        column for column in labels if len(column.distinct[1]) <= max(len(table) / 2, 1) and not column.blank.all()
+    ]
     by_name = [
-        one for one in labels if words.names_an_id(one.name) and not set(words.words_in(one.name)) & _SERIAL_NAMES
+        column
+        for column in labels
+        if words.names_an_id(column.name) and not set(words.words_in(column.name)) & _SERIAL_NAMES
     ]
     if options.aggregate:
         return by_name
@@ -132,10 +142,14 @@ def _find_ids(dated: Dated, free: list[Column], numbers: ParsedNumbers, options:
     if not repeats:
         # Items that seldom sell have no unbroken run of dates. They share some, or leave most without a row.
         slow = [
-            one for one in by_name if not one.blank.any() and (rows_told_apart([one]) > time_count or _is_sparse(dated))
+            column
+            for column in by_name
+            if not column.blank.any() and (rows_told_apart([column]) > time_count or _is_sparse(dated))
         ]
         labels = [
-            one for one in labels if one in slow or (_in_blocks(one, dated) and (one in by_name or not one.blank.any()))
+            column
+            for column in labels
+            if column in slow or (_in_blocks(column, dated) and (column in by_name or not column.blank.any()))
         ]
         if not overlap:
             return [column for column in by_name if column in labels][:1]
@@ -197,7 +211,7 @@ def _find_targets(table: Table, free: list[Column], numbers: ParsedNumbers, ever
     numeric = [column for column in free if numbers.is_numeric(column) and not column.blank.all()]
     if every_column and numeric:
         return numeric
-    likely = [one for one in numeric if not _is_incidental(one, numbers)] or numeric
+    likely = [column for column in numeric if not _is_incidental(column, numbers)] or numeric
     if len(likely) == 1:
         return likely
     if not likely and len(free) == 1 and not free[0].blank.all():
@@ -208,7 +222,7 @@ def _find_targets(table: Table, free: list[Column], numbers: ParsedNumbers, ever
             f"{listing((column.name for column in table.columns), 20) or 'nothing'}."
         )
     raise InputError(
-        f"Several columns of {table.name} could be the one to forecast: {listing((one.name for one in likely), 20)}. "
+        f"Several columns of {table.name} could be the one to forecast: {listing((each.name for each in likely), 20)}. "
         f"Choose with --target NAME, list several, or use --target all."
     )
 

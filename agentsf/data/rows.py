@@ -86,7 +86,7 @@ def tidy_rows(
         calendars=placed.calendars,
         bounds=np.searchsorted(group[runs.first], np.arange(len(identity.names) + 1)),
         slots=placed.slots[runs.first],
-        targets={one.name: runs.combine(cells, options.aggregate or "mean") for one, cells in targets.items()},
+        targets={target.name: runs.combine(cells, options.aggregate or "mean") for target, cells in targets.items()},
         covariates=covariates,
         transactions=options.aggregate == "sum"
         and options.gaps != "unknown"
@@ -98,17 +98,19 @@ def _may_be_sparse(targets: dict[Column, Array], options: ReadOptions) -> bool:
     """Whether dates may be few because those with a zero are left out. Such counts come near zero."""
     if options.gaps != "auto":
         return options.gaps == "zero"
-    cells = np.concatenate([one[~np.isnan(one)] for one in targets.values()])
+    cells = np.concatenate([cells[~np.isnan(cells)] for cells in targets.values()])
     return bool(len(cells) and 0 < cells.min() <= NEAR_ZERO and (cells % 1 == 0).all())
 
 
 def _clash(
     table: Table, rows: Integers, time: str, series: str, roles: Roles, targets: dict[Column, Array]
 ) -> InputError:
-    column = max(targets, key=lambda one: len(set(targets[one][rows])))
+    column = max(targets, key=lambda target: len(set(targets[target][rows])))
     marked = np.isin(np.arange(len(table)), rows)
-    apart = [one.name for one in (*roles.known, *roles.others) if len({one.text(row) for row in rows[:50]}) > 1]
-    ids = ",".join([*(one.name for one in roles.ids), *apart[:1]])
+    apart = [
+        column.name for column in (*roles.known, *roles.others) if len({column.text(row) for row in rows[:50]}) > 1
+    ]
+    ids = ",".join([*(column.name for column in roles.ids), *apart[:1]])
     by_id = (
         f"They differ in {listing(map(repr, apart))}: if they are different series, use --id {ids}. " if apart else ""
     )

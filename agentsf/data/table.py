@@ -105,7 +105,7 @@ class Table:
         return f"row{'s' * (len(numbers) > 1)} {listing(numbers[:5], total=len(numbers))}"
 
     def take(self, rows: Integers) -> Table:
-        return replace(self, columns=[one.take(rows) for one in self.columns], row_numbers=self.row_numbers[rows])
+        return replace(self, columns=[column.take(rows) for column in self.columns], row_numbers=self.row_numbers[rows])
 
     def without(self, rows: Mask) -> Table:
         return self.take(np.flatnonzero(~rows)) if rows.any() else self
@@ -134,7 +134,7 @@ class Table:
             if not self.find(name):
                 raise InputError(
                     f"{self.name} has no column {name!r} for {option}. "
-                    f"Its columns are: {listing((one.name for one in self.columns), 20)}."
+                    f"Its columns are: {listing((column.name for column in self.columns), 20)}."
                 )
         return list(dict.fromkeys(column for name in names if (column := self.find(name))))
 

@@ -37,7 +37,11 @@ def time_columns(table: Table, options: ReadOptions) -> list[Column]:
             finer = ("month",)
         clock = ("hour", "minute") if "day" in finer and "hour" in parts else ()
         return [parts[part] for part in ("year", *finer, *clock) if part in parts]
-    named = [one for one in free if words.key(one.name) in words.TIMES or set(words.words_in(one.name)) & words.DATES]
+    named = [
+        column
+        for column in free
+        if words.key(column.name) in words.TIMES or set(words.words_in(column.name)) & words.DATES
+    ]
     if len(named) > 1:
         named = [column for column in named if words.key(column.name) in words.STEPS] or named
     if named:
@@ -47,7 +51,9 @@ def time_columns(table: Table, options: ReadOptions) -> list[Column]:
     if len(table.columns) == 1 and table.columns[0].mostly(looks_like_number):
         return []
     # Any text might be dates in a form that is not read, or the names of several series.
-    plain = not options.id and all(one.mostly(looks_like_number) and not words.names_an_id(one.name) for one in free)
+    plain = not options.id and all(
+        column.mostly(looks_like_number) and not words.names_an_id(column.name) for column in free
+    )
     if plain and options.target:
         return []
     numbered = ", or use --target to forecast a column by row number" if plain else ""
@@ -92,8 +98,11 @@ def _only_dates(table: Table, columns: list[Column]) -> Column:
     finest = max(columns, key=lambda column: len(column.distinct[1]))
     count = len(finest.distinct[1])
     others = [column for column in columns if column is not finest]
-    if all(len(one.distinct[1]) < count / 2 and len(groups([finest, one], len(table))[1]) == count for one in others):
+    if all(
+        len(column.distinct[1]) < count / 2 and len(groups([finest, column], len(table))[1]) == count
+        for column in others
+    ):
         return finest
     raise InputError(
-        f"{table.name} has several columns of dates: {listing(one.name for one in columns)}. Choose one with --time."
+        f"{table.name} has several columns of dates: {listing(each.name for each in columns)}. Choose one with --time."
     )

@@ -37,8 +37,8 @@ def unpivoted(table: Table, options: ReadOptions, repairs: list[str]) -> Table:
         test = kinds[kind]
         heads = {column: head for column in table.columns if test(head := bare.get(column, column.name))}
         across = list(heads)
-        labels = [one for one in table.columns if one not in heads and not words.TOTAL.search(one.name)]
-        timed = any(words.key(one.name) in words.DATES | words.STEPS - {"index"} for one in labels)
+        labels = [column for column in table.columns if column not in heads and not words.TOTAL.search(column.name)]
+        timed = any(words.key(column.name) in words.DATES | words.STEPS - {"index"} for column in labels)
         if len(across) >= max(3, len(labels) / 2) and not timed and not any(map(holds_full_dates, labels)):
             break
     else:
@@ -50,14 +50,16 @@ def unpivoted(table: Table, options: ReadOptions, repairs: list[str]) -> Table:
         ]
     if totals.any():
         repairs.append(f"Skipped the totals in {table.name} ({table.rows_named(totals)}).")
-    footers = np.logical_and.reduce([one.blank for one in across]) & np.any([one.blank for one in labels], axis=0)
+    footers = np.logical_and.reduce([column.blank for column in across]) & np.any(
+        [column.blank for column in labels], axis=0
+    )
     limits.check_limit(len(table) * len(across), limits.MAX_ROWS, "values", table.name)
     rows, places = np.divmod(np.flatnonzero(np.repeat(~totals & ~footers, len(across))), len(across))
     values = [column.cells for column in across]
     if any(column.is_text for column in across):
         values = [
-            one.cells if one.is_text else Column.of_series("", one.cells.to_pandas().astype(object)).cells
-            for one in across
+            column.cells if column.is_text else Column.of_series("", column.cells.to_pandas().astype(object)).cells
+            for column in across
         ]
     else:
         values = [pc.cast(cells, pa.float64(), safe=False) for cells in values]
@@ -71,18 +73,22 @@ def unpivoted(table: Table, options: ReadOptions, repairs: list[str]) -> Table:
 
 def _bare_times(columns: Sequence[Column]) -> dict[Column, str]:
     """The times in headers that say more: "2019 [YR2019]", "2023 (est.)", "Y2019", "Sales Jan 2024"."""
-    years = {one: found for one in columns if len(found := set(re.findall(_YEAR, one.name))) == 1}
-    if len(years) < 3 or sum(looks_like_date(one.name) for one in years) > len(years) / 2:
+    years = {column: found for column in columns if len(found := set(re.findall(_YEAR, column.name))) == 1}
+    if len(years) < 3 or sum(looks_like_date(column.name) for column in years) > len(years) / 2:
         return {}
-    parts = {one: re.split(r"[\s_]+", one.name) for one in years}
+    parts = {column: re.split(r"[\s_]+", column.name) for column in years}
     shared = {word for word in set.intersection(*map(set, parts.values())) if not re.search(r"\d", word)}
-    rest = {one: " ".join(word for word in some if word not in shared) for one, some in parts.items()}
+    rest = {column: " ".join(word for word in some if word not in shared) for column, some in parts.items()}
     if all(map(looks_like_date, rest.values())):
         return rest
     # Beside "2019" and "2020", "Target 2030" is no time, and "2021 (p)" is.
-    shapes = {one: re.sub(_YEAR, "#", one.name) for one in years}
+    shapes = {column: re.sub(_YEAR, "#", column.name) for column in years}
     usual = Counter(shapes.values()).most_common(1)[0][0]
-    bare = {one: min(years[one]) for one, shape in shapes.items() if shape.startswith(usual.partition("#")[0] + "#")}
+    bare = {
+        column: min(years[column])
+        for column, shape in shapes.items()
+        if shape.startswith(usual.partition("#")[0] + "#")
+    }
     others = set(years) - set(bare)
     # Two columns for one year are two measures, or finer times in a form that is not read.
     return bare if len(set(bare.values())) == len(bare) and len(others) < 3 else {}

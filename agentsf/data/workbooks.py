@@ -25,22 +25,28 @@ def read_workbook(data: bytes, name: str, sheet: str | None, repairs: list[str])
             size = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist())
             limits.check_limit(size, limits.MAX_BYTES, "bytes unpacked", name)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        sheets = [one for one in book.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet]
+        sheets = [worksheet for worksheet in book.sheets_metadata if worksheet.typ == SheetTypeEnum.WorkSheet]
         if sheet is None:
-            names = [one.name for one in sheets if one.visible == SheetVisibleEnum.Visible]
+            names = [worksheet.name for worksheet in sheets if worksheet.visible == SheetVisibleEnum.Visible]
         else:
-            names = [one.name for one in sheets if one.name.strip().casefold() == sheet.strip().casefold()]
-        grids = {one: _grid(book.get_sheet_by_name(one, load_merged_cells=False), name) for one in names}
+            names = [
+                worksheet.name for worksheet in sheets if worksheet.name.strip().casefold() == sheet.strip().casefold()
+            ]
+        grids = {
+            worksheet: _grid(book.get_sheet_by_name(worksheet, load_merged_cells=False), name) for worksheet in names
+        }
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
             f"Cannot open {name} as a workbook ({error}). Delete any stray cells, and save it again."
         ) from None
     if not names:
         raise InputError(f"{name} has no sheet {sheet!r}. Give --sheet one of: {listing(book.sheet_names, 20)}.")
-    tops = {one: [list(map(cell_text, row)) for row in grid[:TOP_ROWS]] for one, grid in grids.items() if grid}
+    tops = {
+        worksheet: [list(map(cell_text, row)) for row in grid[:TOP_ROWS]] for worksheet, grid in grids.items() if grid
+    }
     if not tops:
         raise InputError(f"{name} is empty.")
-    chosen = [one for one, top in tops.items() if holds_series(top)] or list(tops)
+    chosen = [worksheet for worksheet, top in tops.items() if holds_series(top)] or list(tops)
     if len(chosen) > 1:
         raise InputError(f"{name} has data on several sheets: {listing(chosen, 20)}. Choose one with --sheet.")
     if len(sheets) > 1:

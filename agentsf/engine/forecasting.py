@@ -155,5 +155,9 @@ def _finished(batch: _Batch, method: Method, answers: Sequence[Forecast], shared
 def _backtest(method: Method, history: History) -> Record[Forecast]:
     """For a method that keeps no track record, and can be asked about the past at no cost and with no hindsight."""
     in_one_order = sorted(history.series, key=lambda window: window.id)
-    past = [one for one in recent_past(in_one_order, history.horizon, share=0.5) if long_enough(method, one.window)]
-    return usable(zip(past, ask(method, [one.window for one in past]) if past else [], strict=True))
+    past = [
+        outcome
+        for outcome in recent_past(in_one_order, history.horizon, share=0.5)
+        if long_enough(method, outcome.window)
+    ]
+    return usable(zip(past, ask(method, [outcome.window for outcome in past]) if past else [], strict=True))

@@ -40,7 +40,10 @@ def moves_of(
 ) -> Moves | None:
     """`method` is fitted, and `made` its forecasts. None if finding out would take calls to an LLM."""
     cases = [
-        (window, kind) for window in made for kind in USUAL_WEIGHTS if any(one.kind == kind for one in window.anomalies)
+        (window, kind)
+        for window in made
+        for kind in USUAL_WEIGHTS
+        if any(anomaly.kind == kind for anomaly in window.anomalies)
     ]
     if not cases:
         return {}
@@ -76,7 +79,8 @@ def _as_recorded(window: Window, kind: str) -> Window:
 
 def _move(before: Forecast, after: Forecast) -> Move:
     old, new = (
-        np.vstack([one.mean, at_levels(np.asarray(one.quantiles), interval_levels(80))]) for one in (before, after)
+        np.vstack([forecast.mean, at_levels(np.asarray(forecast.quantiles), interval_levels(80))])
+        for forecast in (before, after)
     )
     moved = np.abs(new - old).sum(axis=1)
     return Move(float(moved[0]), bool(moved.max() <= _SLIGHT * np.abs(new).sum(axis=1).max()))

@@ -25,8 +25,8 @@ from agentsf.totals.reconciliation import Reconciliation, Untested, membership, 
 
 _FEWEST_ORIGINS, _MOST_ORIGINS, _MOST_TESTED = 3, 6, 40  # a sample of that many series stands for a larger file
 _MOST_GROUPS = 500
-_PROOF = 0.8  # the chance that the levels' mean error falls. On most real files it rises a little.
-_MOST_HARM = 0.01  # to any one level
+# The chance that it helps. A tie keeps it: it costs about 1% where it does not, and gains up to 10% where it does.
+_KEPT_ABOVE = 0.31
 
 Cuts = Sequence[Sequence[Window]]  # every series, at each of some origins
 
@@ -59,8 +59,7 @@ class Reconciler:
         levels = np.array([""] * len(series) + [group.level for group in groups])
         by_level = [scaled[..., levels == level].sum(axis=2) for level in np.unique(levels)]  # each (way, origin)
         found = compare(*np.mean([losses / (losses[0].mean() or 1) for losses in by_level], axis=0))
-        harmless = all(compare(*losses).change < _MOST_HARM for losses in by_level)
-        return Reconciliation(harmless and found.chance_better >= _PROOF, origins=len(cuts), change=-found.gain)
+        return Reconciliation(found.chance_better > _KEPT_ABOVE, origins=len(cuts), change=-found.gain)
 
     def of_groups(self, cuts: Cuts) -> list[list[Forecast]]:
         return self._forecast([_summed(self.groups, cut) for cut in cuts])

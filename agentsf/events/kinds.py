@@ -68,7 +68,9 @@ def kinds_of(window: Window) -> list[Kind]:
     kinds = []
     for key, alike in events.items():
         if len(alike) > 1 or not alike[0].effect:
-            rows = alike[0].indices if len(alike) == 1 else np.unique(np.concatenate([one.indices for one in alike]))
+            rows = (
+                alike[0].indices if len(alike) == 1 else np.unique(np.concatenate([event.indices for event in alike]))
+            )
             if not all(event.effect for event in alike):
                 kinds.append(Kind(key, alike, rows if rows[-1] < total else rows[rows < total]))
     return sorted(kinds, key=lambda kind: (0 if kind.is_one_off else -kind.runs[0][-1], not kind.is_resting, kind.key))

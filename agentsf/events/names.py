@@ -80,7 +80,10 @@ def with_new_series(panel: Panel, edits: Sequence[Edit]) -> Panel:
             continue
         followed, given, columns = panel.series[number], dict(edit.about), panel.id_columns
         id = given.get("unique_id") or "/".join(given.values())
-        last = max((one for one in panel.series if one.calendar == followed.calendar), key=lambda one: one.times[-1])
+        last = max(
+            (member for member in panel.series if member.calendar == followed.calendar),
+            key=lambda member: member.times[-1],
+        )
         new = Series(id=id, values=np.full(1, np.nan), times=last.times[-1:], calendar=followed.calendar)
         if columns is not None:
             parts = id.split("/") if columns.shape[1] > 1 else [id]

@@ -109,7 +109,7 @@ def place(edits: Sequence[Edit], calendar: Grid, first: int, length: int, horizo
 
 def after_the_end(series: Sequence[Series]) -> int:
     """The `known` of an edit that is made for the real forecast: a midnight that no backtest reaches."""
-    return max((int(to_ticks(one.times[-1:])[0]) + one.grid.spacing) // DAY for one in series) * DAY + DAY
+    return max((int(to_ticks(member.times[-1:])[0]) + member.grid.spacing) // DAY for member in series) * DAY + DAY
 
 
 def first_slot(series: Series) -> int:
@@ -118,9 +118,9 @@ def first_slot(series: Series) -> int:
 
 def years_of(series: Sequence[Series], horizon: int) -> tuple[int, int]:
     """The first year of the data, and the last of its forecast."""
-    latest = {one.calendar: one.times[-1] for one in sorted(series, key=lambda one: one.times[-1])}
+    latest = {member.calendar: member.times[-1] for member in sorted(series, key=lambda member: member.times[-1])}
     last = max(calendar.after(end, horizon)[-1].year for calendar, end in latest.items())
-    return min(one.times[0].year for one in series), last
+    return min(member.times[0].year for member in series), last
 
 
 def _recurring(

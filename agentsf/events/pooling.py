@@ -22,9 +22,11 @@ class Pool:
         self._having: dict[tuple[str, str], list[tuple[Any, Series]]] = defaultdict(list)
         self._learned: dict[tuple[str, int], dict[str, MeasuredKind]] = {}
         self._shared: dict[tuple[str, str, Any], tuple[Shared | None, list[str]]] = {}
-        for one in sorted(series, key=lambda one: (crc32(one.id.encode()), one.id)) if len(series) > 1 else ():
-            for key, row in _first_seen(one).items():
-                self._having[one.calendar.label, key].append((one.times[row], one))
+        for member in (
+            sorted(series, key=lambda member: (crc32(member.id.encode()), member.id)) if len(series) > 1 else ()
+        ):
+            for key, row in _first_seen(member).items():
+                self._having[member.calendar.label, key].append((member.times[row], member))
 
     def for_window(self, window: Window) -> Callable[[str], Shared | None]:
         now = window.times[-1]
@@ -40,10 +42,10 @@ class Pool:
 
     def _pooled(self, calendar: str, key: str, now: Any) -> tuple[Shared | None, list[str]]:
         seen, silent = {}, 0
-        for one in (one for since, one in self._having.get((calendar, key), ()) if since <= now):
-            learned = self._learned_by(one, now).get(key)
+        for member in (member for since, member in self._having.get((calendar, key), ()) if since <= now):
+            learned = self._learned_by(member, now).get(key)
             if learned and learned.occurrences:
-                seen[one.id] = learned.occurrences
+                seen[member.id] = learned.occurrences
             else:  # when as many could not measure it, as on a first row, the others seldom can
                 silent += 1
             if _MOST_SERIES in (len(seen), silent):

@@ -90,8 +90,8 @@ def shared_across(series: Sequence[tuple[Sequence[Hashable], Array, Array]]) -> 
         noises[place] = (1 - common) * weights**2 @ variances + common * (weights @ variances**0.5) ** 2
     overall = estimate(means, noises)
     each = [estimate(sizes, variances) for _, sizes, variances in series]
-    weights = 1 / np.array([one.variance for one in each])
-    excess = np.average([(one.size - overall.size) ** 2 - one.variance for one in each], weights=weights)
+    weights = 1 / np.array([estimate.variance for estimate in each])
+    excess = np.average([(estimate.size - overall.size) ** 2 - estimate.variance for estimate in each], weights=weights)
     sure = belief(overall.size, overall.variance)
     spread = sure * (max(float(excess), 0) + overall.variance)
     return Shared(shrunk(overall), spread, len(by_date), len(series))

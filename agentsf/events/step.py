@@ -26,7 +26,7 @@ class EventStep:
     """Adjusts windows for their events. Each draws only on its own past, and on `series` up to its own last date."""
 
     def __init__(self, series: Sequence[Series] = (), options: PredictionOptions | None = None) -> None:
-        self._pool = Pool([one for one in series if len(one) and may_have_events(one)])
+        self._pool = Pool([member for member in series if len(member) and may_have_events(member)])
         self._options = options or PredictionOptions()
 
     def take_out(self, window: Window) -> Adjusted:
@@ -126,7 +126,7 @@ def _basis(found: Sequence[MeasuredKind], own: Sequence[MeasuredKind]) -> dict[s
     clear, counted = [learned for learned in found if learned.sizes.any()], (own or found)[-1]
     return {
         "basis": "unclear" if not clear else "precedent" if own else "borrowed",
-        "effect": max((one.effect for one in clear), key=lambda effect: effect.form == "share", default=None),
+        "effect": max((kind.effect for kind in clear), key=lambda effect: effect.form == "share", default=None),
         "precedents": counted.dates or (counted.shared.dates if counted.shared else 0),
         "shared_by": counted.shared.series if counted.shared else 0,
     }

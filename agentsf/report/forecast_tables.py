@@ -38,8 +38,8 @@ def totals_table(result: PanelForecast) -> TextTable:
     [found] = of_type(result.findings, Totals)
     totals = [*found.groups, *found.totals]
     header = ["series", "total", f"{found.level:g}% range", "a year before", "change"]
-    width = len(header) if any(one.year_before is not None for one in totals[:_TOTALS]) else 3
-    rows = [_cells(one)[:width] for one in totals[:_TOTALS]]
+    width = len(header) if any(total.year_before is not None for total in totals[:_TOTALS]) else 3
+    rows = [_cells(total)[:width] for total in totals[:_TOTALS]]
     notes = [f"{len(totals) - _TOTALS:,} more, listed in the report."] if len(totals) > _TOTALS else []
     return TextTable("Expected total over the forecast", header[:width], rows, notes)
 

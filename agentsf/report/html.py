@@ -30,7 +30,7 @@ def write_report(run: Run, overview: dict[str, Any], path: Path) -> None:
     }
     template = Environment(autoescape=True, undefined=StrictUndefined).from_string(_static("report.html"))
     page = template.render(
-        title=f"{', '.join(one['name'] for one in facts['datasets'])}: agentsf {facts['command']}",
+        title=f"{', '.join(dataset['name'] for dataset in facts['datasets'])}: agentsf {facts['command']}",
         error=facts.get("error"),
         verdicts=overview.get("verdicts", []),
         styles=Markup(_static("style.css")),

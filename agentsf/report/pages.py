@@ -128,7 +128,7 @@ def _method(answers: Answers, part: slice) -> dict[str, Any]:
     given = [(row, forecast) for row, forecast in enumerate(answers.forecasts[part]) if forecast]
     return {
         "point": rounded(point),
-        "intervals": {level: [rounded(one[part]) for one in bounds] for level, bounds in answers.intervals.items()},
+        "intervals": {level: [rounded(bound[part]) for bound in bounds] for level, bounds in answers.intervals.items()},
         "parts": {
             row: {name: rounded(np.asarray(values), row) for name, values in forecast.parts.items()}
             for row, forecast in given

@@ -28,20 +28,22 @@ def scored_tables(scored: ScoredForecast) -> list[TextTable]:
         by = f", by {sum_over}" + " rows" * isinstance(sum_over, int)
         tables.append(
             TextTable(
-                "Totals", ["level", *header], [[one.level + by * one.blocks, *_cells(one)] for one in totals.scores]
+                "Totals",
+                ["level", *header],
+                [[score.level + by * score.blocks, *_cells(score)] for score in totals.scores],
             )
         )
     if edits.edits:
-        largest = sorted(edits.edits, key=lambda one: -abs(one.error - one.error_without))[:_SHOWN]
+        largest = sorted(edits.edits, key=lambda edit: -abs(edit.error - edit.error_without))[:_SHOWN]
         rows = [
             [
-                f"{one.note[:60]} ({_SOURCES.get(one.source, one.source)})",
-                f"{one.rows:,}",
-                amount(one.change, "+"),
-                amount(one.error_without),
-                amount(one.error),
+                f"{edit.note[:60]} ({_SOURCES.get(edit.source, edit.source)})",
+                f"{edit.rows:,}",
+                amount(edit.change, "+"),
+                amount(edit.error_without),
+                amount(edit.error),
             ]
-            for one in largest
+            for edit in largest
         ]
         header = ["note or edit", "rows", "change", "error without it", "with it"]
         tables.append(TextTable("What each note and edit added", header, rows, _rest(len(edits.edits), "--json")))
@@ -62,12 +64,12 @@ def scored_sheet(scored: ScoredForecast) -> Sheet:
             column["forecast"], {f"{scored.stored.level:g}": (column["low"], column["high"])}
         ),
     }
-    errors = {name: pd.DataFrame(one.point - column["actual"]).abs() for name, one in answers.items()}
+    errors = {name: pd.DataFrame(answer.point - column["actual"]).abs() for name, answer in answers.items()}
     return Sheet(
         panel=Panel(name=scored.stored.dataset["name"], series=series, target=""),
         horizon=horizon,
         context=CONTEXT,
-        places=[(one, len(one) - horizon) for one in series],
+        places=[(member, len(member) - horizon) for member in series],
         answers=dict(reversed(answers.items())),
         measure="MAE",
         scores={name: errors[name].mean(axis=1).to_numpy() for name in reversed(answers)},

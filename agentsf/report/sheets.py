@@ -85,9 +85,11 @@ def forecast_sheet(result: PanelForecast) -> Sheet:
 
 def _scored_sheet(plan: RollingPlan, horizon: int, results: Sequence[Result]) -> Sheet:
     # The latest windows come first, and of those the largest series', for a report that cannot hold them all.
-    sizes = [np.nansum(np.abs(one.series.values[-plan.context :])) for one in plan.ordered]
-    order = np.lexsort((-np.repeat(sizes, [len(one.rows) for one in plan.ordered]), plan.windows["fold"].to_numpy()))
-    places = [(one.series, row) for one in plan.ordered for row in one.rows]
+    sizes = [np.nansum(np.abs(origins.series.values[-plan.context :])) for origins in plan.ordered]
+    order = np.lexsort(
+        (-np.repeat(sizes, [len(origins.rows) for origins in plan.ordered]), plan.windows["fold"].to_numpy())
+    )
+    places = [(origins.series, row) for origins in plan.ordered for row in origins.rows]
     keys = pd.MultiIndex.from_frame(plan.windows[WINDOW_KEY])[order]
     loss = compared_loss(plan, "median")
     answers, scores = {}, {}

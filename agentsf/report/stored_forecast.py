@@ -18,13 +18,13 @@ _HISTORY_ROWS = 56  # to draw, and to tell whether they were revised
 def store_forecast(result: PanelForecast, folder: Path) -> None:
     """The table of steps comes last, so a run that has it has the rest."""
     if result.groups:
-        groups = [{"id": one.id, "level": one.level, "members": one.members} for one in result.groups]
+        groups = [{"id": group.id, "level": group.level, "members": group.members} for group in result.groups]
         write_json(folder / GROUPS, groups)
     if result.entry.settings.output.sum_over:
         ids = np.array([window.id for window in result.adder.windows], object)
         blocks = result.frame.filter(regex="^(ds|forecast.*)$")
         _write(blocks.assign(**{"forecast-series": ids[pd.factorize(result.frame["unique_id"])[0]]}), folder / BLOCKS)
-    for name, table in {HISTORY: _history, EDITS: _edits, NOTES: lambda one: one.notes, FORECAST: _steps}.items():
+    for name, table in {HISTORY: _history, EDITS: _edits, NOTES: lambda total: total.notes, FORECAST: _steps}.items():
         _write(table(result), folder / name)
 
 

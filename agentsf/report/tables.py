@@ -45,8 +45,8 @@ def search_tables(search: "SearchState | None") -> list[TextTable]:
     if not search:
         return []
     tables = [_curve_table(search["rounds"])]
-    rejected = [one for one in search["tried"] if one["text"] not in search["kept"]]
-    if rows := [[shorten(one["text"], 70), *_compared(one["measured"])] for one in rejected[:_CURVE_ROWS]]:
+    rejected = [lesson for lesson in search["tried"] if lesson["text"] not in search["kept"]]
+    if rows := [[shorten(lesson["text"], 70), *_compared(lesson["measured"])] for lesson in rejected[:_CURVE_ROWS]]:
         more = [f"agentsf view lists all {len(rejected):,}."] if len(rejected) > len(rows) else []
         tables.append(
             TextTable("Rejected lessons", ["lesson", "windows", "error without", "with", "change"], rows, more)
@@ -58,10 +58,10 @@ def prompt_tables(optimized: "Optimized") -> list[TextTable]:
     """The effects of the lessons and rules that were kept."""
     lessons, rules, tables = optimized.prompt.lessons, optimized.prompt.rules, []
     if lessons:
-        rows = [[shorten(one.text, 70), percent(one.effect), str(one.windows or "-")] for one in lessons]
+        rows = [[shorten(lesson.text, 70), percent(lesson.effect), str(lesson.windows or "-")] for lesson in lessons]
         tables.append(TextTable("Each lesson's change to the held-out error", ["lesson", "effect", "windows"], rows))
     if rules:
-        rows = [[one.name, one.size or "-", percent(one.effect), str(one.windows or "-")] for one in rules]
+        rows = [[rule.name, rule.size or "-", percent(rule.effect), str(rule.windows or "-")] for rule in rules]
         tables.append(
             TextTable("Each rule's change to the held-out error", ["rule", "size", "effect", "windows"], rows)
         )

@@ -122,7 +122,9 @@ class Catalog:
 
     def summaries(self) -> list[Summary]:
         """Newest first."""
-        return sorted((run.summary() for run in self.runs()), key=lambda one: (one.started, one.id), reverse=True)
+        return sorted(
+            (run.summary() for run in self.runs()), key=lambda summary: (summary.started, summary.id), reverse=True
+        )
 
     def get(self, id: str) -> StoredRun | None:
         return next((run for run in self.runs() if run.id == id), None)
@@ -154,7 +156,7 @@ def _read_facts(path: Path) -> dict[str, Any]:
 @lru_cache(maxsize=10_000)
 def _summary(path: Path, id: str, _stamp: tuple[int, ...]) -> Summary:
     facts = _read_facts(path)
-    datasets = [str(one["name"]) for one in facts.get("datasets", [])]
+    datasets = [str(dataset["name"]) for dataset in facts.get("datasets", [])]
     scored = [row for row in facts.get("summary", []) if row["mse"] is not None and row["dataset"] in datasets[:1]]
     best: dict[str, Any] = min(scored, key=lambda row: (row.get("gap") or 0, row["mse"]), default={})
     return Summary(

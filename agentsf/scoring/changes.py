@@ -108,7 +108,7 @@ def changes_since(
         previous=previous.run.id,
         dates=shared["ds"].nunique(),
         total=_change("total", steps.sum(axis=0)),
-        series=sorted(each, key=lambda one: -abs(one.now - one.before)),
+        series=sorted(each, key=lambda change: -abs(change.now - change.before)),
         changed=[cause for cause, did in differs.items() if did],
         options=[*options, *rewritten],
         unsplit=unsplit,
@@ -155,8 +155,8 @@ def _remade(
 def _as_read(panel: Panel, settings: Settings) -> Panel:
     """Without its edits, and without the series that only they name, which come last."""
     screening = screen if settings.prediction.outliers == "auto" else None
-    read = [one for one in panel.series if not np.isnan(one.values).all()]
-    series = [replace(one, events=(), like=None, screen=screening) for one in read]
+    read = [member for member in panel.series if not np.isnan(member.values).all()]
+    series = [replace(member, events=(), like=None, screen=screening) for member in read]
     ids = None if panel.id_columns is None else panel.id_columns[: len(read)]
     return replace(panel, series=series, id_columns=ids, edits=(), calendars={})
 

@@ -74,7 +74,7 @@ class ScoredForecast:
         """A block counts once all of its rows are known. A stored run may hold a running total's increases instead."""
         blocks, rows = self.stored.blocks(BLOCKS), self.rows.set_index(KEY)
         [totals] = [found for found in self.stored.facts["findings"] if found["kind"] == "totals"]
-        running = [one["series"] for one in (*totals["totals"], *totals["groups"]) if one.get("is_increase")]
+        running = [total["series"] for total in (*totals["totals"], *totals["groups"]) if total.get("is_increase")]
         values = rows[["actual", "rival"]].copy()
         for series in running:
             start = self.history.loc[self.history["series"] == series, "y"].ffill().iloc[-1]
@@ -87,7 +87,7 @@ class ScoredForecast:
         edits = self.stored.table(EDITS).merge(self._own[["mean", "actual"]], left_on="row", right_index=True)
         scores = [_edit_score(str(note), str(by), own) for (note, by), own in edits.groupby(["note", "source"])]
         by_llm = edits[edits["source"].isin(_BY_LLM)]
-        scores.sort(key=lambda one: one.error_without - one.error)
+        scores.sort(key=lambda edit: edit.error_without - edit.error)
         return EditScores(scores, _edit_score("", "llm", by_llm) if len(by_llm) else None)
 
     def _revisions(self) -> Revisions:

@@ -26,8 +26,8 @@ class StoredForecast:
         """`latest` is the latest run that made a forecast."""
         catalog = Catalog()
         if name == "latest":
-            made = (one for one in catalog.summaries() if (catalog.folder / one.id / FORECAST).is_file())
-            if not (name := next((one.id for one in made), "")):
+            made = (summary for summary in catalog.summaries() if (catalog.folder / summary.id / FORECAST).is_file())
+            if not (name := next((summary.id for summary in made), "")):
                 raise InputError(f"There is no stored forecast in {catalog.folder}. `agentsf forecast` stores one.")
         run = catalog.find(name)
         facts = run.facts()

@@ -54,9 +54,11 @@ def attention_list(
     panel: Panel, windows: Sequence[Window], more: Sequence[Attention] = (), weights: Weights | None = None
 ) -> list[Attention]:
     """Worst first, and else the larger series first. Given `weights`, an anomaly that has none is left out."""
-    flagged = sorted((window for window in windows if window.anomalies), key=lambda one: -np.abs(one.filled).mean())
+    flagged = sorted(
+        (window for window in windows if window.anomalies), key=lambda window: -np.abs(window.filled).mean()
+    )
     found = []
-    for window, anomaly in [(one, anomaly) for one in flagged for anomaly in one.anomalies]:
+    for window, anomaly in [(cut, anomaly) for cut in flagged for anomaly in cut.anomalies]:
         weight = USUAL_WEIGHTS.get(anomaly.kind) if weights is None else weights.get((window.id, anomaly.kind))
         if weight is not None:
             message = f"{window.id}: {_in_words(window, anomaly)}"

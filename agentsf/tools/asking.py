@@ -49,7 +49,11 @@ def run_question(
             messages = ask_graph(tools).run({"messages": [HumanMessage(question)]}, answerer)["messages"]
         finally:
             stored.update(**usage_facts(resources.llm.usage))
-        results = [json.loads(one.text) for one in messages if isinstance(one, ToolMessage) and one.status != "error"]
+        results = [
+            json.loads(message.text)
+            for message in messages
+            if isinstance(message, ToolMessage) and message.status != "error"
+        ]
         results = [*(about[name] for name in ("look", "read_run") if isinstance(about.get(name), dict)), *results]
         answer, unchecked = checked(messages[-1].text, [question, *map(_without_paths, results)])
         commands = list(dict.fromkeys(result["command"] for result in results if result.get("command")))

@@ -128,4 +128,4 @@ def _tool(work: Callable[[Any], Page], schema: type[BaseModel]) -> BaseTool:
 
 
 def _faults(error: ValidationError) -> str:
-    return "Error: " + "; ".join(f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in error.errors()[:5])
+    return "Error: " + "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors()[:5])

@@ -55,7 +55,9 @@ def totals_finding(adder: Adder, groups: Sequence[Group], level: float) -> Total
     means, (lows, highs) = adder.totals(list(range(count)), Block(0, horizon, horizon), interval_levels(level))
     figures = np.array([means, np.minimum(lows, means), np.maximum(highs, means)]).T.tolist()
     members = adder.forecasts[: count - len(groups)]
-    events = [_events([one]) for one in members] + [_events([members[at] for at in one.members]) for one in groups]
+    events = [_events([member]) for member in members] + [
+        _events([members[at] for at in group.members]) for group in groups
+    ]
     year_before = _years_before(adder.windows)
     totals = [
         Total(window.id, mean, low, high, before, mean - sum(by.values()), by)

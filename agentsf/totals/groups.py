@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from agentsf.core.arrays import Integers
+from agentsf.core.arrays import Integers, sum_by_ends
 from agentsf.core.errors import InputError
 from agentsf.core.series import Panel, Series, Window
 from agentsf.core.wording import did_you_mean, listing
@@ -37,7 +37,10 @@ def labels_of(panel: Panel) -> pd.DataFrame:
         labels = panel.id_columns.reset_index(drop=True)
     if panel.attributes is not None:
         # A series that only a note names belongs where the one that it follows does.
-        ids = [one.like.id if one.like and one.id not in panel.attributes.index else one.id for one in panel.series]
+        ids = [
+            member.like.id if member.like and member.id not in panel.attributes.index else member.id
+            for member in panel.series
+        ]
         labels = labels.join(panel.attributes.reindex(ids).reset_index(drop=True), rsuffix="_column")
     return labels
 
@@ -69,14 +72,14 @@ def _require_one_calendar(windows: Sequence[Window]) -> None:
     first, *others = ends.values()
     if all(other.future_times.equals(first.future_times) for other in others):
         return
-    if other := next((one for one in others if one.calendar != first.calendar), None):
+    if other := next((window for window in others if window.calendar != first.calendar), None):
         raise InputError(
             f"--totals cannot add up series on different calendars: {_calendar(first)}, and {_calendar(other)}. "
             "Put them on one with --every and --aggregate sum, or forecast them apart."
         )
     latest = max(ends.values(), key=lambda window: window.times[-1])
     early = [window for window in windows if window.times[-1] < latest.times[-1]]
-    names = listing((f"{one.id} ({time_text(one.times, -1)})" for one in early[:5]), total=len(early))
+    names = listing((f"{window.id} ({time_text(window.times, -1)})" for window in early[:5]), total=len(early))
     raise InputError(
         f"--totals needs every series to reach {time_text(latest.times, -1)}, but some end sooner: {names}. "
         "Add their missing rows, use --gaps zero if they had nothing since, or take them out of the file."
@@ -84,11 +87,11 @@ def _require_one_calendar(windows: Sequence[Window]) -> None:
 
 
 def summed_series(id: str, members: Sequence[Series], *, recorded: bool = False) -> Series:
-    """Of series that end together. One that had not begun counts as 0, and a gap in any is a gap in their sum."""
-    longest = max(members, key=len)
-    values = np.zeros(len(longest))
-    for member in members:
-        values[len(values) - len(member) :] += member.recorded if recorded else member.values
+    """Of series that end together. A gap in any is a gap in their sum."""
+    longest, values = (
+        max(members, key=len),
+        sum_by_ends([each.recorded if recorded else each.values for each in members]),
+    )
     return Series(id=id, values=values, times=longest.times, calendar=longest.calendar)
 
 

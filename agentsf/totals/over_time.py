@@ -67,7 +67,7 @@ class Adder:
             self._bounds.clear()
             bounds = self._bounds[key] = np.empty((len(levels), *self.spreads.mean.shape))
             for first in range(0, len(self.forecasts), 500):  # all at once would double the memory that they take
-                some = at_levels(np.array([one.quantiles for one in self.forecasts[first : first + 500]]), levels)
+                some = at_levels(np.array([made.quantiles for made in self.forecasts[first : first + 500]]), levels)
                 for place, own in enumerate(some, start=first):
                     bounds[:, place] = self.limits[place].applied(own)
         return self._bounds[key]
@@ -113,7 +113,7 @@ class Adder:
         numbers = {window.id: place for place, window in enumerate(self.windows)}
         misses = [miss for miss in self.misses if miss.series in numbers]
         places = [numbers[miss.series] for miss in misses]
-        errors, deviations = np.array([one.errors for one in misses]), np.array([one.deviation for one in misses])
+        errors, deviations = np.array([miss.errors for miss in misses]), np.array([miss.deviation for miss in misses])
         starts = range(0, errors.shape[-1] - rows + 1, rows)
         scores = np.full((len(misses), len(starts)), np.nan)
         for number in range(0, len(starts), len(starts) // _MOST_BLOCKS + 1):

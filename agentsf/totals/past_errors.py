@@ -103,6 +103,6 @@ def _latest(windows: Sequence[Window], rows: int) -> tuple[Array, Mask]:
 def _explained(window: Window, rows: int) -> list[int]:
     """Which of the last `rows` have a note, counted from the end."""
     end = len(window)
-    notes = (one for one in window.events if not one.edit.is_calendar and len(one.rows) <= _MOST_NOTED * end)
+    notes = (event for event in window.events if not event.edit.is_calendar and len(event.rows) <= _MOST_NOTED * end)
     noted = sorted({row - end for note in notes for row in note.rows if end - rows <= row < end})
     return noted if len(noted) <= _MOST_NOTED * rows else []

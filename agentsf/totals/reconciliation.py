@@ -48,8 +48,8 @@ def reconciled(
 ) -> list[Forecast]:
     """Weighted least squares, which is MinT with a diagonal covariance: the less sure a forecast, the more it moves."""
     members, everything = membership(groups, len(windows)), [*forecasts, *of_groups]
-    means, own_means = np.split(np.array([one.expected for one in everything]), [len(windows)])
-    weights, own_weights = np.split(np.array([np.mean(deviation_of(one) ** 2) for one in everything]), [len(windows)])
+    means, own_means = np.split(np.array([made.expected for made in everything]), [len(windows)])
+    weights, own_weights = np.split(np.array([np.mean(deviation_of(made) ** 2) for made in everything]), [len(windows)])
     # A series whose level is in doubt has no deviation, and so stays. A group's own forecast knows of no stock-out.
     heard = members @ [any(anomaly.kind == "stock-out" for anomaly in window.anomalies) for window in windows] == 0
     members, own_means, own_weights = members[heard], own_means[heard], own_weights[heard]

@@ -32,20 +32,22 @@ class Spreads:
 
     @classmethod
     def of(cls, forecasts: Sequence[Forecast], limits: Sequence[Limits]) -> "Spreads":
-        mean, deviation = np.array([one.expected for one in forecasts]), np.array(list(map(deviation_of, forecasts)))
+        mean, deviation = np.array([made.expected for made in forecasts]), np.array(list(map(deviation_of, forecasts)))
         lowest, highest = np.array([own.on_steps(mean.shape[1]) for own in limits]).swapaxes(0, 1)
         reaches = {
-            place: np.where(one.doubtful, one.quantiles - mean[place], 0)
-            for place, one in enumerate(forecasts)
-            if one.doubtful is not None and one.doubtful.any()
+            place: np.where(made.doubtful, made.quantiles - mean[place], 0)
+            for place, made in enumerate(forecasts)
+            if made.doubtful is not None and made.doubtful.any()
         }
         return cls(mean, deviation, lowest, highest, reaches)
 
     def followed_by(self, others: Sequence["Spreads"]) -> "Spreads":
         """Each of the `others` is of one series."""
         names = ("mean", "deviation", "lowest", "highest")
-        arrays = {name: np.vstack([getattr(one, name) for one in (self, *others)]) for name in names}
-        added = {place: one.reaches[0] for place, one in enumerate(others, start=len(self.mean)) if one.reaches}
+        arrays = {name: np.vstack([getattr(spreads, name) for spreads in (self, *others)]) for name in names}
+        added = {
+            place: spreads.reaches[0] for place, spreads in enumerate(others, start=len(self.mean)) if spreads.reaches
+        }
         return Spreads(**arrays, reaches={**self.reaches, **added})
 
 

@@ -125,7 +125,9 @@ class RollingPlan(Plan):
         return self.scale == "none" and len(self.origins) > 1 and bool(np.isfinite(self.scales.seasonal_absolute).any())
 
     def check_totals(self, totals: Sequence[str]) -> None:
-        shared_origins(self.panel, [one for _, windows in self.rounds(max(self.horizons)) for one in windows], totals)
+        shared_origins(
+            self.panel, [window for _, windows in self.rounds(max(self.horizons)) for window in windows], totals
+        )
 
     def latest_windows(self) -> list[Window]:
         screened = (origins for origins in self.origins if origins.series.screen)

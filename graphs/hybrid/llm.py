@@ -113,7 +113,7 @@ def _tried(state: HybridState, context: HybridContext) -> list[Attempt]:
     cases, learning = _cases(state, context), context.reviewing.learning
     search = state["searches"][0] if learning else None
     made = (
-        {one["case"]: one["forecast"] for one in search["attempts"] if one["lessons"] == search["start"]}
+        {tried["case"]: tried["forecast"] for tried in search["attempts"] if tried["lessons"] == search["start"]}
         if search
         else {}
     )
@@ -125,7 +125,10 @@ def _weighed(attempts: Sequence[Attempt]) -> dict[str, Any]:
     windows = []
     for attempt in attempts:
         task, unit = attempt.case.task, error_unit(attempt.case.task.window)
-        edits = [TriedEdit(one.edit.cause, one.steps, one.changes / unit) for one in edits_of(task, attempt.forecast)]
+        edits = [
+            TriedEdit(applied.edit.cause, applied.steps, applied.changes / unit)
+            for applied in edits_of(task, attempt.forecast)
+        ]
         windows.append(TriedWindow((attempt.case.past.truth - task.default) / unit, edits))
     readable = sum(not attempt.forecast.fallback for attempt in attempts) > len(attempts) / 2
     trust = weigh(windows) if readable else Trust({}, 0.0)

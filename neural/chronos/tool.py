@@ -105,10 +105,10 @@ class Chronos2(Method):
             yield place, centre + scale * answer[:, : windows[place].horizon]
 
     def _answers(self, network: ChronosNetwork, inputs: Sequence[_Input], advance: Advance) -> list[Array]:
-        keys = [digest(network.identity, one.horizon, one.rows) for one in inputs]
+        keys = [digest(network.identity, rows.horizon, rows.rows) for rows in inputs]
         known = answers.recall(keys) if self._remember else {}
         # Made at once: a small array kept from each batch would pin megabytes of heap.
-        found = [known.get(key, np.empty((len(LEVELS), one.horizon))) for key, one in zip(keys, inputs, strict=True)]
+        found = [known.get(key, np.empty((len(LEVELS), rows.horizon))) for key, rows in zip(keys, inputs, strict=True)]
         missing = {index: inputs[index] for index, key in enumerate(keys) if key not in known}
         advance(len(keys) - len(missing))
 
@@ -154,9 +154,9 @@ def _reach(seen: Array) -> tuple[float, float]:
 def _batches(inputs: Mapping[int, _Input], most_values: int, lanes: int) -> list[list[int]]:
     """Only inputs of one shape share a batch, so none is padded. The largest go first, so lanes finish together."""
     alike = defaultdict(list)
-    for index, one in inputs.items():
-        alike[one.rows.shape, one.horizon].append(index)
-    most_values = min(most_values, sum(one.rows.size for one in inputs.values()) // lanes)
+    for index, rows in inputs.items():
+        alike[rows.rows.shape, rows.horizon].append(index)
+    most_values = min(most_values, sum(rows.rows.size for rows in inputs.values()) // lanes)
     batches = []
     for group in alike.values():
         size = max(1, most_values // inputs[group[0]].rows.size)

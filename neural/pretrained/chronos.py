@@ -36,7 +36,7 @@ class ChronosBolt(_Pipeline):
     default_model = "amazon/chronos-bolt-small"
 
     def quantiles(self, model: Any, batch: Sequence[Scaled], horizon: int) -> tuple[Sequence[float], torch.Tensor]:
-        return model.quantiles, model.predict([torch.tensor(one.values).float() for one in batch], horizon)
+        return model.quantiles, model.predict([torch.tensor(item.values).float() for item in batch], horizon)
 
 
 class Chronos3(_Pipeline):
@@ -48,11 +48,11 @@ class Chronos3(_Pipeline):
     def quantiles(self, model: Any, batch: Sequence[Scaled], horizon: int) -> tuple[Sequence[float], torch.Tensor]:
         inputs = [
             {
-                "target": one.values,
-                "past_covariates": {name: column[:-horizon] for name, column in one.columns.items()},
-                "future_covariates": {name: column[-horizon:] for name, column in one.columns.items()},
+                "target": item.values,
+                "past_covariates": {name: column[:-horizon] for name, column in item.columns.items()},
+                "future_covariates": {name: column[-horizon:] for name, column in item.columns.items()},
             }
-            for one in batch
+            for item in batch
         ]
         # With cross-learning, a window would read its own future in a later one. Scaled values are no integers.
         return model.quantiles, torch.cat(model.predict(inputs, horizon, cross_learning=False, snap_integers=False))

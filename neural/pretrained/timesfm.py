@@ -25,7 +25,7 @@ class TimesFm(PretrainedModel):
     def quantiles(self, model: Any, batch: Sequence[Scaled], horizon: int) -> tuple[Sequence[float], torch.Tensor]:
         """Past the model's horizon, each stretch continues from the median, with intervals no narrower than before."""
         config = model.config
-        rows = [torch.tensor(one.values, dtype=torch.float32, device=model.device) for one in batch]
+        rows = [torch.tensor(item.values, dtype=torch.float32, device=model.device) for item in batch]
         stretches: list[torch.Tensor] = []
         reached = torch.zeros(1, device=model.device)
         for _ in range(0, horizon, config.horizon_length):

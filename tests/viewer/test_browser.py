@@ -14,9 +14,11 @@ import agentsf
 from agentsf.runs.catalog import Catalog
 from agentsf.runs.store import start_run
 from agentsf.runs.trace import Kind, Span
+from examples import own_agent
 from tests.support.browser import chart_traces, chromium, needs_chromium, off_screen, viewer, watched_page
 from tests.support.llm_server import scripted_llm
 from tests.support.ragpot_llm import is_description, is_refinement, playing
+from tests.support.router_llm import HABITS, routing
 from tests.support.stored_runs import latest_run, sales, waiting_job
 
 pytestmark = needs_chromium
@@ -310,3 +312,22 @@ def test_a_long_trace_draws_only_the_rows_in_sight_and_totals_them_all(own):
     assert page.get_by_role("treeitem").count() < 60
     page.get_by_label("Show").select_option("errors")
     expect(page.locator("[role=treeitem] .label")).to_have_text(["method", "call 70"])
+
+
+def test_the_prompt_tab_shows_the_search_of_a_users_own_agent_and_that_for_rules(own):
+    url, page = own
+    with scripted_llm(routing) as llm:
+        own_agent.learn(**llm.options)
+    page.goto(url)
+    page.get_by_role("link", name=latest_run().id[-6:]).click()
+    expect(page.locator("#verdict")).to_contain_text("held-out")
+    page.get_by_role("link", name="Prompt changes").click()
+    expect(page.locator(".changes li")).to_have_text(list(map(re.compile, ["|".join(HABITS.values())] * 3)))
+
+    days = pd.date_range("2020-01-01", periods=600)
+    noise = np.random.default_rng(0).normal(0, 3, len(days))
+    agentsf.optimize(
+        pd.DataFrame({"ds": days, "y": 100 + 50 * (days.day == 25) + noise}), 7, method="hybrid", tools="theta"
+    )
+    page.goto(f"{url}runs/{latest_run().id}/prompt")
+    expect(page.locator(".changes ins")).to_contain_text("Day 25 of the month")

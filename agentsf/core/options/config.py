@@ -39,7 +39,7 @@ def read_config(file: str | Path, command: str, names: Collection[str]) -> dict[
     for key, value in given.items():
         name = key.lstrip("-").replace("-", "_")
         if name not in names or name == "config":
-            choices = (one.replace("_", "-") for one in names if one != "config")
+            choices = (known_name.replace("_", "-") for known_name in names if known_name != "config")
             raise InputError(f"{path}: {command} has no option {key!r}.{did_you_mean(key, choices)}")
         if name in options:
             raise InputError(f"{path} gives {key!r} twice. Keep one.")

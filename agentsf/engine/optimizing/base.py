@@ -55,15 +55,15 @@ class Unmeasured:
 class Optimization(ABC):
     """It is planned when it is made, so that every fault shows before the first call."""
 
-    def __init__(self, name: str, entry: Entry, resources: Resources) -> None:
-        self.name, self._entry, self._resources = name, entry, resources
+    def __init__(self, name: str, horizons: Sequence[int], entry: Entry, resources: Resources) -> None:
+        self.name, self._horizons, self._entry, self._resources = name, horizons, entry, resources
         self._five_calls, self._budget, self._calls_left = UsageEstimate(), 0, 0
 
     def estimate_usage(self) -> UsageEstimate:
         return self._five_calls * (self._budget // 5)
 
     def run(self) -> Optimized:
-        with method_span(self._entry, self.name, ()) as current:
+        with method_span(self._entry, self.name, self._horizons) as current:
             learned, incomplete = self._learn(), ""
             prompt, kept = learned.prompt, {saved.text: saved for saved in learned.kept}
             try:

@@ -26,7 +26,7 @@ class WindowOptimization(Optimization):
     """For a method that forecasts."""
 
     def __init__(self, panel: Panel, history: History, entry: Entry, resources: Resources) -> None:
-        super().__init__(history.name, entry, resources)
+        super().__init__(history.name, [history.horizon], entry, resources)
         self._panel, self._history, path = panel, history, resources.agents.prompt
         self._earlier = SavedPrompt.load_for(history, path) if path else None
 

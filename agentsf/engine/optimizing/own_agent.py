@@ -31,7 +31,7 @@ class OwnOptimization(Optimization):
     """A case's part follows from its content, so that one which taught an earlier prompt is never held out later."""
 
     def __init__(self, adapter: PromptAdapter, cases: Any, entry: Entry, resources: Resources) -> None:
-        super().__init__("your cases", entry, resources)
+        super().__init__("your cases", (), entry, resources)
         options, parts, keyed = resources.agents, resources.parts or Parts(), _by_content(cases)
         self._parts = [[keyed[key] for key in sorted(keyed) if int(key, 16) % 3 == part] for part in range(3)]
         if min(map(len, self._parts)) < FEWEST_CASES:

@@ -32,14 +32,14 @@ def detect_regions(series: Sequence[Window], ids: Collection[str]) -> dict[str, 
 
     Any of `ids` that is too young or too coarse to tell goes with most of the others.
     """
-    dated = sorted(daily_or_finer(series), key=lambda one: one.id)
+    dated = sorted(daily_or_finer(series), key=lambda window: window.id)
     if not dated:
         return {}
     days, scores = odd_days(dated)
     telling = np.asarray(np.isfinite(scores).any(axis=(1, 2)))
     if not telling.any():
         return {}
-    told = [one.id for one, tells in zip(dated, telling, strict=True) if tells]
+    told = [window.id for window, tells in zip(dated, telling, strict=True) if tells]
     found = {told[place]: region for place, region in _Search(days).regions(scores[telling]).items()}
     for region, count in Counter(found.values()).most_common(1):
         if count > len(told) / 2:
@@ -48,7 +48,7 @@ def detect_regions(series: Sequence[Window], ids: Collection[str]) -> dict[str, 
 
 
 def daily_or_finer(series: Sequence[Window]) -> list[Window]:
-    return [one for one in series if isinstance(one.times, pd.DatetimeIndex) and one.grid.spacing <= DAY]
+    return [window for window in series if isinstance(window.times, pd.DatetimeIndex) and window.grid.spacing <= DAY]
 
 
 @dataclass(frozen=True, eq=False)

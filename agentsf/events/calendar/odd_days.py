@@ -22,14 +22,14 @@ def odd_days(series: Sequence[Window]) -> tuple[Integers, Array]:
 
     The two signs of a holiday are a level that is off, and hours that are more like a Sunday's.
     """
-    spans = {(int(first), int(last)) for first, last in (to_ticks(one.times[[0, -1]]) // DAY for one in series)}
+    spans = {(int(first), int(last)) for first, last in (to_ticks(window.times[[0, -1]]) // DAY for window in series)}
     days = np.unique(np.concatenate([np.arange(max(first, last - _MOST_DAYS), last + 1) for first, last in spans]))
     days = days[np.is_busday(days.astype("M8[D]"))][-_MOST_DAYS * 5 // 7 :]
-    signs = 1 + any(one.grid.spacing < DAY for one in series)
+    signs = 1 + any(window.grid.spacing < DAY for window in series)
     scores = np.empty((len(series), signs, len(days)))
     with warnings.catch_warnings(action="ignore"):  # of days with no like day
         for first in range(0, len(series), _SERIES_AT_ONCE):
-            gaps = np.array([_gaps(one, days)[:signs] for one in series[first : first + _SERIES_AT_ONCE]])
+            gaps = np.array([_gaps(window, days)[:signs] for window in series[first : first + _SERIES_AT_ONCE]])
             scores[first : first + len(gaps)] = standardised(_less_days_of_the_month(gaps, days))
     return days, scores
 

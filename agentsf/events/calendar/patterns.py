@@ -33,20 +33,25 @@ def rule(name: str, on: str, start: int, known: int = ALWAYS) -> Edit:
 def propose_rules(windows: Sequence[Window]) -> list[Edit]:
     """The clearest first. What the windows' own events explain is taken out beforehand."""
     events = EventStep(windows)
-    largest = sorted(daily_or_finer(windows), key=lambda one: (-abs(one.filled[-500:].mean()), one.id))[:_MOST_SERIES]
+    largest = sorted(daily_or_finer(windows), key=lambda window: (-abs(window.filled[-500:].mean()), window.id))[
+        :_MOST_SERIES
+    ]
     series = [events.take_out(window).window for window in largest]
     if not series:
         return []
-    last = max(int(to_ticks(one.times[-1:])[0]) for one in series) // DAY
-    first = max(min(int(to_ticks(one.times[:1])[0]) for one in series) // DAY, last - _MOST_DAYS)
-    patterns = {one: stretches(one.on, one.start, (last + 1) * DAY)[0] // DAY - first for one in _patterns(first * DAY)}
+    last = max(int(to_ticks(window.times[-1:])[0]) for window in series) // DAY
+    first = max(min(int(to_ticks(window.times[:1])[0]) for window in series) // DAY, last - _MOST_DAYS)
+    patterns = {
+        pattern: stretches(pattern.on, pattern.start, (last + 1) * DAY)[0] // DAY - first
+        for pattern in _patterns(first * DAY)
+    }
     taken, rules = np.zeros(last + 1 - first, bool), list[Edit]()
     while len(rules) < _MOST_RULES:
         # A rule's days also distort what is expected of their neighbours, so each choice is followed by a new look.
-        gaps = np.array([_daily_gaps(one, first, taken) for one in series])
+        gaps = np.array([_daily_gaps(window, first, taken) for window in series])
         with warnings.catch_warnings(action="ignore"):  # of days that no series has
             gaps = np.vstack([gaps, _standardised(np.nanmean(gaps, axis=0))])
-        scores = {one: _score(gaps, days) for one, days in patterns.items()}
+        scores = {pattern: _score(gaps, days) for pattern, days in patterns.items()}
         if scores[best := max(scores, key=scores.__getitem__)] < _CLEAR:
             break
         rules.append(best)

@@ -37,7 +37,7 @@ def _unscored(found: Unscored) -> Iterator[str]:
 
 @words.register
 def _revisions(found: Revisions) -> Iterator[str]:
-    examples = (f"{one.series} on {one.date} from {one.was:,.10g} to {one.now:,.10g}" for one in found.largest)
+    examples = (f"{miss.series} on {miss.date} from {miss.was:,.10g} to {miss.now:,.10g}" for miss in found.largest)
     yield (
         f"The actuals have revised {counted(found.rows, 'past value')} that the forecast was made from: "
         f"{listing(examples, total=found.rows)}. It is scored as it was made."
@@ -63,9 +63,9 @@ def _edit_scores(found: EditScores) -> Iterator[str]:
 @words.register
 def _changes(found: Changes) -> Iterator[str]:
     yield f"Since run {found.previous}, on the {counted(found.dates, 'date')} that both forecast:"
-    moved = [one for one in found.series if one.now != one.before] if len(found.series) > 1 else []
+    moved = [change for change in found.series if change.now != change.before] if len(found.series) > 1 else []
     yield f"- {'all series' if len(found.series) > 1 else found.series[0].series}: {_change(found.total)}"
-    yield from (f"- {one.series}: {_change(one)}" for one in moved[:_SHOWN])
+    yield from (f"- {change.series}: {_change(change)}" for change in moved[:_SHOWN])
     if len(moved) > _SHOWN:
         yield f"- and {len(moved) - _SHOWN:,} more, which --json lists."
     if found.options:

@@ -44,12 +44,12 @@ def _reconciliation(test: Reconciliation) -> Iterator[str]:
     elif test.used:
         yield (
             "The groups were forecast too, and each series was adjusted so that all levels agree. "
-            f"From {test.origins} past dates, that had {-test.change:.1%} less error than adding up."
+            f"From {test.origins} past dates, that changed the error of adding up by {test.change:+z.1%}."
         )
     else:
         yield (
             f"The groups are sums of their series' forecasts. From {test.origins} past dates, forecasts of their own "
-            "did not clearly help at every level."
+            "did not help."
         )
 
 

@@ -14,7 +14,7 @@ export async function placeOf(graph, trace) {
   const { dataset, horizons, seed } = (root.kind === "method" && (await trace.kept(root.inputs))) || {};
   const job = [
     root.name + (dataset ? ` on ${dataset}` : ""),
-    horizons && `horizon ${Math.max(...horizons)}`,
+    horizons?.length > 0 && `horizon ${Math.max(...horizons)}`,
     seed != null && `seed ${seed}`,
   ];
   return [job.filter(Boolean).join(", "), ...inner.map((span) => span.name)].join(" › ");
