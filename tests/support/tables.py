@@ -2,15 +2,15 @@
 
 import pandas as pd
 
-from agentsf.core.options.reading import ReadOptions
+from agentsf.core.options.reading import ForecastReadOptions
 from agentsf.data.iso import iso_times
 from agentsf.data.read import read_panel
 from agentsf.events.placing import with_notes
 
 
 def read(source, horizon=3, forecasting=True, **options):
-    panel = read_panel(source, ReadOptions(**options), horizon, forecasting=forecasting)
-    return with_notes(panel, ReadOptions(**options), horizon, forecasting=forecasting)
+    panel = read_panel(source, ForecastReadOptions(**options), horizon, forecasting=forecasting)
+    return with_notes(panel, ForecastReadOptions(**options), horizon, forecasting=forecasting)
 
 
 def saved(folder, text, name="sales.csv", encoding="utf-8"):
