@@ -12,7 +12,7 @@ import pandas as pd
 
 from agentsf.core.arrays import Array
 from agentsf.core.method import Forecast, History, Method
-from agentsf.core.options.reading import ReadOptions
+from agentsf.core.options.reading import ForecastReadOptions
 from agentsf.core.series import Panel, Window
 from agentsf.data.read import read_panel
 from agentsf.events.placing import with_notes
@@ -74,7 +74,7 @@ class EventsOnChronos(Method):
         return [one.put_back(forecast) for one, forecast in zip(adjusted, forecasts, strict=True)]
 
 
-def read(source: pd.DataFrame | str, options: ReadOptions, horizon: int) -> Panel:
+def read(source: pd.DataFrame | str, options: ForecastReadOptions, horizon: int) -> Panel:
     return with_notes(read_panel(source, options, horizon), options, horizon)
 
 
@@ -127,12 +127,16 @@ def score_generated(name: str, method: str) -> None:
         runs = []
         for seed in seeds if shape else [seed + 10 * more for seed in seeds for more in range(2)]:
             sales, notes = generated(shape, np.random.default_rng([seed, number]))
-            noted = read(sales, ReadOptions(notes=notes, notes_planned=True), HORIZON)
+            noted = read(sales, ForecastReadOptions(notes=notes, notes_planned=True), HORIZON)
             errors, marked = squared_errors(method, noted, HORIZON, WINDOWS)
             # Meaningless notes are held against the same method without them.
             rival = "chronos-2" if shape else method
             runs.append(
-                (errors, squared_errors(rival, read_panel(sales, ReadOptions(), HORIZON), HORIZON, WINDOWS)[0], marked)
+                (
+                    errors,
+                    squared_errors(rival, read_panel(sales, ForecastReadOptions(), HORIZON), HORIZON, WINDOWS)[0],
+                    marked,
+                )
             )
         table[label] = ratios(*map(np.concatenate, zip(*runs, strict=True)))
         print(f"{label:24}", *(f"{ratio:11.3f}" for ratio in table[label]), flush=True)

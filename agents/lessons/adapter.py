@@ -1,7 +1,7 @@
 """What the learning loop needs of an agent. The loop knows nothing else of it, or of its cases."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -49,6 +49,10 @@ class Adapter(ABC):
 
     @abstractmethod
     def judge(self, case: Any, reply: Any) -> Judged: ...
+
+    def calls(self, trials: Sequence[tuple[Lessons, Any]], paid: Collection[tuple[Lessons, Any]]) -> int:
+        """What it takes to run these lessons on these cases, after those that have been `paid` for."""
+        return len(trials) * self.asks_llm
 
     def task(self, case: Any) -> Any:
         """What the agent may see of a case."""

@@ -10,6 +10,7 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from agentsf.agents.lessons.adapter import Lessons
+from agentsf.backtest.compare import Comparison
 from agentsf.core.calendar import DAY, to_ticks
 from agentsf.core.edits import ALWAYS, Edit
 from agentsf.core.errors import InputError
@@ -23,7 +24,7 @@ from agentsf.events.recurrence import check_recurrence
 log = logging.getLogger(__name__)
 
 _HEADER = """\
-Lessons for agentsf's forecaster. Reuse them with --prompt. You may reword, add or delete lessons and rules.
+Lessons for agentsf's forecaster. Reuse them with --prompt. You may reword, add or delete lessons, rules and kinds.
 Errors are from windows that neither taught nor chose the lessons: `metric`, or MAE in deviations of each context.
 `effect` is the change in that error from including the lesson, so -0.1 is a tenth less than without it."""
 
@@ -72,11 +73,36 @@ class HeldOut(_Strict):
     error: float
     change_interval: tuple[float, float] | None = None  # 95%, as a share of the starting error
 
+    @classmethod
+    def of(cls, found: Comparison) -> "HeldOut":
+        low, high = found.bounds
+        return cls(
+            windows=found.cases,
+            starting_error=float(f"{found.before:.5g}"),
+            error=float(f"{found.after:.5g}"),
+            change_interval=(round(low, 3), round(high, 3)) if found.interval and (low or high) else None,
+        )
+
+
+class SavedKind(_Strict):
+    """A kind of listed row: a question for the reader, or words. `sizes` only shows its latest, by series."""
+
+    text: str = Field(min_length=1, max_length=2000)
+    sizes: dict[str, str] = {}
+    effect: float | None = None
+    windows: int | None = None
+
+
+class SavedListing(_Strict):
+    search_words: bool = True  # for further kinds, at each forecast
+    held_out: HeldOut | None = None  # against a listing that changes nothing
+    kinds: list[SavedKind] = Field(default=[], max_length=200)
+
 
 class SavedPrompt(_Strict):
     """A prompt file: the lessons, what they were learned on, and how they did on held-out windows."""
 
-    format: Literal[1, 2] = 1
+    format: Literal[1, 2, 3] = 1
     method: str = "ragpot"
     horizon: int | None = Field(default=None, ge=1)  # an agent of the user's own has none
     dataset: str = ""
@@ -86,6 +112,7 @@ class SavedPrompt(_Strict):
     held_out: HeldOut | None = None
     lessons: list[SavedLesson] = Field(default=[], max_length=100)
     rules: list[SavedRule] = Field(default=[], max_length=100)
+    listing: SavedListing | None = None  # format 3
 
     @property
     def edits(self) -> list[Edit]:

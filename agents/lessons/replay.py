@@ -85,7 +85,7 @@ class Replay:
                 (adapter.needed(lessons, adapter.task(case)), case) for lessons, case in self._asked
             )
             tries = [trial for trial in prompts if trial not in search.replies]
-            calls = (1 if asks else len(tries)) * adapter.asks_llm
+            calls = adapter.asks_llm if asks else adapter.calls(tries, search.replies)
             if search.calls + calls > search.most_calls:
                 search.stop = search.stop or "budget"
             else:

@@ -13,6 +13,7 @@ from agentsf.core.edits import Applied
 from agentsf.core.method import UsageEstimate
 from agentsf.core.series import Window
 from agentsf.events.kinds import ANY_HOLIDAY
+from agentsf.events.listing.history import without_listed
 from agentsf.memory.bank import MemoryBank
 from agentsf.memory.occasions import Occasion, Occasions
 
@@ -42,7 +43,7 @@ class PrecedentRetriever:
         self._bank.close()
 
     def _recall(self, window: Window) -> tuple[Memory, ...]:
-        tables, occasions, scores = Tables(window), Occasions(window), dict[int, float]()
+        tables, occasions, scores = Tables(window), Occasions(without_listed(window)), dict[int, float]()
         past, until = occasions.past, int(to_ticks(window.times[-1:])[0])
         for found in self._bank.recall(
             occasions, occasions.records, occasions.coming, until=until, count=self._top_k, least=_ALIKE

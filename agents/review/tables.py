@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 from dateutil.easter import easter
 
-from agentsf.core.arrays import Array
+from agentsf.core.arrays import Array, runs
 from agentsf.core.calendar import DAY, HOUR, WEEK, Monthly
 from agentsf.core.edits import Applied
 from agentsf.core.series import Window
 from agentsf.data.periods import is_coarse, period_edges
 from agentsf.events.calendar.occasions import WORKING_DAYS
+from agentsf.events.listing.rows import listed_of
 from agentsf.events.placing import first_slot
 
 _MOST_VALUES = 400  # in one block; more are shown as averages
@@ -76,7 +77,15 @@ class Tables:
         form = "%Y-%m" if isinstance(self._window.calendar, Monthly) else "%a %Y-%m-%d" + " %H:%M" * (spacing < DAY)
         lines = [f"{line.index[0]:{form}}: {' '.join(line)}" for _, line in cells.groupby(cells.index.to_period(cycle))]
         names = self.named_days(start, stop)
-        return "\n".join(filter(None, [note, *lines, names and f"Named days: {names}"]))
+        listed = self.listed_days(start, stop) if values is None else ""
+        return "\n".join(filter(None, [note, *lines, names and f"Named days: {names}", listed]))
+
+    def listed_days(self, start: int, stop: int) -> str:
+        if not ((listed := listed_of(self._window)) and listed.effects):
+            return ""
+        rows = start + np.flatnonzero(listed.totals(listed.effects, stop)[:, start:].any(axis=0))
+        spans = ", ".join(self.dates(span) for span in runs(rows)[-_MOST_NAMES:])
+        return spans and f"Moved by events in the user's listing, which the forecast allows for: {spans}"
 
     def named_days(self, start: int, stop: int) -> str:
         window, named = self._window, []
@@ -102,6 +111,7 @@ class Tables:
                 size += f" in all, with single rows from {np.nanmin(shares):+z.0%} to {np.nanmax(shares):+z.0%}"
             size += ", for the weekdays, holidays, Easter days and length of each" * (applied.edit == WORKING_DAYS)
             fixed = ", as the user stated, so leave those rows alone" * (applied.basis == "stated")
+            fixed += f", from the user's listing, as measured on {applied.precedents} like events" * bool(applied.kinds)
             lines.append(f"{self.dates(rows)}, {applied.edit.text[:_NAME_LENGTH]!r}: {size}{fixed}")
         return lines
 

@@ -1,5 +1,6 @@
 """The edit: one statement about certain dates of certain series, whoever made it."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -55,6 +56,8 @@ class Edit:
     place: str = field(default="", compare=False)  # where the user wrote it, or a holiday's region
     # It has no end, so the date of a week or a month names all of that row. A paused graph's hash holds the repr.
     names_a_row: bool = field(default=False, repr=False)
+    category: str = field(default="", repr=False)  # its `kind` cell
+    file: str = field(default="", compare=False, repr=False)  # which of the user's tables it is a row of
 
     @property
     def is_calendar(self) -> bool:
@@ -62,8 +65,17 @@ class Edit:
 
     @cached_property
     def kind(self) -> str:
-        """Edits with the same text are one kind."""
-        return " ".join(self.text.casefold().split()).rstrip(".!")
+        """Edits with the same `kind` cell, or else the same text, are one kind."""
+        return " ".join((self.category or self.text).casefold().split()).rstrip(".!")
+
+
+@dataclass(frozen=True)
+class Sorting:
+    """How the rows of a listing are sorted into kinds."""
+
+    kinds: Sequence[str] = ()  # those by words that a prompt file names
+    answers: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # an LLM's, by question and text
+    search: bool = True  # whether further kinds are looked for in the words
 
 
 @dataclass(frozen=True)
@@ -111,3 +123,4 @@ class Applied:
     precedents: int = 0  # the past dates that it was measured on
     shared_by: int = 0  # the series that pooled them
     near: str = ""  # a kind with a precedent, whose text is almost the same
+    kinds: Sequence[str] = ()  # those by which a listing's row has its effect

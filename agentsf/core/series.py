@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from agentsf.core.arrays import Array, carry_forward
 from agentsf.core.attention import Attention
 from agentsf.core.calendar import Calendar, Grid, Steps
-from agentsf.core.edits import Edit, Event
+from agentsf.core.edits import Edit, Event, Sorting
 
 # Numbers are float64 with NaN for unknown; text is a str array with "" for unknown.
 Covariates = Mapping[str, NDArray[Any]]
@@ -48,6 +48,16 @@ class Anomaly:
     readings: Sequence[OtherReading] = field(default=(), compare=False)  # those that the past cannot rule out
 
 
+class ListedRows(Protocol):
+    """The rows of a listing that concern a series. They are no events, since most of them do not matter to it."""
+
+    def seen_from(self, window: Window) -> Window:
+        """The window with those that were known by its origin."""
+
+    def explains(self, row: int, size: float) -> bool:
+        """Whether those that matter account for much of a past row's jump, whose logarithm is `size`."""
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Series:
     """One value for each row of a calendar, oldest first. NaN is unknown."""
@@ -59,6 +69,7 @@ class Series:
     past: Covariates = field(default_factory=dict)  # each as long as `values`
     known: Covariates = field(default_factory=dict)  # known in advance, so they may run past `values`
     events: Sequence[Event] = ()
+    listed: ListedRows | None = None
     like: Series | None = None  # the series that a note says it follows
     first_origin: int = 0  # it took this many rows to settle where it starts, so no scored window may have fewer
     is_percentage: bool = False  # its cells are written with %
@@ -114,6 +125,7 @@ class Series:
             screen=self.screen,
             horizon=horizon,
         )
+        window = self.listed.seen_from(window) if self.listed else window
         return self.screen(window) if self.screen else window
 
 
@@ -147,6 +159,7 @@ class Panel:
     repairs: Sequence[str] = ()  # what the reader changed or noticed, a line each
     attention: Sequence[Attention] = ()  # what the reader found that a person should look at
     edits: Sequence[Edit] = ()  # which its series hold as events
+    sorting: Sorting = field(default_factory=Sorting)  # of those that are a listing's rows
     calendars: Mapping[str, frozenset[Edit]] = field(default_factory=dict)  # each one's holidays, if they differ
     date_order: str | None = None  # of day and month, where its dates showed it
     columns: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the names of its `id` and `target` columns

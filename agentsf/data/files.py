@@ -5,6 +5,7 @@ import io
 import re
 import sys
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import TypeAlias
 
@@ -31,6 +32,7 @@ def open_table(
     sheet: str | None = None,
     name: str = "The frame",
     may_be_empty: bool = False,
+    calendar_reader: Callable[[bytes, str], Table] | None = None,
 ) -> Table:
     """`name` is for a frame, which has none of its own."""
     if isinstance(source, pd.DataFrame | pd.Series):
@@ -42,6 +44,8 @@ def open_table(
         data = _bytes(source, name)
         if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             table = _under_header(*read_workbook(data, name, sheet, repairs), repairs)
+        elif calendar_reader and b"BEGIN:VCALENDAR" in data[:100]:
+            table = calendar_reader(data, name)
         elif data.startswith(b"PAR1"):
             table = _from_parquet(data, name)
         else:

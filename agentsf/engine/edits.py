@@ -16,6 +16,7 @@ from agentsf.core.method import History, UsageEstimate
 from agentsf.core.series import Panel, Window
 from agentsf.core.wording import listing
 from agentsf.engine.entries import Entry
+from agentsf.engine.estimate import announce_estimate, estimate_of
 from agentsf.engine.history import whole_history
 from agentsf.events.calendar.detection import detect_regions
 from agentsf.events.calendar.holidays import holiday_edits, region_named
@@ -29,6 +30,7 @@ from agentsf.graphs.resources import Resources
 if TYPE_CHECKING:
     from agentsf.agents.notes.free_text import FreeText
     from agentsf.agents.prompting import Prompter
+    from agentsf.engine.listing import ListingReading
 
 log = logging.getLogger(__name__)
 
@@ -55,6 +57,19 @@ def gather_edits(
     """It draws only on `history`. The edits are for the `scored` windows, or else for the rows after its end."""
     if not spec_of(entry.method).applies_edits:
         return Edited(panel)
+    edited = with_calendar(panel, history, entry, shared, scored)
+    if not (reading := _listing_reading(edited.panel, history, entry, shared, scored)):
+        return edited
+    if not scored:  # an evaluation has given its estimate by now
+        announce_estimate([estimate_of(panel.name, entry, reading.estimate_usage(), shared)], shared)
+    panel, findings = reading.sorted_panel()
+    return Edited(panel, edited.attention, [*edited.findings, *findings])
+
+
+def with_calendar(
+    panel: Panel, history: History, entry: Entry, shared: Resources, scored: Sequence[Window] | None = None
+) -> Edited:
+    """With the free text, the calendar and the rules, but with a listing's kinds as they were."""
     notes = _with_free_text(panel, history, entry, shared, scored)
     regions = _regions(notes.panel, history, entry)
     calendars = {region: _calendar(panel, region, history.horizon, entry) for region in regions}
@@ -121,17 +136,24 @@ def _with_free_text(
     return Edited(with_edits(panel, read.edits, history.horizon, forecasting=scored is None), attention, [found])
 
 
-def recut(panel: Panel, windows: Sequence[Window]) -> list[Window]:
-    """The same windows, with the panel's edits."""
-    by_id = {series.id: series for series in panel.series}
-    return [by_id[window.id].window(window.origin, window.horizon) for window in windows]
+def _listing_reading(
+    panel: Panel, history: History, entry: Entry, shared: Resources, scored: Sequence[Window] | None
+) -> "ListingReading | None":
+    """With neither an LLM nor a prompt file, a listing is sorted by its words alone."""
+    if not ((entry.llm or entry.settings.agents.prompt) and any(window.listed for window in scored or history.series)):
+        return None
+    from agentsf.engine.listing import ListingReading
+
+    return ListingReading(panel, history, entry, shared, scored or history.series)
 
 
 def reading_usage(
     panel: Panel, history: History, entry: Entry, shared: Resources, scored: Sequence[Window]
 ) -> UsageEstimate:
     texts = _free_text(panel, history, entry, scored)
-    return texts.estimate_usage(_prompter(entry, shared)) if texts else UsageEstimate()
+    usage = texts.estimate_usage(_prompter(entry, shared)) if texts else UsageEstimate()
+    reading = spec_of(entry.method).applies_edits and _listing_reading(panel, history, entry, shared, scored)
+    return usage + reading.estimate_usage() if reading else usage
 
 
 def _free_text(panel: Panel, history: History, entry: Entry, scored: Sequence[Window] | None) -> "FreeText | None":

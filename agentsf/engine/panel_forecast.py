@@ -17,7 +17,9 @@ from agentsf.core.series import Panel, Window
 from agentsf.engine.entries import Entry
 from agentsf.engine.forecast_table import block_table, id_table, step_table
 from agentsf.engine.moves import Moves, weights_of
+from agentsf.engine.precedents import alike_events
 from agentsf.events.findings import EditEffects, edit_effects, idle_note
+from agentsf.events.listing.findings import listing_kinds
 from agentsf.events.notes_file import as_notes, grid_of, notes_table
 from agentsf.events.placing import after_the_end
 from agentsf.graphs.methods import spec_of
@@ -64,6 +66,7 @@ class PanelForecast:
             *self._slight_outliers(),
             *self._limits_applied(),
             *self.learned,
+            *listing_kinds(self.windows if spec_of(self.entry.method).applies_edits else ()),
             self._edits,
             *self._block_sums(),
             totals,
@@ -118,7 +121,7 @@ class PanelForecast:
 
     @cached_property
     def _edits(self) -> EditEffects:
-        return edit_effects(self.windows, self.forecasts)
+        return edit_effects(self.windows, self.forecasts, alike_events(self.panel, self.windows, self.forecasts))
 
     def _idle_notes(self) -> list[Attention]:
         """But for those that the LLM has given its own reason for."""

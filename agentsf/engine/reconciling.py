@@ -16,6 +16,7 @@ from agentsf.core.options.hybrid import AUTO
 from agentsf.core.series import Series, Window
 from agentsf.engine.entries import Entry, method_without_llm
 from agentsf.engine.predicting import calibrated, fit, predict, record_of
+from agentsf.events.listing.history import without_listed
 from agentsf.graphs.methods import spec_of
 from agentsf.graphs.resources import Resources
 from agentsf.runs.trace import span
@@ -75,6 +76,7 @@ class Reconciler:
         if any(
             window.known
             or any(not event.edit.is_calendar for event in window.events)
+            or without_listed(window) is not window
             or limits_shown(window, settings.prediction).running
             for window in series
         ):

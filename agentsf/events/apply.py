@@ -87,9 +87,10 @@ class Adjusted:
     records: Sequence[Applied] = ()
 
     def steps_changed(self, *, stated: bool = False) -> Mask:
+        """But for a listing's rows, which may change them all."""
         steps = np.zeros(self.window.horizon, bool)
-        for change, _ in self.changes:
-            steps[change.rows] |= change.by == "user" or not stated
+        for change, place in self.changes:
+            steps[change.rows] |= change.by == "user" or not (stated or self.records[place].kinds)
         return steps
 
     def reviewed(self, edits: Sequence[Applied]) -> "Adjusted":

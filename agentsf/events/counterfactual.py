@@ -18,7 +18,7 @@ class Baseline:
         self.positive = bool(len(known) and known.min() >= 0 and known.max() > 1.05 * known.min())
         self._values, self.cycle = values, cycle
         self._clean = clean & ~np.isnan(values)
-        self._profile = self._like_rows()
+        self._profile = self._like_rows(values)
         self._clean &= ~np.isnan(self._profile)
         self.usable = bool(self._clean.sum() >= 6)
         self._inflation: dict[int, float] = {}
@@ -57,20 +57,37 @@ class Baseline:
             self._inflation[run] = max(float((totals**2).sum() / separate.sum()), 1.0)
         return self._inflation[run] * max(rows / self.cycle, 1)
 
-    def _like_rows(self) -> Array:
+    def misses(self, values: Array) -> Array:
+        """How far other (..., row) values are from their own baselines. It is linear, so a regression can use it."""
+        gaps = np.where(self._clean, values - self._like_rows(values), 0)
+        level = (_box(gaps, self._reach) - gaps) / (_box(self._clean.astype(float), self._reach) - 1 + 0.5 * self._reach)
+        return np.where(self._clean, gaps - level, np.nan)
+
+    def smooth(self, values: Array) -> Array:
+        """One profile for all cycles, on a slowly moving level. Unlike `expected`, it holds next to no noise."""
+        places, reach = np.arange(len(values)) % self.cycle, self.cycle * max(28 // self.cycle, 1)
+        known = np.where(self._clean, np.maximum(values, 0), 0)
+        profile = (np.bincount(places, known) / np.maximum(np.bincount(places, self._clean), 1))[places]
+        return profile * _box(known, reach) / np.maximum(_box(profile * self._clean, reach), 1e-300)
+
+    @property
+    def _reach(self) -> int:
+        return self.cycle if self.cycle not in (1, 52) else 6
+
+    def _like_rows(self, values: Array) -> Array:
         rows, cycle = len(self._values), self.cycle
-        sums = np.zeros((2, rows))
-        both = np.stack([np.where(self._clean, self._values, 0), self._clean])
+        both = np.vstack([np.where(self._clean, values, 0), self._clean])
+        sums = np.zeros(both.shape)
         for step in range(1, _REACH + 1):
             if step * cycle < rows:
                 nearness = _REACH + 1 - step
                 sums[:, step * cycle :] += nearness * both[:, : -step * cycle]
                 sums[:, : -step * cycle] += nearness * both[:, step * cycle :]
-        total, weight = sums
-        return np.divide(total, weight, out=np.full(rows, np.nan), where=weight > 0)
+        totals, weight = sums[:-1].reshape(values.shape), sums[-1]
+        return np.divide(totals, weight, out=np.full(values.shape, np.nan), where=weight > 0)
 
     def _levelled(self, hole: int) -> Array:
-        reach = self.cycle if self.cycle not in (1, 52) else 6
+        reach = self._reach
         both = np.where(self._clean, [self._values - self._profile, self._profile if self.positive else self._clean], 0)
         miss, size = _box(both, hole + reach) - _box(both, hole)
         # As if a few more neighbours had been exactly as expected.

@@ -15,6 +15,16 @@ from agentsf.data.iso import iso_times
 from agentsf.events.notes_file import written_end, written_time
 
 
+@dataclass(frozen=True)
+class PastEvent:
+    """A listed event that is over, and by what share of the usual one series was off on its rows."""
+
+    note: str
+    date: str
+    series: str
+    share: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class EditEffect:
     """What one edit did. `date` and `end` are as in a notes file, and `dates` are those of the forecast."""
@@ -36,6 +46,8 @@ class EditEffect:
     precedents: int
     shared_by: int
     near: str
+    kinds: Sequence[str] = ()  # of a listing's row
+    alike: Sequence[PastEvent] = ()
 
     @property
     def is_idle(self) -> bool:
@@ -43,7 +55,7 @@ class EditEffect:
         effects = [effect for effect in self.by_series.values() if effect]
         asks_nothing = self.basis == "stated" and all(map(_asks_nothing, effects))
         did_nothing = bool(self.dates) and not (self.moved or (self.basis == "stated" and self.past_change))
-        return self.source in ("note", "free text") and did_nothing and not asks_nothing
+        return self.source in ("note", "free text") and did_nothing and not (asks_nothing or self.kinds)
 
 
 @dataclass(frozen=True)
@@ -85,7 +97,9 @@ class CalendarGuessed(Finding):
     series: Sequence[str] = ()  # those that show it, unless all do
 
 
-def edit_effects(windows: Sequence[Window], forecasts: Sequence[Forecast]) -> EditEffects:
+def edit_effects(
+    windows: Sequence[Window], forecasts: Sequence[Forecast], alike: Mapping[Edit, Sequence[PastEvent]]
+) -> EditEffects:
     groups: dict[tuple[Edit | str, str], list[tuple[Window, Applied]]] = defaultdict(list)
     for window, forecast in zip(windows, forecasts, strict=True):
         for applied in forecast.edits:
@@ -93,7 +107,9 @@ def edit_effects(windows: Sequence[Window], forecasts: Sequence[Forecast]) -> Ed
                 (window, applied)
             )
     in_order = sorted(groups.values(), key=lambda group: group[0][1].edit.start)
-    return EditEffects(sorted(map(_effect, in_order), key=lambda effect: not effect.dates), len(windows))
+    return EditEffects(
+        sorted((_effect(group, alike) for group in in_order), key=lambda effect: not effect.dates), len(windows)
+    )
 
 
 def idle_note(edit: EditEffect) -> Attention:
@@ -114,7 +130,7 @@ def _asks_nothing(effect: Effect) -> bool:
     )
 
 
-def _effect(group: Sequence[tuple[Window, Applied]]) -> EditEffect:
+def _effect(group: Sequence[tuple[Window, Applied]], alike: Mapping[Edit, Sequence[PastEvent]]) -> EditEffect:
     window, widest = max(group, key=lambda pair: len(pair[1].steps))
     edit, all_applied = widest.edit, [applied for _, applied in group]
     steps = np.unique(np.concatenate([applied.steps for own, applied in group if own is window]))
@@ -136,4 +152,6 @@ def _effect(group: Sequence[tuple[Window, Applied]]) -> EditEffect:
         precedents=max(applied.precedents for applied in all_applied),
         shared_by=max(applied.shared_by for applied in all_applied),
         near=widest.near,
+        kinds=list(dict.fromkeys(kind for applied in all_applied for kind in applied.kinds)),
+        alike=alike.get(edit, ()),
     )

@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import tzinfo
+from difflib import get_close_matches
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -19,25 +22,37 @@ from agentsf.core.wording import listing
 from agentsf.data import limits, words
 from agentsf.data.dates import NONE, read_stamps
 from agentsf.data.files import Source, open_table
+from agentsf.data.ical import read_calendar
 from agentsf.data.periods import is_coarse, period_edges
 from agentsf.data.table import Column, Table
 from agentsf.events.effects import FORMS, read_effect
+from agentsf.events.names import SeriesNames
 from agentsf.events.recurrence import check_recurrence, names_hours
 
 _NAMES = {
     "date": ("date", "ds", "start", "startdate", "from", "day", "datum", "step"),
-    "note": ("note", "notes", "text", "event", "description", "comment", "holiday"),
+    "note": ("note", "notes", "text", "event", "description", "comment", "holiday", "title", "summary", "subject"),
     "end": ("end", "enddate", "until", "to"),
     "known": ("known", "knownfrom", "knownon"),
     "effect": ("effect",),
     "on": ("on",),
+    "kind": ("kind", "category", "categories"),
 }
 _ONWARD = ("onward", "onwards")
 _MONTH = re.compile(r"\d{4}-\d\d|\d\d?/\d{4}|[^\W\d]{3,}\.? \d{4}")
 
 
-def read_notes(source: Source, options: ReadOptions, panel: Panel, repairs: list[str]) -> list[Edit]:
-    table = open_table(source, repairs, encoding=options.encoding, name="The notes frame", may_be_empty=True)
+def read_notes(
+    source: Source, options: ReadOptions, panel: Panel, repairs: list[str], horizon: int = 1, file: str = ""
+) -> list[Edit]:
+    table = open_table(
+        source,
+        repairs,
+        encoding=options.encoding,
+        name="The notes frame",
+        may_be_empty=True,
+        calendar_reader=partial(_read_calendar, panel, horizon),
+    )
     limits.check_limit(len(table), limits.MAX_NOTES, "notes", table.name)
     id_names = [] if panel.id_columns is None else list(panel.id_columns)
     ids = {name: column for name in ("unique_id", *id_names) if (column := table.find(name))}
@@ -47,18 +62,15 @@ def read_notes(source: Source, options: ReadOptions, panel: Panel, repairs: list
     }
     if not found["date"] or not (found["note"] or found["effect"]):
         raise InputError(
-            f"{table.name} needs the columns date and note, and may have end, on, unique_id, known and effect. "
+            f"{table.name} needs the columns date and note, and may have end, on, unique_id, known, effect and kind. "
             f"It has: {listing((column.name for column in table.columns), 20)}."
         )
-    if spare := [column.name for column in table.columns if column not in (*found.values(), *ids.values())]:
-        if aimed := [name for name in spare if words.names_an_id(name)]:
-            raise InputError(
-                f"{table.name} has a column {aimed[0]!r}, which is not an id column of the data. To aim a note "
-                "at one series, name that column unique_id; otherwise remove it."
-            )
-        repairs.append(f"Not used from {table.name}: {listing(spare)}.")
+    if spare := [column for column in table.columns if column not in (*found.values(), *ids.values())]:
+        for column in spare:
+            _check_unused(table, column, panel, options.decimal)
+        repairs.append(f"Not used from {table.name}: {listing((column.name for column in spare), 20)}.")
     empty = Column("", pa.nulls(len(table), pa.large_string()))
-    date, note, end, known, effect, on = (found[role] or empty for role in _NAMES)
+    date, note, end, known, effect, on, kind = (found[role] or empty for role in _NAMES)
     for column, blank in ((date, date.blank), (found["note"] or effect, note.blank & effect.blank)):
         if blank.any():
             raise InputError(f"{table.place(blank.argmax())}: {column.name!r} is empty. Fill it in.")
@@ -92,6 +104,8 @@ def read_notes(source: Source, options: ReadOptions, panel: Panel, repairs: list
                 known=int(knowable[row]),
                 place=table.place(row),
                 names_a_row=bool(coarse and end.blank[row] and not endless and last[row] - starts[0, row] == DAY),
+                category=" ".join(_cell(kind, row).split())[: limits.MAX_NOTE_LENGTH],
+                file=file,
             )
         )
     return edits
@@ -108,11 +122,13 @@ def notes_table(edits: Sequence[Edit], calendar: Grid, decimal: str | None = Non
             **dict(edit.about),
             "effect": re.sub(r"\.(?=\d+%?( to |$))", "," if decimal == "comma" else ".", str(edit.effect or "")),
             "note": edit.text,
+            "kind": edit.category,
             "known": "" if edit.known == ALWAYS else written_end(edit.known, calendar),
         }
         for edit in edits
     ]
-    return pd.DataFrame(rows, columns=["date", "end", "on", *ids, "effect", "note", "known"]).fillna("")
+    kind = ["kind"] * any(edit.category for edit in edits)
+    return pd.DataFrame(rows, columns=["date", "end", "on", *ids, "effect", "note", *kind, "known"]).fillna("")
 
 
 def as_notes(window: Window, applied: Applied, known: int) -> Iterator[Edit]:
@@ -146,6 +162,36 @@ def written_end(stop: int, calendar: Grid) -> str:
 def grid_of(panel: Panel) -> Grid:
     """The finest calendar among the series."""
     return min(dict.fromkeys(series.grid for series in panel.series), key=lambda grid: grid.spacing)
+
+
+def _read_calendar(panel: Panel, horizon: int, data: bytes, name: str) -> Table:
+    if isinstance(calendar := grid_of(panel), Steps):
+        raise InputError(f"{name} is a calendar, and the data has step numbers. Give a table of steps instead.")
+    first = min(series.times[0] for series in panel.series)
+    last = max(series.grid.after(series.times[-1], horizon + 1)[-1] for series in panel.series)
+    span = (
+        (first - pd.Timedelta(calendar.spacing + DAY, "us")).to_pydatetime(),
+        (last + pd.Timedelta(days=1)).to_pydatetime(),
+    )
+    return read_calendar(data, name, span, calendar.zone)
+
+
+def _check_unused(table: Table, column: Column, panel: Panel, decimal: str | None) -> None:
+    """To pass over a column that aims or sizes the notes would change what they say."""
+    cells = column.sample()
+    if cells and get_close_matches(words.key(column.name), ["effect"], 1, 0.7):
+        with suppress(ValueError):
+            read_effect(cells[0].lstrip("'"), decimal)
+            raise InputError(
+                f"{table.name} has a column {column.name!r}. Did you mean 'effect'? Rename it, or else remove it."
+            )
+    if words.names_an_id(column.name) and len(panel.series) > 1:
+        names = SeriesNames(panel)
+        if cells and all(names.find([("unique_id", cell)]) for cell in cells):
+            raise InputError(
+                f"{table.name} has a column {column.name!r}, which is not an id column of the data. To aim a note "
+                "at one series, name that column unique_id; otherwise remove it."
+            )
 
 
 def _cell(column: Column, row: int) -> str:

@@ -3,19 +3,20 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
 from agentsf.core.calendar import DAY, Grid, Monthly, Steps, to_ticks
-from agentsf.core.edits import ALWAYS, Edit, Event
+from agentsf.core.edits import ALWAYS, Edit, Event, Sorting
 from agentsf.core.errors import InputError
 from agentsf.core.options.reading import ForecastReadOptions
-from agentsf.core.series import Panel, Series
+from agentsf.core.series import Panel, Series, Window
 from agentsf.core.wording import counted, listing
 from agentsf.data import limits
 from agentsf.data.periods import covered, dated_by_its_end, is_coarse
 from agentsf.events.calendar.holidays import holiday_edits, region_named, regional_hint
+from agentsf.events.listing.rows import Listed, Listing, listed_among
 from agentsf.events.names import SeriesNames, with_new_series
 from agentsf.events.notes_file import grid_of, read_notes
 from agentsf.events.recurrence import names_months, stretches
@@ -31,12 +32,17 @@ def with_notes(panel: Panel, options: ForecastReadOptions, horizon: int, *, fore
     if not (options.notes or region):
         return panel
     repairs = list(panel.repairs)
-    notes = [note for source in options.notes for note in read_notes(source, options, panel, repairs)]
+    notes = [
+        note
+        for number, source in enumerate(options.notes, start=1)
+        for note in read_notes(source, options, panel, repairs, horizon, f"file {number}")
+    ]
     limits.check_limit(len(notes), limits.MAX_NOTES, "notes", "--notes")
     holidays = holiday_edits(region, *years_of(panel.series, horizon)) if region else []
     repairs += regional_hint(region, years_of(panel.series, horizon)[1]) if region else []
     panel = with_edits(panel, [*notes, *holidays], horizon, forecasting=forecasting)
     used = {event.edit for events in {id(s.events): s.events for s in panel.series}.values() for event in events}
+    used.update(listed_among(panel.edits))  # a listing may well run for longer than the data
     if outside := [f"{note.text[:40]!r} ({note.place})" for note in notes if note not in used]:
         repairs.append(
             f"{counted(len(outside), 'note')} left out, as outside the data and this forecast: {listing(outside)}."
@@ -52,11 +58,17 @@ def with_edits(panel: Panel, edits: Sequence[Edit], horizon: int, *, forecasting
     """The panel with these edits in place of any that it had."""
     edits, size = list(dict.fromkeys(edits)), len(panel.series)
     panel = with_new_series(panel, edits)
-    names, own = SeriesNames(panel), defaultdict(list)
-    for edit in edits:
+    names, own, listed = SeriesNames(panel), defaultdict(list), listed_among(edits)
+    aimed, apart = defaultdict[int | None, list[int]](list), set(map(id, listed))
+    for row, edit in enumerate(listed):
+        for number in names.concerned(edit) if edit.about else [None]:
+            aimed[number].append(row)
+    notes = [edit for edit in edits if id(edit) not in apart]
+    for edit in notes:
         for number in names.concerned(edit) if edit.about else ():
             own[number].append(edit)
-    shared = [edit for edit in edits if not edit.about]
+    shared, for_all = [edit for edit in notes if not edit.about], np.array(aimed[None], np.int64)
+    listing_on = cache(lambda grid: Listing(listed, grid, panel.sorting))
 
     @cache
     def common(calendar: frozenset[Edit] | None, grid: Grid, first: int, length: int) -> tuple[Event, ...]:
@@ -67,7 +79,10 @@ def with_edits(panel: Panel, edits: Sequence[Edit], horizon: int, *, forecasting
     for number, series in enumerate(panel.series):
         layout = (series.grid, first_slot(series), len(series))
         events = common(panel.calendars.get(series.id), *layout) + place(own.get(number, ()), *layout, horizon)
-        placed.append(replace(series, events=events))
+        members = np.union1d(for_all, aimed[number]) if number in aimed else for_all
+        as_events = partial(place, calendar=series.grid, first=layout[1], length=len(series), horizon=horizon)
+        rows = Listed(listing_on(series.grid), members, *layout[1:], as_events) if len(members) else None
+        placed.append(replace(series, events=events, listed=rows))
     for number, mine in own.items():
         if followed := [names.followed(edit, number) for edit in mine if edit.effect and edit.effect.like]:
             placed[number] = replace(placed[number], like=replace(placed[followed[-1]], like=None))
@@ -75,6 +90,17 @@ def with_edits(panel: Panel, edits: Sequence[Edit], horizon: int, *, forecasting
         return replace(panel, series=placed, edits=edits)
     ids = None if panel.id_columns is None else panel.id_columns[:size]
     return replace(panel, series=placed[:size], id_columns=ids, edits=edits)
+
+
+def with_sorting(panel: Panel, sorting: Sorting, horizon: int) -> Panel:
+    """The panel with its listed rows sorted into these kinds."""
+    return with_edits(replace(panel, sorting=sorting), panel.edits, horizon, forecasting=True)
+
+
+def recut(panel: Panel, windows: Sequence[Window]) -> list[Window]:
+    """The same windows, with the panel's edits."""
+    by_id = {series.id: series for series in panel.series}
+    return [by_id[window.id].window(window.origin, window.horizon) for window in windows]
 
 
 def place(edits: Sequence[Edit], calendar: Grid, first: int, length: int, horizon: int) -> tuple[Event, ...]:

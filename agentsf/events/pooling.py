@@ -8,6 +8,7 @@ from zlib import crc32
 from agentsf.core.edits import Edit
 from agentsf.core.series import Series, Window, numeric
 from agentsf.events.kinds import keys_of
+from agentsf.events.listing.history import without_listed
 from agentsf.events.measure import MeasuredKind, Precedent
 from agentsf.events.shrinkage import Shared, shared_across
 
@@ -56,7 +57,7 @@ class Pool:
         """From the series as it stood then: a baseline looks both ways, so it is made afresh for each date."""
         origin = series.rows_until(now)
         if (series.id, origin) not in self._learned:
-            window = series.window(origin, 0)
+            window = without_listed(series.window(origin, 0))
             self._learned[series.id, origin] = Precedent(window).learned
         return self._learned[series.id, origin]
 

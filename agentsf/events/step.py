@@ -16,6 +16,9 @@ from agentsf.events.calendar.occasions import WORKING_DAYS, counts_working_days
 from agentsf.events.calendar.working_days import working_day_change
 from agentsf.events.following import following
 from agentsf.events.kinds import ANY_HOLIDAY, Kind, may_have_events
+from agentsf.events.listing.coming import coming_changes
+from agentsf.events.listing.history import without_listed
+from agentsf.events.listing.rows import listed_of
 from agentsf.events.measure import MeasuredKind, Precedent
 from agentsf.events.pooling import Pool
 
@@ -29,8 +32,9 @@ class EventStep:
         self._pool = Pool([member for member in series if len(member) and may_have_events(member)])
         self._options = options or PredictionOptions()
 
-    def take_out(self, window: Window) -> Adjusted:
-        if not may_have_events(window):
+    def take_out(self, screened: Window) -> Adjusted:
+        window, listed = without_listed(screened), listed_of(screened)
+        if window is screened and not may_have_events(window):
             return Adjusted(window, window, self._options)
         precedent = Precedent(window, self._pool.for_window(window))
         learned = [(kind, precedent.learned[kind.key]) for kind in precedent.kinds if kind.key in precedent.learned]
@@ -45,6 +49,8 @@ class EventStep:
         shown = window if values is window.values and not flags else replace(window, values=values, known=known)
 
         records = _Records(window, values)
+        for record, changes in coming_changes(listed, window) if listed and listed.effects else ():
+            records.add(record, *changes)
         for event in window.events:
             if event.effect and event.effect.like and window.like:
                 shown, changes = following(shown, self.take_out(window.like).window, event)
@@ -57,7 +63,7 @@ class EventStep:
                 Applied(**records.about(mix), basis="precedent", effect=effect, precedents=len(window)), by_days
             )
         records.add_measured(precedent, dict(measured))
-        return Adjusted(shown, shown if window.like else window, self._options, records.changes, records.applied)
+        return Adjusted(shown, shown if window.like else screened, self._options, records.changes, records.applied)
 
 
 class _Records:

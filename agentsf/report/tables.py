@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from agentsf.core.wording import dollars
+from agentsf.core.wording import dollars, listing
 from agentsf.report.table import TextTable, figure, percent
 
 if TYPE_CHECKING:
@@ -65,6 +65,16 @@ def prompt_tables(optimized: "Optimized") -> list[TextTable]:
         tables.append(
             TextTable("Each rule's change to the held-out error", ["rule", "size", "effect", "windows"], rows)
         )
+    if optimized.prompt.listing and (kinds := optimized.prompt.listing.kinds):
+        rows = [
+            [
+                shorten(kind.text, 70),
+                listing((f"{id} {size}" for id, size in kind.sizes.items()), 3) or "-",
+                percent(kind.effect),
+            ]
+            for kind in kinds
+        ]
+        tables.append(TextTable("Each kind's change to the held-out error", ["kind", "size", "effect"], rows))
     return tables
 
 

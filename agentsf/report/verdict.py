@@ -21,6 +21,7 @@ from agentsf.core.findings import (
 from agentsf.data.iso import iso_times
 from agentsf.engine.panel_forecast import PanelForecast
 from agentsf.evals.evaluation import Evaluation
+from agentsf.events.listing.findings import KindsTest
 from agentsf.report.findings import lines_of, message_of
 from agentsf.report.findings.totals import total_text
 from agentsf.scoring.findings import Changes
@@ -53,7 +54,7 @@ def evaluation_verdicts(evaluation: Evaluation) -> list[Verdict]:
 
 
 def prompt_verdict(findings: Sequence[Finding]) -> Verdict:
-    [test] = of_type(findings, HeldOutTest)
+    test = [*of_type(findings, KindsTest), *of_type(findings, HeldOutTest)][0]
     return verdict_of(test, [finding for finding in findings if finding is not test])
 
 

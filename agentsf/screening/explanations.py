@@ -25,6 +25,8 @@ def is_explained(window: Window, row: int, size: float) -> bool:
     events = [event for event in window.events if row in event.rows and _explains(window, event, size)]
     if abs(size) > _BEYOND_EXPLAINING and window.values[row]:
         return any(not event.edit.is_calendar and len(event.rows) <= _SHORT_NOTE for event in events)
+    if window.listed and window.listed.explains(row, size):
+        return True
     cycle = cycle_of(window.calendar, len(window))
     # A number known only afterwards, such as the day's revenue, may hold the same typo.
     marks = [column for column in window.past.values() if column.dtype.kind != "f" or is_flag(column)]

@@ -16,7 +16,6 @@ from agentsf.core.options.settings import Settings
 from agentsf.core.storage import digest, home
 from agentsf.data.write import write_table
 from agentsf.evals.sources import open_source
-from agentsf.events.notes_file import grid_of, notes_table
 from agentsf.runs.catalog import Catalog
 from agentsf.tools import arguments
 from agentsf.tools.pages import Page, file_page, run_page, table_page
@@ -59,7 +58,7 @@ class _Toolset:
         if asked.notes:
             if not METHODS[asked.method].applies_edits:
                 raise InputError(f"{asked.method} does not use notes. Use the method hybrid.")
-            options["notes"] = self._all_notes(asked, options["notes"])
+            options["notes"] = [*filter(None, [options["notes"]]), self._notes_file(asked)]
         options |= asked.model_dump(include={"method", "sum_over", "totals", "quantile", "level"})
         result = run_forecast(self._path(asked.file), asked.horizon, **options)
         return run_page(Catalog().find(result.frame.attrs["run"]), asked.series)
@@ -92,13 +91,9 @@ class _Toolset:
         given = {"notes": asked.notes_file and self._path(asked.notes_file), "holidays": asked.holidays}
         return _columns(asked) | given | self._options
 
-    def _all_notes(self, asked: arguments.ForecastArguments, file: Path | None) -> Path:
-        """As one file, so that the run's command can be repeated."""
+    def _notes_file(self, asked: arguments.ForecastArguments) -> Path:
+        """The notes of the call, as a file, so that the run's command can be repeated."""
         table = pd.DataFrame([note.model_dump() for note in asked.notes])
-        if file:
-            settings = Settings.of({**_columns(asked), "notes": file})
-            panel = open_source(self._path(asked.file), settings, asked.horizon)
-            table = pd.concat([notes_table(panel.edits, grid_of(panel)), table]).fillna("")
         write_table(table, path := home("notes") / f"{digest(table.to_csv())[:12]}.csv")
         return path
 

@@ -12,6 +12,7 @@ import numpy as np
 from agentsf.core.arrays import Array, Mask
 from agentsf.core.calendar import Calendar, cycle_of
 from agentsf.core.series import Window
+from agentsf.events.listing.history import without_listed
 
 _MOST_ORIGINS, _FEWEST_ORIGINS, _MOST_ERRORS = 48, 6, 2_000_000
 _SERIES_COMPARED, _SERIES_AT_ONCE = 200, 500
@@ -91,7 +92,7 @@ def _nearest(windows: Sequence[Window], means: Array, calendar: Calendar, rows: 
 def _latest(windows: Sequence[Window], rows: int) -> tuple[Array, Mask]:
     """The last rows of each, filled, and which were known. A shorter series is led by its first value."""
     values, known = np.empty((len(windows), rows)), np.zeros((len(windows), rows), bool)
-    for place, window in enumerate(windows):
+    for place, window in enumerate(map(without_listed, windows)):
         own = window.filled[-rows:]
         values[place, : rows - len(own)], values[place, -len(own) :] = own[0], own
         known[place, -len(own) :] = window.values[-rows:] == own

@@ -19,11 +19,12 @@ from agentsf.core.metrics import Scales, seasonal_errors, window_losses
 from agentsf.core.options.settings import Settings
 from agentsf.core.series import Panel, Series, Window
 from agentsf.core.wording import listing
-from agentsf.engine.edits import gather_edits, reading_usage, recut
+from agentsf.engine.edits import gather_edits, reading_usage
 from agentsf.engine.history import history_of
 from agentsf.engine.predicting import calibrated, fit, misses_of, predict, record_of
 from agentsf.evals.levels import level_findings, shared_origins
 from agentsf.evals.protocols.plan import Job, JobOutcome, Plan
+from agentsf.events.placing import recut
 from agentsf.graphs.resources import Resources
 
 log = logging.getLogger(__name__)

@@ -16,6 +16,7 @@ from agentsf.core.past import PastWindow
 from agentsf.core.plain import forecast_from
 from agentsf.core.series import Window
 from agentsf.events.apply import Adjusted
+from agentsf.events.listing.history import truth_without_listed
 from agentsf.events.step import EventStep
 from agentsf.graphs.hybrid.reviewing import Reviewing
 from agentsf.graphs.hybrid.state import HybridState, LLMRecord, ToolAnswers
@@ -114,5 +115,6 @@ def _without_events(past: PastWindow, adjusted: Adjusted) -> PastWindow:
     """The tools forecast a baseline, so they are judged only on the steps that no event changes."""
     if adjusted.window is past.window and not adjusted.changes:
         return past
-    values = np.concatenate([adjusted.window.values, np.where(adjusted.steps_changed(), np.nan, past.truth)])
+    truth = np.where(adjusted.steps_changed(), np.nan, truth_without_listed(past))
+    values = np.concatenate([adjusted.window.values, truth])
     return PastWindow(adjusted.window, replace(past.finished, values=values, anomalies=()))

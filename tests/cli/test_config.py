@@ -69,4 +69,4 @@ def test_evaluate_takes_a_file_and_a_horizon_as_forecast_does(config):
 
     assert others == [first, first]
     assert agentsf.evaluate(file, horizon=7, config=config)["mae"].tolist() == [row["mae"] for row in first]
-    assert "Give a file" in invoke("evaluate", "--horizon", 7).stderr
+    assert "Give your FILE" in invoke("evaluate", "--horizon", 7).stderr

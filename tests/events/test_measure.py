@@ -46,7 +46,7 @@ def forecast(frame, **options):
     step, windows = fitted(frame, **options)
     adjusted = step.take_out(windows[-1])
     result = adjusted.put_back(Forecast(USUAL[ROWS:], normal_quantiles(USUAL[ROWS:], np.full(HORIZON, 4.0))))
-    return adjusted.window, result, said([edit_effects(windows[-1:], [result])])
+    return adjusted.window, result, said([edit_effects(windows[-1:], [result], {})])
 
 
 @pytest.mark.parametrize(
@@ -216,7 +216,7 @@ def test_the_shop_example_is_what_its_script_writes_and_its_notes_are_found(tmp_
         assert (tmp_path / name).read_text() == (examples / name).read_text()
     step, windows = fitted(examples / "shop.csv", notes=examples / "shop-notes.csv")
     forecasts = [step.take_out(window).put_back(Forecast(np.full(HORIZON, 50.0))) for window in windows]
-    found = {edit.note: edit.by_series for edit in edit_effects(windows, forecasts).edits}
+    found = {edit.note: edit.by_series for edit in edit_effects(windows, forecasts, {}).edits}
     assert found["Two cakes for one"]["cake"].size == pytest.approx(1.0, abs=0.1)
     assert found["Flyer promotion"]["coffee"].size == pytest.approx(0.3, abs=0.05)
 

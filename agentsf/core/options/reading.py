@@ -52,7 +52,7 @@ class ReadOptions(TableOptions):
     known: Many[str] = option((), "Columns whose values are known in advance.", metavar="A,B")
     future: _Table = option(None, "A table of known columns for the rows to forecast.", metavar="FILE")
     notes: _Tables = option(
-        (), "A table of dated notes: promotions, closures. It may be repeated.", metavar="FILE", prose=True
+        (), "Dated notes or a listing of events, as a table or .ics. It may be repeated.", metavar="FILE", prose=True
     )
     notes_planned: bool = option(False, "Every note was known ahead, so backtests may use it.")
     holidays: Converted[str | None, str] = option(

@@ -12,7 +12,6 @@ from agentsf.agents.lessons.held_out import held_out_tests
 from agentsf.agents.lessons.prompt_file import HeldOut, SavedLesson, SavedPrompt, SavedRule
 from agentsf.agents.lessons.record import SearchState
 from agentsf.agents.lessons.search import Loop, SearchPlan
-from agentsf.backtest.compare import Comparison
 from agentsf.core.errors import BudgetError, InputError, SetupError
 from agentsf.core.findings import Finding, HeldOutTest, traced
 from agentsf.core.method import UsageEstimate
@@ -71,7 +70,7 @@ class Optimization(ABC):
                     tests = held_out_tests(learned.adapter, learned.held_out, learned.start, (*kept,), self._calls_left)
                     for lesson, found in tests:
                         if not lesson:
-                            prompt.held_out = _held_out(found)
+                            prompt.held_out = HeldOut.of(found)
                         elif found.before:
                             kept[lesson].effect, kept[lesson].windows = round(found.change, 3), found.cases
             except BudgetError as error:
@@ -113,13 +112,3 @@ class Optimization(ABC):
         if faults and all(faults):
             raise SetupError(f"No reply could be used ({faults[0]}), so no prompt was written. Try another --llm.")
         return search
-
-
-def _held_out(found: Comparison) -> HeldOut:
-    low, high = found.bounds
-    return HeldOut(
-        windows=found.cases,
-        starting_error=float(f"{found.before:.5g}"),
-        error=float(f"{found.after:.5g}"),
-        change_interval=(round(low, 3), round(high, 3)) if found.interval and (low or high) else None,
-    )

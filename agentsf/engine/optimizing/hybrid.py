@@ -9,14 +9,20 @@ from agentsf.agents.lessons.search import Loop, SearchPlan
 from agentsf.backtest.record import last_seen
 from agentsf.backtest.windows import split_past
 from agentsf.classical.naive import last_season
+from agentsf.core.errors import LLMStopped
 from agentsf.core.findings import Finding, RuleTrials
-from agentsf.core.method import Forecast, History
+from agentsf.core.method import Forecast, History, UsageEstimate
 from agentsf.core.series import Panel
-from agentsf.engine.edits import gather_edits, recut
+from agentsf.engine.edits import with_calendar
 from agentsf.engine.entries import Entry
+from agentsf.engine.listing import ListingReading
 from agentsf.engine.optimizing.base import MOST_CASES, Unmeasured
 from agentsf.engine.optimizing.forecasters import WindowOptimization
+from agentsf.engine.optimizing.kinds import saved_listing
 from agentsf.engine.optimizing.rules import HybridAdapter, RuleProposer
+from agentsf.events.listing.findings import KindsTest
+from agentsf.events.listing.sorting import is_question
+from agentsf.events.placing import recut
 from agentsf.graphs.hybrid.reviewing import ReviewLearner
 from agentsf.graphs.learning.graph import run_search
 from agentsf.graphs.resources import Resources
@@ -32,7 +38,10 @@ class HybridOptimization(WindowOptimization):
 
     def __init__(self, panel: Panel, history: History, entry: Entry, resources: Resources) -> None:
         super().__init__(panel, history, entry, resources)
-        self._learner = ReviewLearner(resources, history, takes_rules=True) if entry.llm else None
+        # A listing's questions repay their calls, which the reviewer's lessons have not been shown to do.
+        self._has_listing = any(window.listed for window in history.series)
+        coaches = entry.llm and not self._has_listing
+        self._learner = ReviewLearner(resources, history, takes_rules=True) if coaches else None
         if self._learner:
             longest = max(history.series, key=len)
             sample = self._learner.anchored(longest, Forecast(last_season(longest)))
@@ -40,14 +49,32 @@ class HybridOptimization(WindowOptimization):
         else:
             self._parts = self._split(MOST_CASES, _FEWEST_FOR_RULES)
 
+    def estimate_usage(self) -> UsageEstimate:
+        if not self._has_listing:
+            return super().estimate_usage()
+        return self._reading(self._panel, self._history).estimate_usage()
+
     def _learn(self) -> Unmeasured:
         history, learner, earlier = self._history, self._learner, self._earlier
         scored = [past.window for past in self._parts[2]] or history.series
         last = min(map(last_seen, scored))
         early = [whole.window(rows, history.horizon) for whole in history.series if (rows := whole.rows_until(last))]
-        panel = gather_edits(self._panel, replace(history, series=early), self._entry, self._resources, scored).panel
+        panel = with_calendar(self._panel, replace(history, series=early), self._entry, self._resources, scored).panel
+        listing, questions, findings = earlier.listing if earlier else None, None, list[Finding]()
+        if self._has_listing:
+            reading = self._reading(panel, replace(history, series=early))
+            (panel, findings), questions = reading.sorted_panel(), reading.search
+            if stopped := self._resources.usage.stopped:
+                raise LLMStopped(stopped)
+            listing = saved_listing(panel, history, early, self._parts[2], self._entry, self._resources)
+            listing.kinds += [
+                kind
+                for kind in (reading.saved.kinds if reading.saved and not self._entry.llm else ())
+                if is_question(kind.text)
+            ]
+            findings += [KindsTest(**listing.held_out.model_dump())] if listing.held_out else []
         adapter = HybridAdapter(panel, history, self._entry, self._resources)
-        held_out, search, findings = adapter.cases(self._parts[2]), None, list[Finding]()
+        held_out, search = adapter.cases(self._parts[2]), None
         if learner:
             search = self._search(learner.loop, [*map(adapter.cases, self._parts[:2]), held_out], learner.start)
             findings.append(learner.finding([search]))
@@ -57,7 +84,8 @@ class HybridOptimization(WindowOptimization):
         prompt = self._prompt(last, search["kept"] if search else ())
         kept: list[SavedLesson | SavedRule] = [*prompt.lessons, *rules]
         adapter.reviewer = learner.adapter if learner else None
-        prompt.format, prompt.rules = 2, [*(earlier.rules if earlier else ()), *rules]
+        prompt.format, prompt.listing = 3 if listing else 2, listing
+        prompt.rules = [*(earlier.rules if earlier else ()), *rules]
         if earlier and not (learner or earlier.corrects_densely):
             prompt.lessons = earlier.lessons
         return Unmeasured(
@@ -67,8 +95,12 @@ class HybridOptimization(WindowOptimization):
             adapter=adapter,
             held_out=held_out,
             findings=[*findings, trials],
-            search=search,
+            search=search or questions,
         )
+
+    def _reading(self, panel: Panel, history: History) -> ListingReading:
+        """It reads every text of the whole history, which the held-out windows need."""
+        return ListingReading(panel, history, self._entry, self._resources, self._history.series, optimizing=True)
 
     def _rules(
         self, adapter: HybridAdapter, panel: Panel, early: History, review: SearchState | None

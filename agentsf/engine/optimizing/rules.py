@@ -18,11 +18,10 @@ from agentsf.core.own_metric import OwnMetric
 from agentsf.core.past import PastWindow
 from agentsf.core.plain import ForecastData, forecast_data, forecast_from
 from agentsf.core.series import Panel, Window
-from agentsf.engine.edits import recut
 from agentsf.engine.entries import Entry, method_without_llm
 from agentsf.engine.predicting import fit, predict
 from agentsf.events.calendar.patterns import propose_rules
-from agentsf.events.placing import with_edits
+from agentsf.events.placing import recut, with_edits
 from agentsf.graphs.resources import Resources
 
 

@@ -44,6 +44,9 @@ def _line(edit: EditEffect, series: int) -> str:
         line += (
             f" The forecast is made from a history in which {rows} changed by {amount(edit.past_change, '+')} in all."
         )
+    if edit.alike:
+        past = "; ".join(f"{event.note[:80]!r} on {event.date} ({event.share:+z.0%})" for event in edit.alike)
+        line += f" Most like it{f', for {edit.alike[0].series}' * (len(edit.by_series) > 1)}: {past}."
     return line
 
 
@@ -60,6 +63,9 @@ def _why(edit: EditEffect) -> str:
     match edit.basis:
         case "stated":
             return "as the LLM read it" if edit.source == "free text" else "as stated"
+        case "precedent" if edit.kinds:
+            kinds = listing(repr(kind[:80]) for kind in edit.kinds)
+            return f"learned from {counted(edit.precedents, 'past event')} of its kind ({kinds})"
         case "precedent":
             return f"learned from {past}" + f", shared across {edit.shared_by} series" * bool(edit.shared_by)
         case "borrowed":

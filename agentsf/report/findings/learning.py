@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from agentsf.core.findings import HeldOutTest, InstructionSearch, LessonSearch, RuleTrials, Training
 from agentsf.core.wording import counted, listing
+from agentsf.events.listing.findings import KindsTest
 from agentsf.report.assets import STOPS
 from agentsf.report.findings.words import words
 
@@ -69,12 +70,16 @@ def _held_out(test: HeldOutTest) -> Iterator[str]:
     elif not test.prompt_changed:
         yield f"Its error on {test.windows} held-out windows is {test.error:.3f}."
     else:
-        line = f"On {test.windows} held-out windows the error went from {test.starting_error:.3f} to {test.error:.3f}"
-        if test.change_interval:
-            low, high = test.change_interval
-            reading = "" if high < 0 else ", so the lessons did harm there" if low > 0 else ", which may be chance"
-            line += f" (95% interval {low:+.0%} to {high:+.0%}){reading}"
-        yield f"{line}."
+        yield held_out_change(test, "the error went", "the lessons")
+
+
+def held_out_change(test: HeldOutTest | KindsTest, went: str, changes: str) -> str:
+    line = f"On {test.windows} held-out windows {went} from {test.starting_error:.3f} to {test.error:.3f}"
+    if test.change_interval:
+        low, high = test.change_interval
+        reading = "" if high < 0 else f", so {changes} did harm there" if low > 0 else ", which may be chance"
+        line += f" (95% interval {low:+.0%} to {high:+.0%}){reading}"
+    return f"{line}."
 
 
 @words.register
