@@ -169,7 +169,7 @@ def test_the_check_allows_for_rounding_and_for_nothing_else(old, new):
     assert not matches(SHOWN, PRINTED.replace(old, new))
 
 
-def test_the_llm_guides_files_are_what_their_script_writes(tmp_path):
+def test_the_guides_files_are_what_their_script_writes(tmp_path):
     write_files(tmp_path)
-    for name in ("canteen.csv", "kiosk.csv"):
+    for name in ("canteen.csv", "kiosk.csv", "pubs.csv", "pubs-listing.csv"):
         assert (tmp_path / name).read_text() == (ROOT / "examples" / name).read_text()

@@ -60,13 +60,16 @@ class Baseline:
     def misses(self, values: Array) -> Array:
         """How far other (..., row) values are from their own baselines. It is linear, so a regression can use it."""
         gaps = np.where(self._clean, values - self._like_rows(values), 0)
-        level = (_box(gaps, self._reach) - gaps) / (_box(self._clean.astype(float), self._reach) - 1 + 0.5 * self._reach)
+        level = (_box(gaps, self._reach) - gaps) / (
+            _box(self._clean.astype(float), self._reach) - 1 + 0.5 * self._reach
+        )
         return np.where(self._clean, gaps - level, np.nan)
 
     def smooth(self, values: Array) -> Array:
         """One profile for all cycles, on a slowly moving level. Unlike `expected`, it holds next to no noise."""
         places, reach = np.arange(len(values)) % self.cycle, self.cycle * max(28 // self.cycle, 1)
-        known = np.where(self._clean, np.maximum(values, 0), 0)
+        top = 2 * np.quantile(np.abs(values[self._clean]), 0.98) or np.inf  # or one typo would bend the profile
+        known = np.where(self._clean, np.clip(values, 0, top), 0)
         profile = (np.bincount(places, known) / np.maximum(np.bincount(places, self._clean), 1))[places]
         return profile * _box(known, reach) / np.maximum(_box(profile * self._clean, reach), 1e-300)
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from datetime import tzinfo
 from difflib import get_close_matches
@@ -180,8 +179,11 @@ def _check_unused(table: Table, column: Column, panel: Panel, decimal: str | Non
     """To pass over a column that aims or sizes the notes would change what they say."""
     cells = column.sample()
     if cells and get_close_matches(words.key(column.name), ["effect"], 1, 0.7):
-        with suppress(ValueError):
+        try:
             read_effect(cells[0].lstrip("'"), decimal)
+        except ValueError:
+            pass
+        else:
             raise InputError(
                 f"{table.name} has a column {column.name!r}. Did you mean 'effect'? Rename it, or else remove it."
             )
