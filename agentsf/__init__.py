@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from agentsf.agents.lessons.prompted import PromptAdapter
     from agentsf.agents.parts import Parts
-    from agentsf.api import ablate, evaluate, forecast, optimize, score, train
+    from agentsf.api import ablate, cross_validation, evaluate, forecast, optimize, score, train
     from agentsf.core.errors import AgentsfError, IncompleteRun, InputError, SetupError
     from agentsf.core.findings import Remark
     from agentsf.core.method import Forecast, History, Method
     from agentsf.core.series import Window
 
 _EXPORTS = {
-    "api": ("ablate", "evaluate", "forecast", "optimize", "score", "train"),
+    "api": ("ablate", "cross_validation", "evaluate", "forecast", "optimize", "score", "train"),
     "core.errors": ("AgentsfError", "IncompleteRun", "InputError", "SetupError"),
     "core.findings": ("Remark",),
     "core.method": ("Forecast", "History", "Method"),
@@ -34,6 +34,7 @@ __all__ = [
     "SetupError",
     "Window",
     "ablate",
+    "cross_validation",
     "evaluate",
     "forecast",
     "optimize",

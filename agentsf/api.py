@@ -16,10 +16,10 @@ from agentsf.core.method import Method
 from agentsf.core.method_table import DEFAULT_METHODS
 from agentsf.core.options.base import Many, given_type
 from agentsf.core.options.config import read_config
-from agentsf.core.options.reading import TableOptions
-from agentsf.core.options.settings import EvaluateOptions, ForecastOptions, OptimizeOptions, TrainOptions
+from agentsf.core.options.settings import EvaluateOptions, ForecastOptions, OptimizeOptions, ScoreOptions, TrainOptions
 from agentsf.data.files import Source
 from agentsf.engine.entries import Competitor
+from agentsf.engine.horizon import Horizon
 
 if TYPE_CHECKING:
     from agentsf.agents.lessons.prompt_file import SavedPrompt
@@ -89,7 +89,7 @@ class _ForecastArguments(ForecastOptions, _Configured):
     """The arguments of `forecast`."""
 
     df: Source = _FROM_CONFIG
-    horizon: int = _FROM_CONFIG
+    horizon: Horizon = _FROM_CONFIG
     _: KW_ONLY
     method: str | Method = "hybrid"
     out: str | Path | None = None
@@ -98,8 +98,8 @@ class _ForecastArguments(ForecastOptions, _Configured):
 
 
 @_takes(_ForecastArguments)
-def forecast(df: Source, horizon: int, **options: Any) -> pd.DataFrame:
-    """Forecast every series `horizon` rows past its end.
+def forecast(df: Source, horizon: Horizon, **options: Any) -> pd.DataFrame:
+    """Forecast every series `horizon` rows past its end, or up to that date.
 
     Parameters
     ----------
@@ -111,6 +111,8 @@ def forecast(df: Source, horizon: int, **options: Any) -> pd.DataFrame:
     sum_over : A number of rows, or "week", "month", "quarter" or "year": a row for each block's total.
     totals : Columns whose groups get a series of their own, beside `total`. "all" gives only that.
     quantile : Shares, such as 0.95, each of which adds a column, such as `forecast-q-95`.
+    explain : Adds `forecast-part-` columns that add up to `forecast`.
+    name : Lets `score` take every forecast of that name together.
     previous : An earlier forecast's run. A finding of the kind `changes` says what changed since, and why.
     future : The coming values of columns that are known in advance.
     llm : The LLM's name. With none, the hybrid uses no LLM and no data leaves the machine.
@@ -136,7 +138,7 @@ def forecast(df: Source, horizon: int, **options: Any) -> pd.DataFrame:
 
 
 @_arguments
-class _ScoreArguments(TableOptions, _Configured):
+class _ScoreArguments(ScoreOptions, _Configured):
     """The arguments of `score`."""
 
     run: str
@@ -152,7 +154,7 @@ def score(run: str, actuals: Source, **options: Any) -> pd.DataFrame:
 
     Parameters
     ----------
-    run : The forecast's `attrs["run"]`, a start or end of it, or "latest".
+    run : The forecast's `attrs["run"]`, a start or end of it, "latest", or the `name` of several.
     actuals : A frame or file as for `forecast`. It is read as the forecast's data was, unless keywords say otherwise.
     out : A .csv, .parquet or .xlsx file to write as well.
     report : An .html report to write.
@@ -160,7 +162,7 @@ def score(run: str, actuals: Source, **options: Any) -> pd.DataFrame:
     Returns
     -------
     A row of scores for each series, worst first. Its `attrs` hold `mae`, `bias`, `coverage` and `rows` for all of
-    them, with `run`, `forecast_run`, `findings` and `messages`.
+    them, with `wape`, `run`, `forecast_run`, `attention`, `findings` and `messages`.
     """
     return run_score(run, actuals, **options).frame
 
@@ -212,6 +214,36 @@ def evaluate(dataset: Source | Sequence[Source], horizons: Any = None, **options
     results = run_evaluation(dataset, horizons=options.pop("horizon", None) or horizons, **options)
     results.raise_if_incomplete()
     return results.frame
+
+
+@_arguments
+class _CrossValidationArguments(_EvaluateArguments):
+    """The arguments of `cross_validation`."""
+
+    _: KW_ONLY
+    methods: Competitor | Sequence[Competitor] = "hybrid"
+
+
+@_takes(_CrossValidationArguments)
+def cross_validation(dataset: Source | Sequence[Source], horizons: Any = None, **options: Any) -> pd.DataFrame:
+    """The forecasts that `evaluate` scores. It takes the same keywords, but `methods` defaults to the hybrid.
+
+    Returns
+    -------
+    `unique_id`, `ds`, `cutoff` and `y`, then for each method a column and its bounds, such as `hybrid-lo-80`.
+    Several datasets add `dataset`. Its `attrs` are those of `evaluate`.
+    """
+    options = {"methods": "hybrid", **options, "predictions": True}
+    results = run_evaluation(dataset, horizons=options.pop("horizon", None) or horizons, **options)
+    results.raise_if_incomplete()
+    if not results.evaluation:
+        return results.frame
+    table, methods = results.evaluation.predictions, options["methods"]
+    asked = methods.split(",") if isinstance(methods, str) else methods if isinstance(methods, Sequence) else ()
+    unasked = [] if "naive" in (str(name).strip().lower() for name in asked) else table.filter(regex="^naive($|[-_])")
+    table = table.drop(columns=[*unasked, *["dataset"] * (len(results.evaluation.plans) == 1)])
+    table.attrs = results.frame.attrs
+    return table
 
 
 @_arguments

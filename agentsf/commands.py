@@ -18,11 +18,12 @@ from agentsf.core.method_table import DEFAULT_METHODS, methods_where, trained_se
 from agentsf.core.options.neural import changes_for
 from agentsf.core.options.settings import Settings
 from agentsf.core.series import Panel
-from agentsf.data.files import Source
+from agentsf.data.files import Source, rereadable
 from agentsf.data.limits import check_horizon
 from agentsf.data.write import check_output, write_table
 from agentsf.engine.entries import Competitor, Entry, make_entries, sole_entry
 from agentsf.engine.estimate import announce_estimate, estimate_of, estimate_table
+from agentsf.engine.horizon import Horizon
 from agentsf.engine.panel_forecast import PanelForecast
 from agentsf.engine.training import Trained, train_tool
 from agentsf.engine.workers import Workers
@@ -30,17 +31,20 @@ from agentsf.evals.evaluation import Evaluation, job_estimates, make_jobs, plan_
 from agentsf.evals.protocols import learning_history
 from agentsf.evals.record import evaluation_facts, opening_facts, run_facts, usage_facts
 from agentsf.evals.sources import sole_source, split_sources
+from agentsf.evals.versus import rival_job
 from agentsf.graphs.resources import Resources
 from agentsf.pipeline import File, Pipeline
 from agentsf.report.files import prepare_folder, write_evaluation
-from agentsf.report.publish import publish_evaluation, publish_forecast, publish_score, publish_tables
+from agentsf.report.publish import publish_evaluation, publish_forecast, publish_nights, publish_score, publish_tables
 from agentsf.report.results import Result, as_attrs, evaluation_result, forecast_result, method_result, score_result
 from agentsf.report.score_tables import evaluation_tables
 from agentsf.report.scored_forecast import scored_tables
+from agentsf.report.scored_nights import night_tables
 from agentsf.report.table import TextTable
 from agentsf.report.tables import estimate_tables, prompt_tables, training_table
 from agentsf.report.verdict import prompt_verdict, verdict_of
 from agentsf.runs.store import NOTES_FORMAT, Run, start_run
+from agentsf.scoring.nights import ScoredNights, score_nights
 from agentsf.scoring.score import score_forecast
 from agentsf.scoring.stored import StoredForecast
 from agentsf.screening.attention import announce
@@ -66,7 +70,7 @@ class Results:
 @during_call()
 def run_forecast(
     source: Source,
-    horizon: int,
+    horizon: Horizon,
     *,
     method: str | Method = "hybrid",
     out: File = None,
@@ -88,23 +92,29 @@ def run_forecast(
 def run_score(name: str, actuals: Source, *, out: File = None, report: File = None, **options: Any) -> Results:
     resources = _resources(options, "score")
     chosen = resources.settings.chosen()
-    stored = StoredForecast.find(str(name))
+    named = StoredForecast.named(str(name))
+    stored = named[-1] if named else StoredForecast.find(str(name))
     inputs = [actuals, *(stored.options.get(option) for option in ("file", "notes", "future"))]
     if out:
         check_output(out, inputs)
     if report:
         check_output(report, inputs, [".html", ".htm"])
-    scored = score_forecast(stored, actuals, chosen)
-    facts = opening_facts(["score", stored.run.id], {"actuals": actuals, **chosen}, [])
+    scored = score_nights(name, named, actuals, chosen) if named else score_forecast(stored, actuals, chosen)
+    facts = opening_facts(["score", name if named else stored.run.id], {"actuals": actuals, **chosen}, [])
     facts |= {"methods": stored.facts["methods"], "datasets": [stored.dataset | {"repairs": scored.repairs}]}
     with start_run(**facts) as run:
-        frame, tables = scored.by_series.copy(), scored_tables(scored)
+        frame, page = scored.by_series.copy(), Path(report) if report else None
         if out:
-            write_table(frame, out)
+            write_table(scored.each_row if isinstance(scored, ScoredNights) else frame, out)
         result = score_result(scored)
-        run.update(findings=result["findings"], forecast_run=stored.run.id)
+        run.update(
+            findings=result["findings"], forecast_run=stored.run.id, attention_lines=attention_lines(scored.attention)
+        )
         frame.attrs = as_attrs({"run": run.folder.name, **result})
-        publish_score(scored, tables, run, Path(report) if report else None)
+        if isinstance(scored, ScoredNights):
+            publish_nights(scored, tables := night_tables(scored), run, page)
+        else:
+            publish_score(scored, tables := scored_tables(scored), run, page)
     return Results(frame, tables)
 
 
@@ -121,8 +131,11 @@ def run_evaluation(
     resources = _resources(options, command[0])
     settings = resources.settings
     sources, entries = split_sources(dataset), make_entries(methods, resources)
+    sources = list(map(rereadable, sources))
     plans = plan_datasets(sources, settings)
     jobs = make_jobs(plans, entries)
+    if settings.evaluation.rival:
+        jobs += map(partial(rival_job, entries=entries), plans, sources)
     estimates = job_estimates(jobs, resources)
     if settings.evaluation.dry_run:
         estimate = estimate_table(estimates)

@@ -1,25 +1,31 @@
 """The one way from a forecast's options to its result. The command, Python, the tools and the graphs all take it."""
 
+import logging
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from agentsf.core.errors import InputError
 from agentsf.core.method import Method
-from agentsf.data.files import Source
+from agentsf.core.wording import counted
+from agentsf.data.files import Source, rereadable
 from agentsf.data.limits import check_horizon
 from agentsf.data.read import require_future
 from agentsf.data.write import check_output, write_table
 from agentsf.engine.entries import sole_entry
 from agentsf.engine.forecasting import PanelJob
+from agentsf.engine.horizon import Horizon, rows_or_end, rows_until
 from agentsf.engine.panel_forecast import PanelForecast
 from agentsf.evals.record import run_facts
 from agentsf.evals.sources import open_source
 from agentsf.graphs.resources import Resources
 from agentsf.scoring.changes import changes_since, shared_rows
-from agentsf.scoring.stored import StoredForecast
+from agentsf.scoring.stored import StoredForecast, check_name
+
+log = logging.getLogger(__name__)
 
 File = str | Path | None
+_ONLY_THE_TABLE = {"notes": None, "note": None, "future": None, "holidays": "none"}
 
 
 class Pipeline:
@@ -28,14 +34,19 @@ class Pipeline:
     def __init__(
         self,
         source: Source,
-        horizon: int,
+        horizon: Horizon,
         method: str | Method,
         resources: Resources,
         out: File = None,
         report: File = None,
     ) -> None:
         chosen, self._tables = resources.settings.chosen(), (out, resources.settings.output.save_notes)
-        check_horizon(horizon)
+        source, rows = rereadable(source), rows_or_end(horizon)
+        if not isinstance(rows, int):
+            rows = rows_until(open_source(source, resources.settings.changed(_ONLY_THE_TABLE), 1), end := rows)
+            log.info("Up to %s is %s.", end, counted(rows, "row"))
+        check_horizon(horizon := rows)
+        check_name(chosen.get("name"))
         self.resources, self.entry, self._horizon = resources, sole_entry(method, resources), horizon
         self._check_outputs([source, *(value for name, value in chosen.items() if name != "save_notes")], report)
         self.previous = StoredForecast.find(chosen["previous"]) if "previous" in chosen else None

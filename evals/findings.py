@@ -11,6 +11,7 @@ import pandas as pd
 from agentsf.backtest.compare import compare
 from agentsf.core.findings import Finding
 from agentsf.evals.scoring import Result, fold_losses
+from agentsf.evals.versus import versus
 from agentsf.graphs.methods import spec_of
 
 
@@ -117,7 +118,13 @@ def comparison(dataset: str, summary: pd.DataFrame, results: Sequence[Result]) -
     close = [row.label for row in rivals if not row.gap_lo > 0]
     lead = [Lead(best.label, int(best.windows), best.winner is True, close)] if rivals else []
     fell_back = [FellBack(row.label, int(row.fallbacks), int(row.windows)) for row in ranked if row.fallbacks]
-    others = [*lead, *_about_llms(ranked, results), *fell_back, *failures]
+    others = [
+        *versus(results, [row.label for row in ranked]),
+        *lead,
+        *_about_llms(ranked, results),
+        *fell_back,
+        *failures,
+    ]
     return BestMethod(dataset, best.label, best.skill, len(rivals)), others
 
 

@@ -58,7 +58,14 @@ def open_source(source: Source, settings: Settings, horizon: int, protocol: "typ
     panel = (
         load_dataset(name, keep_sentinels=bool(protocol and protocol.keeps_sentinels))
         if name
-        else read_panel(source, reading, horizon, forecasting=not protocol, totals=settings.output.totals)
+        else read_panel(
+            source,
+            reading,
+            horizon,
+            forecasting=not protocol,
+            totals=settings.output.totals,
+            hidden=settings.evaluation.rival,
+        )
     )
     if not name:
         panel = with_notes(panel, reading, horizon, forecasting=not protocol)

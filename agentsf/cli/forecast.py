@@ -15,8 +15,11 @@ if TYPE_CHECKING:
 
 @with_options("forecast")
 def forecast(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="CSV, TSV, xlsx or Parquet, or - for standard input.")],
-    horizon: Annotated[int, typer.Option(help="Rows to forecast.")],
+    file: Annotated[
+        str,
+        typer.Argument(metavar="FILE", help="CSV, TSV, xlsx or Parquet, a folder of files, or - for standard input."),
+    ],
+    horizon: Annotated[str, typer.Option(metavar="N|DATE", help="Rows to forecast, or the last date.")],
     method: Annotated[
         str, typer.Option(help="One of the methods listed below, or module:Class for your own.")
     ] = "hybrid",

@@ -12,11 +12,15 @@ from agentsf.cli.options import with_options
 @with_options("score")
 def score(
     run: Annotated[
-        str, typer.Argument(metavar="RUN", help="A forecast's run: its id, a start or end of it, or latest.")
+        str,
+        typer.Argument(metavar="RUN", help="A forecast's run: its id, a start or end of it, or latest. Or a --name."),
     ],
     actuals: Annotated[str, typer.Option(metavar="FILE", help="What happened, or - for standard input.")],
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A .csv, .parquet or .xlsx file of each series' scores.")
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="A .csv, .parquet or .xlsx file of each series' scores, or for a name each row."
+        ),
     ] = None,
     report: Annotated[Path | None, typer.Option(metavar="FILE", help="An .html report to write.")] = None,
     as_json: Json = False,

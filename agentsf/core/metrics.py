@@ -15,7 +15,7 @@ from agentsf.core.own_metric import OwnMetric
 from agentsf.core.quantiles import at_levels, interval_levels
 
 LOSS_LEVELS: Array = np.arange(1, 10) / 10
-METRICS = ("mse", "mae", "mase", "rmsse", "bias", "sql", "wql", "coverage")
+METRICS = ("mse", "mae", "mase", "rmsse", "bias", "sql", "wql", "coverage", "wape")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,6 +76,7 @@ def window_losses(
             "scaled_squared": squared / scales.seasonal_squared,
             "scaled_pinball": pinball / scales.seasonal_absolute,
             "pinball": pinball,
+            "unscaled": absolute,
             "truth": np.nansum(np.abs(truth), axis=1),
             "covered": covered,
         }
@@ -86,7 +87,7 @@ def window_losses(
 def summarise(losses: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     """The METRICS for each group of `window_losses` rows, which also carry a `fold` column."""
     sums = ["steps", "error", "absolute", "squared", "scaled_steps", "scaled_absolute", "scaled_squared"]
-    sums += ["scaled_pinball", "pinball", "truth", "covered"]
+    sums += ["scaled_pinball", "pinball", "truth", "covered", "unscaled"]
     folds = losses.groupby([*by, "fold"], sort=False, dropna=False)[sums].sum(min_count=1)
     by_fold = pd.DataFrame(
         {
@@ -106,6 +107,7 @@ def summarise(losses: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
         "coverage": "covered",
     }.items():
         scores[metric] = _ratio(totals[total], totals["steps"])
+    scores["wape"] = _ratio(totals["unscaled"], totals["truth"])
     return scores[list(METRICS)].reset_index()
 
 

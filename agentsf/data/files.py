@@ -6,6 +6,7 @@ import re
 import sys
 import zlib
 from collections.abc import Callable
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeAlias
 
@@ -18,10 +19,21 @@ from agentsf.core.options.reading import ArrowTable
 from agentsf.core.wording import counted
 from agentsf.data import limits
 from agentsf.data.delimited import as_utf8, split_cells
+from agentsf.data.folders import read_folder
 from agentsf.data.table import Column, Table, cell_text
 from agentsf.data.workbooks import read_workbook
 
 Source: TypeAlias = str | Path | pd.DataFrame | ArrowTable
+
+
+class _StandardInput(str):
+    @cached_property
+    def data(self) -> bytes:
+        return sys.stdin.buffer.read(limits.MAX_BYTES + 1)
+
+
+def rereadable(source: Source) -> Source:
+    return _StandardInput("-") if type(source) is str and source == "-" else source
 
 
 def open_table(
@@ -39,6 +51,9 @@ def open_table(
         table = _from_frame(pd.DataFrame(source), name)
     elif isinstance(source, ArrowTable):
         table = _from_arrow(source, name)
+    elif isinstance(source, str | Path) and source and Path(source).expanduser().is_dir():
+        read = partial(open_table, repairs=[], encoding=encoding, may_be_empty=True)
+        table = read_folder(Path(source).expanduser(), read, repairs)
     elif isinstance(source, str | Path):
         name = "Standard input" if source == "-" else Path(source).name
         data = _bytes(source, name)
@@ -65,7 +80,7 @@ def open_table(
 def _bytes(source: str | Path, name: str) -> bytes:
     try:
         if source == "-":
-            data = sys.stdin.buffer.read(limits.MAX_BYTES + 1)
+            data = (source if isinstance(source, _StandardInput) else _StandardInput("-")).data
         else:
             path = Path(source).expanduser()
             limits.check_limit(path.stat().st_size, limits.MAX_BYTES, "bytes", name)

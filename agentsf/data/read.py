@@ -28,7 +28,13 @@ from agentsf.data.spans import SeriesSpan, find_spans
 
 
 def read_panel(
-    source: Source, options: ReadOptions, horizon: int, *, forecasting: bool = False, totals: Sequence[str] = ()
+    source: Source,
+    options: ReadOptions,
+    horizon: int,
+    *,
+    forecasting: bool = False,
+    totals: Sequence[str] = (),
+    hidden: str | None = None,
 ) -> Panel:
     """Read a file, a frame or standard input ("-"). Known columns run `horizon` rows past the values.
 
@@ -37,7 +43,7 @@ def read_panel(
     limits.check_horizon(horizon)
     repairs: list[str] = []
     table = open_table(source, repairs, encoding=options.encoding, sheet=options.sheet)
-    dated = find_times(table, options, repairs)
+    dated = find_times(table.without_column(hidden, "--rival"), options, repairs)
     future = None
     if options.future is not None:
         opened = open_table(options.future, repairs, encoding=options.encoding, name="The future frame")

@@ -110,6 +110,10 @@ class Table:
     def without(self, rows: Mask) -> Table:
         return self.take(np.flatnonzero(~rows)) if rows.any() else self
 
+    def without_column(self, name: str | None, option: str) -> Table:
+        unwanted = self.require([name], option) if name else []
+        return replace(self, columns=[column for column in self.columns if column not in unwanted])
+
     @cached_property
     def _by_name(self) -> dict[str, list[Column]]:
         found: dict[str, list[Column]] = {}

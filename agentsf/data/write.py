@@ -3,7 +3,7 @@
 import csv
 import io
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ import pandas as pd
 
 from agentsf.core.errors import InputError
 from agentsf.core.storage import atomic
+from agentsf.data.folders import is_a_part
 from agentsf.data.iso import iso_times
 
 SUFFIXES = (".csv", ".parquet", ".xlsx")
@@ -21,7 +22,7 @@ _SHEET_ROWS, _SHEET_COLUMNS = 1_048_576, 16_384
 _FORMULA = r"\s*(?:[=@]|[+-](?!\d*\.?\d*$))"
 
 
-def check_output(path: str | Path, inputs: Iterable[object] = (), suffixes: Iterable[str] = SUFFIXES) -> None:
+def check_output(path: str | Path, inputs: Sequence[object] = (), suffixes: Iterable[str] = SUFFIXES) -> None:
     """Refuse, before any work, a file that could not be written or that is one of `inputs`.
 
     Inputs that are not paths (None, frames) are passed over, and "-" is standard input.
@@ -36,6 +37,9 @@ def check_output(path: str | Path, inputs: Iterable[object] = (), suffixes: Iter
         raise InputError(f"Cannot write {path}: the folder {folder} does not exist. Make it first.")
     if not os.access(folder, os.W_OK | os.X_OK) or (path.exists() and not os.access(path, os.W_OK)):
         raise InputError(f"Cannot write {path}: permission denied. Choose another place.")
+    given = (Path(source).expanduser() for source in inputs if isinstance(source, str | Path) and source)
+    if is_a_part(path) and any(os.path.isdir(source) and source.resolve() == folder for source in given):  # noqa: PTH112 - it never raises
+        raise InputError(f"{path} is in a folder that is read as input, so it would pass for data. Write it elsewhere.")
     if path.exists() and any(_is_file(source, path) for source in inputs):
         raise InputError(f"{path} is an input, and is never overwritten. Choose another name.")
 

@@ -12,6 +12,7 @@ from agentsf.core.series import Panel
 from agentsf.totals.blocks import blocks_of
 from agentsf.totals.groups import Group, labels_of
 from agentsf.totals.over_time import Adder
+from agentsf.totals.so_far import SO_FAR, WITH_SO_FAR, actuals_before
 
 _OWN_COLUMNS = ("unique_id", "ds", "forecast", "fallback", "partial")
 
@@ -42,21 +43,32 @@ def step_table(ids: pd.DataFrame, adder: Adder, settings: Settings) -> pd.DataFr
     return _table(ids, adder, places, _times(adder), point, bounds.reshape(len(levels), -1), settings)
 
 
-def block_table(ids: pd.DataFrame, adder: Adder, settings: Settings, sum_over: int | str) -> pd.DataFrame:
-    """Each block is dated at its first row. `partial` marks one that the horizon only partly covers."""
-    rows, figures, marks = [], [], []
+def block_table(
+    ids: pd.DataFrame, adder: Adder, settings: Settings, sum_over: int | str
+) -> tuple[pd.DataFrame, Integers]:
+    """Each block is dated at its first row, whose place among the steps comes too.
+
+    `partial` marks one that the horizon only partly covers.
+    """
+    rows, figures, marks, so_far = [], [], [], []
     horizon, levels = adder.spreads.mean.shape[1], [0.5, *_levels(settings)]
     for blocks, own in blocks_of(adder.windows, sum_over).items():
         for block in blocks:
             rows.append(np.array(own) * horizon + block.start)
             figures.append(np.vstack(adder.totals(own, block, levels)))
             marks += [f"{len(block)} of {block.whole} rows" if len(block) < block.whole else ""] * len(own)
+            so_far += [actuals_before(adder.windows[place], block) for place in own]
     steps = np.concatenate(rows)
     order = np.argsort(steps)
     mean, median, *bounds = np.concatenate(figures, axis=1)[:, order]
     point = median if settings.prediction.point == "median" else mean
     table = _table(ids, adder, steps[order] // horizon, _times(adder)[steps[order]], point, np.array(bounds), settings)
-    return table.assign(partial=np.array(marks, object)[order]) if any(marks) else table
+    if any(marks):
+        table["partial"] = np.array(marks, object)[order]
+    if np.isfinite(so_far).any():
+        table[SO_FAR] = np.array(so_far)[order]
+        table[WITH_SO_FAR] = table[SO_FAR] + table["forecast"]
+    return table, steps[order]
 
 
 def _levels(settings: Settings) -> list[float]:

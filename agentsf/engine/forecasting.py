@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from agentsf.backtest.record import Record
 from agentsf.backtest.windows import recent_past
+from agentsf.core.arrays import Array
 from agentsf.core.findings import Finding, merge, traced
 from agentsf.core.method import Forecast, History, Method, UsageEstimate, ask
+from agentsf.core.method_table import OWN
 from agentsf.core.series import Panel, Window
 from agentsf.engine.edits import edited_history
 from agentsf.engine.entries import Entry, llm_findings, method_of, method_span, method_without_llm
@@ -26,8 +28,12 @@ from agentsf.engine.predicting import (
     usable,
 )
 from agentsf.engine.reconciling import Reconciler, unless_reviewed
+from agentsf.engine.replaying import Replaying
 from agentsf.engine.workers import Workers
+from agentsf.explain.columns import column_parts
+from agentsf.graphs.methods import spec_of
 from agentsf.graphs.resources import Resources
+from agentsf.runs.trace import span
 from agentsf.screening.attention import log_attention, log_repairs
 from agentsf.totals.blocks import blocks_of
 from agentsf.totals.groups import Group, groups_to_forecast
@@ -55,6 +61,7 @@ class _Made(NamedTuple):
     moves: Moves | None
     reconciliation: Reconciliation | None
     of_groups: list[Forecast]
+    columns: list[dict[str, Array]]
 
 
 class PanelJob:
@@ -117,6 +124,7 @@ class PanelJob:
             forecasts=forecasts,
             learned=learned,
             misses=first.misses,
+            column_parts=[own for made in results for own in made.columns],
         )
 
 
@@ -145,11 +153,22 @@ def _finished(batch: _Batch, method: Method, answers: Sequence[Forecast], shared
     if not record and entry.settings.output.sum_over and not (entry.llm or method.learns_in_fit):
         record = _backtest(method, history)
     made = {} if batch.without_llm else dict(zip(batch.windows, forecasts, strict=True))
-    moves = moves_of(method, history, made, calibration, entry, shared)
+    replaying = Replaying(method, history, made, calibration, entry, shared)
+    moves, columns = moves_of(replaying), _column_parts(replaying, batch)
     reconciler = Reconciler(batch.groups, history, entry, shared, None if entry.llm else method)
     test = reconciler.tested() if batch.groups else None
     [of_groups] = reconciler.of_groups([history.series]) if test and test.used else [[]]
-    return _Made(forecasts, findings, misses_of(record, options, calibration), moves, test, of_groups)
+    return _Made(forecasts, findings, misses_of(record, options, calibration), moves, test, of_groups, columns)
+
+
+def _column_parts(replaying: Replaying, batch: _Batch) -> list[dict[str, Array]]:
+    entry, windows = batch.entry, batch.windows
+    reads = spec_of(entry.method) is OWN or spec_of(entry.method).reads("known", with_llm=False)
+    wanted = entry.settings.output.explain and any(window.known for window in replaying.made)
+    if not (wanted and reads and replaying.is_possible):
+        return [{} for _ in windows]
+    with span("forecast with usual columns", "node", {"series": len(windows)}):
+        return column_parts(windows, replaying.as_made(windows), replaying.forecasts)
 
 
 def _backtest(method: Method, history: History) -> Record[Forecast]:

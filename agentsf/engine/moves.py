@@ -5,14 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from agentsf.combine.calibration import Calibration
-from agentsf.core.method import Forecast, History, Method
+from agentsf.core.method import Forecast
 from agentsf.core.quantiles import at_levels, interval_levels
 from agentsf.core.series import Window
-from agentsf.engine.entries import Entry, method_without_llm
-from agentsf.engine.predicting import fit, predict
-from agentsf.graphs.methods import spec_of
-from agentsf.graphs.resources import Resources
+from agentsf.engine.replaying import Replaying
 from agentsf.runs.trace import span
 from agentsf.screening.attention import USUAL_WEIGHTS, Weights
 
@@ -30,34 +26,21 @@ class Move:
 Moves = Mapping[tuple[str, str], Move]  # by series and kind
 
 
-def moves_of(
-    method: Method,
-    history: History,
-    made: Mapping[Window, Forecast],
-    calibration: Calibration | None,
-    entry: Entry,
-    shared: Resources,
-) -> Moves | None:
-    """`method` is fitted, and `made` its forecasts. None if finding out would take calls to an LLM."""
+def moves_of(replaying: Replaying) -> Moves | None:
+    """None if finding out would take calls to an LLM."""
     cases = [
         (window, kind)
-        for window in made
+        for window in replaying.made
         for kind in USUAL_WEIGHTS
         if any(anomaly.kind == kind for anomaly in window.anomalies)
     ]
     if not cases:
         return {}
-    if spec_of(entry.method).llm == "always":
+    if not replaying.is_possible:
         return None
     with span("forecast as recorded", "node", {"series": len(cases)}):
-        if entry.llm:
-            fit(method := method_without_llm(entry, shared), history)
-
-        def forecasts(windows: Sequence[Window]) -> list[Forecast]:
-            return predict(method, windows, entry.settings.prediction, calibration)
-
-        before = forecasts([_as_recorded(window, kind) for window, kind in cases])
-        after = forecasts([window for window, _ in cases]) if entry.llm else [made[window] for window, _ in cases]
+        before = replaying.forecasts([_as_recorded(window, kind) for window, kind in cases])
+        after = replaying.as_made([window for window, _ in cases])
     return {(window.id, kind): _move(*pair) for (window, kind), *pair in zip(cases, before, after, strict=True)}
 
 

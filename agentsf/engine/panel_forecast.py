@@ -2,13 +2,14 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
+from agentsf.core.arrays import Array
 from agentsf.core.attention import Attention
 from agentsf.core.errors import IncompleteRun
 from agentsf.core.findings import Fallback, Finding, LimitApplied, MedianRows, SlightOutliers
@@ -22,6 +23,7 @@ from agentsf.events.findings import EditEffects, edit_effects, idle_note
 from agentsf.events.listing.findings import listing_kinds
 from agentsf.events.notes_file import as_notes, grid_of, notes_table
 from agentsf.events.placing import after_the_end
+from agentsf.explain.parts import parts_finding, parts_of, with_parts
 from agentsf.graphs.methods import spec_of
 from agentsf.screening.attention import attention_list, briefly
 from agentsf.screening.limits import Limits, limits_of
@@ -29,6 +31,7 @@ from agentsf.totals.findings import BlockSums, totals_finding
 from agentsf.totals.groups import Group, groups_to_forecast
 from agentsf.totals.over_series import Members
 from agentsf.totals.over_time import Adder, Miss
+from agentsf.totals.so_far import periods_so_far
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -43,6 +46,7 @@ class PanelForecast:
     moves: Moves | None
     learned: Sequence[Finding]  # by the method
     misses: Sequence[Miss]  # of its own past windows
+    column_parts: Sequence[Mapping[str, Array]]  # under --explain, what each known column did
     incomplete: str = ""  # what a cap or an outage of the LLM left undone
     unwritten: list[str] = field(default_factory=list)  # why files that go beside the forecast are missing
 
@@ -70,6 +74,7 @@ class PanelForecast:
             self._edits,
             *self._block_sums(),
             totals,
+            *([parts_finding(self.adder.windows, self.parts)] if self.parts else []),
             *medians,
         ]
 
@@ -92,13 +97,37 @@ class PanelForecast:
     @cached_property
     def steps(self) -> pd.DataFrame:
         """A row for each step of each series and group."""
-        return step_table(id_table(self.panel, self.groups), self.adder, self.entry.settings)
+        table = step_table(id_table(self.panel, self.groups), self.adder, self.entry.settings)
+        return with_parts(table, self._part_rows) if self.parts else table
+
+    @cached_property
+    def parts(self) -> list[dict[str, Array]]:
+        """Under --explain, those of each series and then of each group."""
+        if not self.entry.settings.output.explain:
+            return []
+        split = partial(parts_of, has_edits=spec_of(self.entry.method).applies_edits)
+        own = list(map(split, self.windows, self.forecasts, self.column_parts))
+        nothing = {name: np.zeros(self.windows[0].horizon) for parts in own for name in parts}
+        own = [nothing | parts for parts in own]
+        return own + [
+            {name: np.sum([own[place][name] for place in group.members], axis=0) for name in nothing}
+            for group in self.groups
+        ]
+
+    @property
+    def _part_rows(self) -> pd.DataFrame:
+        return pd.DataFrame({name: np.concatenate([own[name] for own in self.parts]) for name in self.parts[0]})
 
     @cached_property
     def frame(self) -> pd.DataFrame:
         """The table that was asked for."""
         if sum_over := self.entry.settings.output.sum_over:
-            return block_table(id_table(self.panel, self.groups), self.adder, self.entry.settings, sum_over)
+            table, starts = block_table(id_table(self.panel, self.groups), self.adder, self.entry.settings, sum_over)
+            return (
+                with_parts(table, self._part_rows.groupby(starts.searchsorted(self._part_rows.index, "right")).sum())
+                if self.parts
+                else table
+            )
         return self.steps
 
     @cached_property
@@ -138,11 +167,14 @@ class PanelForecast:
         ]
         return [SlightOutliers(found)] if found else []
 
-    def _block_sums(self) -> list[BlockSums]:
+    def _block_sums(self) -> list[Finding]:
         if not (sum_over := self.entry.settings.output.sum_over):
             return []
-        partial = np.count_nonzero(self.frame.get("partial", ()))
-        return [BlockSums(sum_over, int(partial), len(self.misses))]
+        cut = np.count_nonzero(self.frame.get("partial", ()))
+        return [
+            BlockSums(sum_over, int(cut), len(self.misses)),
+            *periods_so_far(self.frame, self.entry.settings.prediction.level[0]),
+        ]
 
     def _fallbacks(self) -> list[Fallback]:
         by_reason = defaultdict(list)

@@ -16,6 +16,7 @@ from agentsf.report.stored_forecast import store_forecast
 from agentsf.report.table import TextTable
 from agentsf.report.verdict import Verdict, evaluation_verdicts, forecast_verdict, verdict_of
 from agentsf.runs.store import OVERVIEW, Run
+from agentsf.scoring.nights import ScoredNights
 from agentsf.scoring.score import ScoredForecast
 
 log = logging.getLogger(__name__)
@@ -45,6 +46,12 @@ def publish_score(scored: ScoredForecast, tables: Sequence[TextTable], run: Run,
         f"How the forecast of {scored.stored.dataset['name']} in run {scored.stored.run.id} did.", told
     )
     _publish({"verdicts": [verdict], "tables": list(tables)}, [scored_sheet(scored)], run, report)
+
+
+def publish_nights(scored: ScoredNights, tables: Sequence[TextTable], run: Run, report: Path | None) -> None:
+    headline, *told = (finding for finding in scored.findings if not finding.is_empty)
+    nights = {**scored.nights.data(), "level": scored.stored.level}
+    _publish({"verdicts": [verdict_of(headline, told)], "tables": list(tables), "nights": nights}, [], run, report)
 
 
 def publish_tables(tables: Sequence[TextTable], verdict: Verdict, run: Run) -> None:

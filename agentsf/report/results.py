@@ -14,6 +14,7 @@ from agentsf.engine.entries import Entry
 from agentsf.engine.panel_forecast import PanelForecast
 from agentsf.evals.evaluation import Evaluation
 from agentsf.report.findings import described, lines_of
+from agentsf.scoring.nights import ScoredNights
 from agentsf.scoring.score import ScoredForecast
 
 Result = dict[str, Any]  # `findings` and `messages`; a command adds `run`
@@ -34,11 +35,15 @@ def forecast_result(forecast: PanelForecast, cost_usd: float | None) -> Result:
     }
 
 
-def score_result(scored: ScoredForecast) -> Result:
+def score_result(scored: ScoredForecast | ScoredNights) -> Result:
     findings = [Repairs(scored.repairs), *scored.findings]
-    figures = {name: getattr(scored.score, name) for name in ("mae", "bias", "coverage", "rows", "forecast_run")}
+    figures = {
+        name: getattr(scored.score, name) for name in ("mae", "bias", "coverage", "wape", "rows", "forecast_run")
+    }
     found = described(findings, dataset=scored.stored.dataset["name"])
-    return {**figures, "findings": plain(found), "messages": lines_of(findings)}
+    attention = [{"series": a.series, "date": a.date, "kind": a.kind, "message": a.message} for a in scored.attention]
+    messages = [*attention_lines(scored.attention), *lines_of(findings)]
+    return {**figures, "findings": plain(found), "attention": attention, "messages": messages}
 
 
 def evaluation_result(evaluation: Evaluation) -> Result:

@@ -15,13 +15,25 @@ _SHOWN = 20
 _SOURCES = {"free text": "read by the LLM", "review": "the LLM's review"}
 
 
+def score_header(level: float) -> list[str]:
+    return ["rows", "forecast", "actual", "MAE", "seasonal naive", "WAPE", "bias", f"in {level:g}%"]
+
+
+def series_table(by_series: pd.DataFrame, level: float, whole: str) -> TextTable:
+    """`whole` is the option that gets them all."""
+    rows = []
+    for series, row in by_series[:_SHOWN].set_index("unique_id").to_dict("index").items():
+        rival = [amount(row.pop("rival_mae"))] if "rival_mae" in row else []
+        rows.append([str(series), *score_cells(Scores(**row)), *rival])
+    header = ["series", *score_header(level), *["rival's MAE"] * ("rival_mae" in by_series)]
+    return TextTable("Each series, worst first", header, rows, _rest(len(by_series), whole))
+
+
 def scored_tables(scored: ScoredForecast) -> list[TextTable]:
-    header = ["rows", "forecast", "actual", "MAE", "seasonal naive", "bias", f"in {scored.stored.level:g}%"]
-    worst = scored.by_series[:_SHOWN].set_index("unique_id").to_dict("index")
-    rows = [[str(series), *_cells(Scores(**row))] for series, row in worst.items()]
-    tables = [
-        TextTable("Each series, worst first", ["series", *header], rows, _rest(len(scored.by_series), "--out FILE"))
-    ]
+    header, tables = (
+        score_header(scored.stored.level),
+        [series_table(scored.by_series, scored.stored.level, "--out FILE")],
+    )
     [totals], [edits] = of_type(scored.findings, TotalScores), of_type(scored.findings, EditScores)
     if totals.scores:
         sum_over = scored.stored.options.get("sum_over")
@@ -30,7 +42,7 @@ def scored_tables(scored: ScoredForecast) -> list[TextTable]:
             TextTable(
                 "Totals",
                 ["level", *header],
-                [[score.level + by * score.blocks, *_cells(score)] for score in totals.scores],
+                [[score.level + by * score.blocks, *score_cells(score)] for score in totals.scores],
             )
         )
     if edits.edits:
@@ -56,10 +68,11 @@ def scored_sheet(scored: ScoredForecast) -> Sheet:
     places, times, values = both.groupby("series").indices, pd.Index(both["ds"]), both["y"].to_numpy()
     series = [Series(id=id, values=values[places[id]], times=times[places[id]]) for id in rows["series"][::horizon]]
     column = {
-        name: rows[name].to_numpy().reshape(-1, horizon) for name in ("forecast", "rival", "low", "high", "actual")
+        name: rows[name].to_numpy().reshape(-1, horizon)
+        for name in ("forecast", "seasonal_naive", "low", "high", "actual")
     }
     answers = {
-        "seasonal-naive": Answers(column["rival"]),
+        "seasonal-naive": Answers(column["seasonal_naive"]),
         scored.stored.facts["methods"][0]: Answers(
             column["forecast"], {f"{scored.stored.level:g}": (column["low"], column["high"])}
         ),
@@ -76,9 +89,10 @@ def scored_sheet(scored: ScoredForecast) -> Sheet:
     )
 
 
-def _cells(scores: Scores) -> list[str]:
+def score_cells(scores: Scores) -> list[str]:
     figures = (scores.forecast, scores.actual, scores.mae, scores.seasonal_naive_mae)
-    return [f"{scores.rows:,}", *map(amount, figures), amount(scores.bias, "+"), f"{scores.coverage:.0%}"]
+    wape = "-" if pd.isna(scores.wape) else f"{scores.wape:.1%}"
+    return [f"{scores.rows:,}", *map(amount, figures), wape, amount(scores.bias, "+"), f"{scores.coverage:.0%}"]
 
 
 def _rest(count: int, option: str) -> list[str]:

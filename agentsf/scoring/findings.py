@@ -18,6 +18,7 @@ class Scores:
     seasonal_naive_mae: float
     forecast: float  # their total
     actual: float
+    wape: float  # the absolute errors' sum over the absolute actuals' sum
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,5 +1,6 @@
 """Reads a forecast back from its run. `report/stored_forecast.py` writes it."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,6 +13,7 @@ from agentsf.runs.catalog import Catalog, StoredRun
 from agentsf.runs.store import FORECAST, GROUPS
 
 KEY = ["series", "ds"]
+_RUN_ID = re.compile(r"[\d-]+|\d{8}-\d{6}-[0-9a-f]*|[0-9a-f]{6}")  # or a usual start or end of one
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +25,10 @@ class StoredForecast:
 
     @classmethod
     def find(cls, name: str) -> "StoredForecast":
-        """`latest` is the latest run that made a forecast."""
+        """`latest` is the latest run that made a forecast, and a forecast's name is the latest of that name."""
         catalog = Catalog()
+        if named := cls.named(name):
+            return named[-1]
         if name == "latest":
             made = (summary for summary in catalog.summaries() if (catalog.folder / summary.id / FORECAST).is_file())
             if not (name := next((summary.id for summary in made), "")):
@@ -37,6 +41,20 @@ class StoredForecast:
             why = "it comes from an earlier version" if facts["status"] == "finished" else f"it is {facts['status']}"
             raise InputError(f"Run {run.id} holds no forecast table, as {why}. Make the forecast again.")
         return cls(run, facts)
+
+    @classmethod
+    def named(cls, name: str) -> list["StoredForecast"]:
+        """Oldest first."""
+        catalog = Catalog()
+        if name == "latest" or _RUN_ID.fullmatch(name):
+            return []
+        summaries = (
+            summary
+            for summary in catalog.summaries()[::-1]
+            if summary.command == "forecast" and "--name " in summary.repeat
+        )
+        made = (cls(run, run.facts()) for run in (StoredRun(catalog.folder / summary.id) for summary in summaries))
+        return [own for own in made if own.options.get("name") == name and (own.run.folder / FORECAST).is_file()]
 
     @property
     def options(self) -> dict[str, Any]:
@@ -59,7 +77,14 @@ class StoredForecast:
     @cached_property
     def steps(self) -> pd.DataFrame:
         """A row for each step of each series, and then of each group."""
-        return self._renamed(FORECAST, {"forecast-mean": "mean", "forecast-seasonal-naive": "rival"})
+        names = {
+            "mean": "mean",
+            "seasonal-naive": "seasonal_naive",
+            "cutoff": "cutoff",
+            "q-1": "lowest",
+            "q-99": "highest",
+        }
+        return self._renamed(FORECAST, {f"forecast-{stored}": name for stored, name in names.items()})
 
     def blocks(self, file: str) -> pd.DataFrame:
         return self._renamed(file, {})
@@ -74,6 +99,11 @@ class StoredForecast:
         names = {"forecast-series": "series", "ds": "ds", "forecast": "forecast", **more}
         names |= {f"forecast-lo-{self.level:g}": "low", f"forecast-hi-{self.level:g}": "high"}
         return self.table(file, list(names)).rename(columns=names).astype({"series": str})
+
+
+def check_name(name: str | None) -> None:
+    if name is not None and (not isinstance(name, str) or name.strip() in ("", "latest") or _RUN_ID.fullmatch(name)):
+        raise InputError(f"--name {name!r} could be taken for a run's id. Choose a word, such as nightly.")
 
 
 def on_one_clock(times: pd.Series, like: pd.Series) -> pd.Series | None:

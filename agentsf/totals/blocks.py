@@ -20,6 +20,7 @@ class Block:
     start: int
     stop: int
     whole: int
+    past: int = 0  # of its rows, which come before the horizon
 
     @property
     def steps(self) -> slice:
@@ -70,4 +71,5 @@ def _periods(window: Window, period: str) -> tuple[Block, ...]:
         raise InputError(
             f"--sum-over {period} is longer than the horizon of {horizon}. Use --horizon {enough}, or a shorter block."
         )
-    return tuple(Block(int(a), int(a + n), int(whole)) for a, n, whole in zip(starts, rows, wholes, strict=True))
+    past = np.maximum(margin - np.searchsorted(numbers, touched), 0)
+    return tuple(Block(*map(int, block)) for block in zip(starts, starts + rows, wholes, past, strict=True))

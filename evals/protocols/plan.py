@@ -101,6 +101,7 @@ class JobOutcome:
 
     losses: pd.DataFrame = field(default_factory=pd.DataFrame)  # `metrics.window_losses`, by horizon and window
     forecasts: list[Forecast] = field(default_factory=list)  # of the first windows of the plan
+    levels: Sequence[float] = ()  # of the intervals that go with them
     predictions: pd.DataFrame | None = None  # the long protocol's, which keeps no Forecast
     findings: list[Finding] = field(default_factory=list)  # merged over the fits
     llm_value: Finding | None = None  # of a method that can also run without its LLM

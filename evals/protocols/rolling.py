@@ -17,6 +17,7 @@ from agentsf.core.findings import merge
 from agentsf.core.method import Forecast, History, Method, UsageEstimate
 from agentsf.core.metrics import Scales, seasonal_errors, window_losses
 from agentsf.core.options.settings import Settings
+from agentsf.core.quantiles import at_levels, interval_levels
 from agentsf.core.series import Panel, Series, Window
 from agentsf.core.wording import listing
 from agentsf.engine.edits import gather_edits, reading_usage
@@ -24,6 +25,7 @@ from agentsf.engine.history import history_of
 from agentsf.engine.predicting import calibrated, fit, misses_of, predict, record_of
 from agentsf.evals.levels import level_findings, shared_origins
 from agentsf.evals.protocols.plan import Job, JobOutcome, Plan
+from agentsf.evals.rival import Rival
 from agentsf.events.placing import recut
 from agentsf.graphs.resources import Resources
 
@@ -77,6 +79,7 @@ class RollingPlan(Plan):
         if self.follows_a_paper:
             options = options.without_limits()
         asked: list[Window] = []
+        outcome.levels = () if isinstance(method, Rival) else sorted(set(options.level))
         try:
             for history, windows in self.rounds(max(job.horizons)):
                 edited = gather_edits(self.panel, history, job.entry, shared, windows)
@@ -97,7 +100,7 @@ class RollingPlan(Plan):
                 outcome.losses = self._losses(job, outcome.forecasts)
             raise
         outcome.losses = self._losses(job, outcome.forecasts)
-        if job.entry.settings.output.totals:
+        if job.entry.settings.output.totals and not isinstance(method, Rival):
             scored = (asked, outcome.forecasts, misses, job.horizons)
             outcome.findings += level_findings(self.panel, history, *scored, job.entry, shared)
 
@@ -119,6 +122,16 @@ class RollingPlan(Plan):
             for row, forecast in zip(points, outcome.forecasts, strict=False):
                 row[: len(forecast.mean)] = forecast.mean
             table[name] = points.ravel()
+        for name, outcome in outcomes.items():
+            for level in outcome.levels:
+                bounds = np.full((windows, 2, longest), np.nan)
+                for own, made in zip(bounds, outcome.forecasts, strict=False):
+                    low, high = at_levels(np.asarray(made.quantiles), interval_levels(level))
+                    own[:, : len(low)] = np.minimum(low, made.mean), np.maximum(high, made.mean)
+                table[f"{name}-lo-{level:g}"], table[f"{name}-hi-{level:g}"] = (
+                    bounds[:, 0].ravel(),
+                    bounds[:, 1].ravel(),
+                )
         return table
 
     @property
@@ -195,7 +208,7 @@ class RollingPlan(Plan):
             window_losses(
                 truth=self.truth[:done, :h],
                 point=point[:, :h],
-                quantiles=quantiles[..., :h],
+                quantiles=None if isinstance(job.entry.method, Rival) else quantiles[..., :h],
                 scales=scales,
                 level=level,
                 metric=job.metric,

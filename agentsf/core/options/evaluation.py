@@ -33,7 +33,14 @@ class MetricOptions(Options):
 
 
 @group
-class EvaluationOptions(MetricOptions, SplitOptions):
+class RivalOptions(Options):
+    """The option that names the user's own forecast."""
+
+    rival: str | None = option(None, "A column that holds your own forecast, to score beside ours.", metavar="COLUMN")
+
+
+@group
+class EvaluationOptions(RivalOptions, MetricOptions, SplitOptions):
     """The options of scoring: which windows, horizons and seeds."""
 
     horizons: Many[int] = option((), "Steps ahead to score (default: the protocol's).", least=1, metavar="1,2,4")

@@ -25,6 +25,8 @@ class OutputOptions(GroupOptions):
         None, "Give the total of each block of rows, in place of each row.", metavar="N|" + "|".join(PERIODS)
     )
     quantile: Many[float] = option((), "Add a column for each of these quantiles.", metavar="0.95")
+    explain: bool = option(False, "Add columns that split each forecast into trend, season, events and known columns.")
+    name: str | None = option(None, "Name this forecast, so that score takes all of that name together.")
     previous: str | None = option(None, "Say what changed since this stored forecast, and why.", metavar="RUN")
     save_notes: str | Path | None = option(
         None, "Write every note, with what the LLM read or edited, as a file for --notes.", metavar="FILE"

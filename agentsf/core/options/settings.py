@@ -9,7 +9,7 @@ from agentsf.core.options.agents import AgentOptions, LessonOptions, TemplateOpt
 from agentsf.core.options.baselines import BaselineOptions
 from agentsf.core.options.cluster import ClusterOptions
 from agentsf.core.options.compute import ComputeOptions
-from agentsf.core.options.evaluation import EvaluationOptions, MetricOptions, SplitOptions
+from agentsf.core.options.evaluation import EvaluationOptions, MetricOptions, RivalOptions, SplitOptions
 from agentsf.core.options.hybrid import HybridOptions
 from agentsf.core.options.llm import LLMOptions
 from agentsf.core.options.neural import NeuralOptions, TrainingOptions
@@ -48,6 +48,10 @@ class ForecastOptions(OutputOptions, ForecastReadOptions, _MethodOptions):
 
 class EvaluateOptions(EvaluationOptions, GroupOptions, _MethodOptions):
     """The options of `evaluate` and `ablate`."""
+
+
+class ScoreOptions(RivalOptions, TableOptions):
+    """The options of `score`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,7 +103,7 @@ TAKEN_BY = {
     "ablate": _names(EvaluateOptions),
     "optimize": _names(OptimizeOptions),
     "train": _names(TrainOptions),
-    "score": _names(TableOptions),
+    "score": _names(ScoreOptions),
     "ask": _names(LLMOptions),
     "mcp": _names(LLMOptions),
 }

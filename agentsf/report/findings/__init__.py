@@ -4,7 +4,19 @@ from collections.abc import Iterable
 from typing import Any
 
 from agentsf.core.findings import Finding
-from agentsf.report.findings import edits, forecasts, learning, listings, looking_back, review, scores, totals  # noqa: F401 - they register with `words`
+from agentsf.report.findings import (  # noqa: F401 - they register with `words`
+    edits,
+    forecasts,
+    learning,
+    listings,
+    looking_back,
+    parts,
+    review,
+    scores,
+    totals,
+    versus,
+    watching,
+)
 from agentsf.report.findings.words import words
 
 

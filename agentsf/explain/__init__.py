@@ -1,0 +1,1 @@
+"""Splits a forecast into parts that add up to it."""
