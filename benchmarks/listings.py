@@ -20,6 +20,7 @@ import pandas as pd
 import tomlkit
 
 import agentsf
+from agentsf.agents.listing.reader import first_question
 from agentsf.backtest.compare import compare
 from benchmarks import performers
 
@@ -78,8 +79,7 @@ def arm_errors(arm, data, listing, case, prompt, llm):
     if arm in PLAIN_ARMS:
         return errors(data, case, **options)
     options |= {**llm, "describe": case.about}
-    names = sorted(set(data.get("station", ())))
-    question = f"How much will this event raise {case.about}" + f" ({', '.join(names)})" * bool(names) + "?"
+    question = first_question(case.about, sorted(set(data.get("station", ()))))
     start = {"search_words": arm == "everything", "kinds": [{"text": question}]}
     prompt.write_text(tomlkit.dumps({"format": 3, "method": "hybrid", "horizon": case.horizon, "listing": start}))
     if arm != "starting question":

@@ -34,36 +34,13 @@ class ProofPolicy:
     worth: float = 0.0  # the share of the error that it must remove
     fewest_cases: int = 6
     most: int = MOST_LESSONS
-    rounds: int = 1  # visits to the proposer
-    together: bool = False  # whether a round's lessons are cheaper to run at once, and are then judged apart for free
 
     def search(self, search: Search) -> Steps:
         yield from on_every_case(search)
         search.note(search.start)
-        effects = dict[str, float]()
-        for visit in range(self.rounds):
-            advice = yield replace(search.evidence(search.kept), effects=dict(effects), visit=visit)
-            new = tuple(lesson for lesson in (*advice.add, *advice.rewrite.values()) if lesson not in search.kept)
-            if self.together and new:
-                yield [((*search.kept, *new), case) for case in search.cases]
-                search.note(search.kept, checked=True)
-            yield from self.prove(search, [[lesson] for lesson in new])
-            effects |= dict.fromkeys(new, 0.0)
-            if self.rounds > 1:
-                yield from self._prune(search, [*advice.drop, *advice.rewrite])
-            if advice.done or not new:
-                return "converged"
-        return "round limit"
-
-    def _prune(self, search: Search, doubted: Sequence[str]) -> Trials:
-        """A lesson goes once it no longer helps. One that the proposer has `doubted` must be proven again."""
-        for lesson in search.kept:
-            others = tuple(other for other in search.kept if other != lesson)
-            yield [(others, case) for case in search.cases]
-            tests = tests_of(search, others, [lesson], search.cases, search.kept)
-            if not any(self._is_proven(test) if lesson in doubted else test.saving > 0 for test in tests):
-                search.kept = others
-                search.note(others, checked=True)
+        advice = yield replace(search.evidence(search.kept), effects={})
+        yield from self.prove(search, [[lesson] for lesson in advice.add])
+        return "converged"
 
     def prove(self, search: Search, choices: Sequence[Lessons | list[str]]) -> Trials:
         """Each choice holds the forms of one lesson, of which one at most is kept."""
@@ -97,18 +74,14 @@ class ProofPolicy:
 def on_every_case(search: Search) -> Trials:
     """The kept list, as far as the budget goes."""
     unpaid = [case for case in search.cases if not search.outcome(search.kept, case)]
-    trials, left = [(search.kept, case) for case in unpaid], search.most_calls - search.calls
-    yield trials if search.adapter.calls(trials, search.replies) <= left else trials[: int(left)]
+    yield [(search.kept, case) for case in unpaid[: int(min(len(unpaid), search.most_calls - search.calls))]]
 
 
-def tests_of(
-    search: Search, base: Lessons, lessons: Sequence[str], cases: Sequence[Any], whole: Lessons = ()
-) -> list[Tested]:
-    """Of those that change anything, added last unless the `whole` list is given. They must need no further call."""
+def tests_of(search: Search, base: Lessons, lessons: Sequence[str], cases: Sequence[Any]) -> list[Tested]:
+    """Of those that change anything. Their attempts must need no further call."""
     tests = []
     for lesson in (lesson for lesson in lessons if lesson not in base):
         own = [case for case in cases if search.applying((lesson,), case)]
-        wider = whole or (*base, lesson)
-        if not np.allclose(search.errors(wider, own), search.errors(base, own), atol=0):
-            tests.append(Tested(lesson, base, search.compare(base, wider, own)))
+        if not np.allclose(search.errors((*base, lesson), own), search.errors(base, own), atol=0):
+            tests.append(Tested(lesson, base, search.compare(base, (*base, lesson), own)))
     return tests

@@ -93,8 +93,10 @@ class ListingAdapter(Adapter):
         return replies
 
     def judge(self, case: Stretch, reply: dict[str, Any]) -> Missed:
-        effects, values = [KindEffect(**effect) for effect in reply["effects"]], self._values[case.series]
-        listed = self.listed(case.series, tuple(reply["lessons"]))
+        return self.missed(case, tuple(reply["lessons"]), [KindEffect(**effect) for effect in reply["effects"]])
+
+    def missed(self, case: Stretch, lessons: Lessons, effects: Sequence[KindEffect]) -> Missed:
+        listed, values = self.listed(case.series, lessons), self._values[case.series]
         without = taken_out(listed.changes(effects, len(values)), values)
         misses = self._baselines[case.series].misses(np.where(np.isnan(without), values, without))
         misses = np.nan_to_num(misses * np.maximum(1 + listed.totals(effects, len(values))[0], 0))[

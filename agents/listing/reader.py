@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from agentsf.agents.prompting import Prompter
 from agentsf.core.method import UsageEstimate
 from agentsf.core.storage import digest
+from agentsf.core.wording import listing
 from agentsf.llm.cache import ReplyCache
 from agentsf.llm.calls import Completion
 from agentsf.llm.client import Request
@@ -80,9 +81,9 @@ class Reader:
             if asked := tuple(question for question in questions if not self._is_answered(question, text)):
                 wanting[asked].append(text)
         return [
-            (asked, own[first : first + TEXTS_PER_CALL])
+            (asked, own[first :: calls_for(len(own))])  # dealt out evenly, so that each call shows the whole range
             for asked, own in wanting.items()
-            for first in range(0, len(own), TEXTS_PER_CALL)
+            for first in range(calls_for(len(own)))
         ]
 
     def _is_answered(self, question: str, text: str) -> bool:
@@ -102,3 +103,9 @@ class Reader:
 
 def calls_for(texts: int) -> int:
     return math.ceil(texts / TEXTS_PER_CALL)
+
+
+def first_question(about: str, series: Sequence[str]) -> str:
+    names = listing(sorted(name[:60] for name in series), 12)
+    where = f", where it matters most among {names}" * (len(series) > 1)
+    return f"How much will this event raise {about[:500]}{where}?"

@@ -11,7 +11,7 @@ from pydantic import Field
 from agentsf.agents.lessons.refiner import EditReply, Refiner
 from agentsf.agents.lessons.search import Advice, Evidence
 from agentsf.agents.lessons.wording import is_readable
-from agentsf.agents.listing.adapter import ListingAdapter, Missed
+from agentsf.agents.listing.adapter import ListingAdapter, Missed, Stretch
 from agentsf.agents.listing.reader import TEXT_SHOWN
 from agentsf.agents.prompting import Prompter
 from agentsf.core.wording import amount
@@ -23,7 +23,7 @@ _MOST_NEW, _MISSES_SHOWN, _MOST_MISSES, _TEXTS_OF_A_ROW, _SAMPLE = 4, 120, 60, 6
 
 
 class QuestionReply(EditReply):
-    lessons: list[Annotated[str, short_text(300)]] = Field(json_schema_extra={"maxItems": _MOST_NEW})
+    lessons: list[Annotated[str, short_text(240)]] = Field(json_schema_extra={"maxItems": _MOST_NEW})
 
 
 class ListingRefiner(Refiner):
@@ -46,28 +46,27 @@ class ListingRefiner(Refiner):
 
     def _series(self, place: int, attempts: Sequence[Missed], evidence: Evidence, count: int) -> dict[str, Any]:
         window, listed = self._adapter.windows[place], self._adapter.listed(place)
-        rows = np.concatenate([np.arange(attempt.case.origin, attempt.case.stop) for attempt in attempts])
-        misses = np.concatenate([attempt.misses for attempt in attempts])
-        busy = listed.listing.spread(listed.members, 0, listed.start, len(window)).sum(axis=1)[rows] > 0
-        largest = [at for at in np.argsort(-np.abs(misses), kind="stable") if busy[at]][:count]
+        latest = attempts[-1]
+        misses = self._adapter.missed(Stretch(place, 0, latest.case.stop), evidence.lessons, latest.effects).misses
+        typical = float(np.abs(misses).mean())
+        busy = listed.listing.spread(listed.members, 0, listed.start, len(misses)).sum(axis=1) > 0
+        largest = [
+            row for row in np.argsort(-np.abs(misses), kind="stable") if busy[row] and abs(misses[row]) > typical
+        ][:count]
         numbers = {lesson: f"question {number}" for number, lesson in enumerate(evidence.lessons, start=1)}
         dated, hourly = hasattr(window.times[0], "hour"), len(listed.listing.timings) > 2
         return {
             "name": window.id[:TEXT_SHOWN],
-            "level": amount(float(np.median(window.filled[: rows[-1]]))),
-            "typical": amount(float(np.abs(misses).mean())),
-            "effects": [
-                f"{effect} for {numbers.get(effect.name, repr(effect.name))}" for effect in attempts[-1].effects
-            ],
+            "level": amount(float(np.median(window.filled[: len(misses)]))),
+            "typical": amount(typical),
+            "effects": [f"{effect} for {numbers.get(effect.name, repr(effect.name))}" for effect in latest.effects],
             "misses": [
                 {
-                    "date": format(window.times[rows[at]], ("%a %Y-%m-%d" + " %H:%M" * hourly) * dated),
-                    "size": amount(misses[at], "+"),
-                    "texts": [edit.text[:TEXT_SHOWN] for edit in listed.edits_between(rows[at], rows[at] + 1)][
-                        :_TEXTS_OF_A_ROW
-                    ],
+                    "date": format(window.times[row], ("%a %Y-%m-%d" + " %H:%M" * hourly) * dated),
+                    "size": amount(misses[row], "+"),
+                    "texts": [edit.text[:TEXT_SHOWN] for edit in listed.edits_between(row, row + 1)][:_TEXTS_OF_A_ROW],
                 }
-                for at in largest
+                for row in largest
             ],
         }
 

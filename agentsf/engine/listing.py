@@ -10,11 +10,11 @@ from typing import Any
 
 from agentsf.agents.lessons.adapter import Lessons
 from agentsf.agents.lessons.prompt_file import SavedListing, SavedPrompt
-from agentsf.agents.lessons.proof import ProofPolicy
 from agentsf.agents.lessons.record import SearchState
 from agentsf.agents.lessons.search import Loop, SearchPlan
 from agentsf.agents.listing.adapter import MOST_TEXTS, ListingAdapter, past_texts
-from agentsf.agents.listing.reader import Reader, calls_for
+from agentsf.agents.listing.policy import QuestionPolicy
+from agentsf.agents.listing.reader import Reader, calls_for, first_question
 from agentsf.agents.listing.refiner import ListingRefiner
 from agentsf.agents.prompting import Prompter
 from agentsf.backtest.record import last_seen
@@ -105,18 +105,15 @@ class ListingReading:
 
     @property
     def _first_question(self) -> str:
-        names = sorted(window.id[:60] for window in self._history.series)
-        return f"How much will this event raise {self._about[:500]}{f' ({listing(names, 12)})' * (len(names) > 1)}?"
+        return first_question(self._about, [window.id for window in self._history.series])
 
     def _learned(self) -> Lessons:
         if not any(map(listed_of, self._history.series)):
             return self.questions
         adapter = ListingAdapter(self._history.series, self._sorted_by, self.by_words, self._reader)
         refiner = ListingRefiner(Prompter(self._resources.teacher, self._resources.templates), adapter, self._about)
-        # Each series' own backtest has already agreed to a question wherever it changes anything.
-        policy = ProofPolicy(proof=0.75, worth=0.001, rounds=_ROUNDS, together=True)
         plan = SearchPlan(*adapter.cases(), self.questions, _MOST_CALLS)
-        self.search = run_search(Loop(adapter, refiner, policy), plan, "listing")
+        self.search = run_search(Loop(adapter, refiner, QuestionPolicy(_ROUNDS)), plan, "listing")
         return tuple(self.search["kept"])
 
     def _sorted_by(self, sorting: Sorting, windows: Sequence[Window]) -> list[Window]:

@@ -23,7 +23,9 @@ def column_parts(
         for name in window.known
         if (other := _as_usual(window, name))
     ]
-    for (place, name, other), usual in zip(cases, forecasts([other for *_, other in cases]) if cases else (), strict=True):
+    for (place, name, other), usual in zip(
+        cases, forecasts([other for *_, other in cases]) if cases else (), strict=True
+    ):
         change = _before_events(made[place]) - _before_events(usual)
         same = (other.known[name] == windows[place].known[name])[other.origin :]
         # A model also shifts the rows on which the column is as usual, and that belongs to the trend.
