@@ -61,6 +61,11 @@ def _values(
     if dated.stamps.dated and not options.every and dates < (2 if options.aggregate else _FEW_DATES):
         options = replace(options, every="1s")
     rows = tidy_rows(dated, roles, identity, numbers, options, repairs, spare=0)
+    if not len(rows.slots):
+        raise InputError(
+            f"{table.name} covers no whole period ({rows.calendars[0].label}), and the total of a part cannot be "
+            "scored. Score it once a period is complete."
+        )
 
     groups = np.repeat(np.arange(len(identity.names)), np.diff(rows.bounds))
     parts = []

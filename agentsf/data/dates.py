@@ -210,7 +210,10 @@ class _Written:
         if "dmy" in close and any(re.match(r"\d\d?\.\s?\d|\d\d\W+[^\W\d]", text) for text in self.days):
             return "dmy"  # nobody writes another order with dots, or with the month's name in the middle
         first, second = (rivals[form] for form in close[:2])
-        place = int((first != second).argmax())
+        differ = (first != second) & (first != NONE) & (second != NONE)
+        if not differ.any():
+            return close[0]  # each leaves some date unread, which is the fault to name
+        place = int(differ.argmax())
         row = int((self.day_codes[self.column.distinct[0]] == place).argmax())
         one, other = (
             from_ticks(ticks[place : place + 1])[0].strftime("%d %B %Y").lstrip("0") for ticks in (first, second)

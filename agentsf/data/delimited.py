@@ -32,7 +32,7 @@ def as_utf8(data: bytes, name: str, encoding: str | None) -> bytes:
     except LookupError:  # an unknown encoding, or no match
         fault = f"--encoding {encoding!r} is unknown" if encoding else "it is not UTF-8, UTF-16 or Windows-1252 text"
         raise InputError(f"Cannot read {name}: {fault}. Name its encoding, as in --encoding cp1250.") from None
-    except UnicodeError:
+    except ValueError:
         raise InputError(f"{name} is not {encoding} text. Give --encoding the right name.") from None
     if text.count("\0", 0, 1_000) > 10:
         raise InputError(f"{name} is not CSV, xlsx or Parquet. Save it as one, or name its --encoding.")

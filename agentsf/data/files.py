@@ -16,6 +16,7 @@ import pyarrow as pa
 
 from agentsf.core.errors import InputError
 from agentsf.core.options.reading import ArrowTable
+from agentsf.core.paths import user_path
 from agentsf.core.wording import counted
 from agentsf.data import limits
 from agentsf.data.delimited import as_utf8, split_cells
@@ -67,6 +68,8 @@ def open_table(
             limits.check_limit(data.count(b"\n"), limits.MAX_ROWS, "rows", name)
             data = as_utf8(data, name, encoding)
             table = _under_header(*split_cells(data, name), repairs)
+    elif hasattr(source, "collect"):
+        raise InputError(f"A {type(source).__name__} holds no rows yet. Call its .collect(), and give the result.")
     else:
         raise InputError(
             f"Cannot read a {type(source).__name__}. Give a pandas, polars or Arrow table, or the path of a file."
@@ -82,7 +85,7 @@ def _bytes(source: str | Path, name: str) -> bytes:
         if source == "-":
             data = (source if isinstance(source, _StandardInput) else _StandardInput("-")).data
         else:
-            path = Path(source).expanduser()
+            path = user_path(source)
             limits.check_limit(path.stat().st_size, limits.MAX_BYTES, "bytes", name)
             with path.open("rb") as file:
                 data = file.read(limits.MAX_BYTES + 1)

@@ -12,6 +12,7 @@ MAX_SHEET_CELLS = 25_000_000  # up to its last used cell; each becomes a Python 
 MAX_SERIES = 200_000
 MAX_HORIZON = 10_000
 MAX_NOTES = 100_000
+MAX_RECURRENCES = 250_000  # of one note, from its date to the end of the forecast
 MAX_NOTE_LENGTH = 1_000
 
 
@@ -21,7 +22,7 @@ def check_limit(count: int, limit: int, what: str, place: str, way_out: str = "S
 
 
 def check_horizon(horizon: int) -> None:
-    if not isinstance(horizon, Integral):
+    if not isinstance(horizon, Integral) or isinstance(horizon, bool):
         raise InputError(f"--horizon takes a whole number of rows, not {horizon!r}.")
     if not 1 <= horizon <= MAX_HORIZON:
         raise InputError(f"The horizon must be from 1 to {MAX_HORIZON:,} rows, not {horizon:,}.")

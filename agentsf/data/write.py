@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from agentsf.core.errors import InputError
+from agentsf.core.paths import user_path
 from agentsf.core.storage import atomic
 from agentsf.data.folders import is_a_part
 from agentsf.data.iso import iso_times
@@ -27,7 +28,7 @@ def check_output(path: str | Path, inputs: Sequence[object] = (), suffixes: Iter
 
     Inputs that are not paths (None, frames) are passed over, and "-" is standard input.
     """
-    path, suffixes = Path(path).expanduser(), list(suffixes)
+    path, suffixes = user_path(path), list(suffixes)
     if path.suffix.lower() not in suffixes:
         raise InputError(f"Cannot tell what to write as {path}. End its name with {' or '.join(suffixes)}.")
     if path.is_dir():
@@ -47,7 +48,7 @@ def check_output(path: str | Path, inputs: Sequence[object] = (), suffixes: Iter
 def write_table(frame: pd.DataFrame, path: str | Path) -> None:
     """Write CSV, Parquet or xlsx, by the suffix."""
     check_output(path)
-    path = Path(path).expanduser()
+    path = user_path(path)
     suffix = path.suffix.lower()
     try:
         with atomic(path.resolve()) as draft:
@@ -74,7 +75,7 @@ def _is_file(source: object, path: Path) -> bool:
     if not isinstance(source, str | Path):
         return False
     try:
-        return os.path.samestat(os.fstat(0) if source == "-" else Path(source).expanduser().stat(), path.stat())
+        return os.path.samestat(os.fstat(0) if source == "-" else user_path(source).stat(), path.stat())
     except OSError:
         return False
 

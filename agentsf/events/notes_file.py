@@ -98,7 +98,7 @@ def read_notes(
                 start=int(starts[0, row]),
                 stop=None if endless else int(last[row]),
                 effect=stated,
-                on=_recurrence(table, on, row, calendar),
+                on=_recurrence(table, on, row, int(starts[0, row]), calendar),
                 about=tuple((name, _cell(column, row)) for name, column in ids.items() if column.text(row)),
                 known=int(knowable[row]),
                 place=table.place(row),
@@ -248,17 +248,17 @@ def _effect(table: Table, column: Column, row: int, decimal: str | None) -> Effe
     )
 
 
-def _recurrence(table: Table, column: Column, row: int, calendar: Grid) -> str:
+def _recurrence(table: Table, column: Column, row: int, start: int, calendar: Grid) -> str:
     if not (on := column.text(row)):
         return ""
     if isinstance(calendar, Steps) or (names_hours(on) and calendar.spacing >= DAY):
         lacking = "dates" if isinstance(calendar, Steps) else "times of day"
         raise InputError(f"{table.place(row)}: {on[:60]!r} in 'on' needs {lacking}, and the data has none.")
     try:
-        check_recurrence(on)
-    except ValueError:
+        check_recurrence(on, start)
+    except ValueError as fault:
         raise InputError(
-            f"{table.place(row)}: cannot read {on[:60]!r} in 'on'. Write it as Sun, as Sat,Sun, "
+            f"{table.place(row)}: cannot use {on[:60]!r} in 'on': {fault}. Write it as Sun, as Sat,Sun, "
             "as Mon-Fri 09:00-17:00, or as an RFC 5545 rule such as FREQ=MONTHLY;BYDAY=1MO."
         ) from None
     return on

@@ -1,4 +1,6 @@
 import json
+import random
+from contextlib import suppress
 
 import pandas as pd
 import pytest
@@ -70,3 +72,18 @@ def test_evaluate_takes_a_file_and_a_horizon_as_forecast_does(config):
     assert others == [first, first]
     assert agentsf.evaluate(file, horizon=7, config=config)["mae"].tolist() == [row["mae"] for row in first]
     assert "Give your FILE" in invoke("evaluate", "--horizon", 7).stderr
+
+
+def test_any_config_gives_a_forecast_or_a_clear_error(config):
+    rng, codes = random.Random(0), set()
+    names = ["file", "out", "notes", "future", "horizon", "level", "target", "every", "timezone", "holidays", "sheet"]
+    names += ["time", "encoding", "quantile", "sum-over", "gaps", "note", "a.b"]
+    values = ["'~nosuchuser/a.csv'", "[" * 5_000 + "]" * 5_000, "[[1]]", "{a = {b = 1}}", "{a = 1}", "[]", "''", "'x'"]
+    values += ['"a\\u0000.csv"', f"'{'a' * 300}.csv'", "3", "-1", "nan", "true", "2024-01-01", "9" * 5_000, "['a', 1]"]
+    for _ in range(150):
+        lines = {"file": "'sales.csv'", "horizon": "7", "method": "'naive'", rng.choice(names): rng.choice(values)}
+        config.write_text("".join(f"{name} = {value}\n" for name, value in lines.items()))
+        codes.add(invoke("forecast", "--config", config).exit_code)
+        with suppress(agentsf.InputError):
+            agentsf.forecast(config=config)
+    assert codes == {0, 2}

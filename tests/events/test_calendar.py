@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import agentsf
-from agentsf.events.calendar.detection import detect_regions
+from agentsf.events.calendar.detection import _calendars, detect_regions
 from agentsf.events.calendar.holidays import FEASTS, holidays_of
 from benchmarks import look_alikes
 from tests.support.series import daily
@@ -146,3 +146,13 @@ def test_a_holiday_that_is_milder_than_the_rest_does_not_raise_a_saturday():
     made, said = forecast(days, values * np.random.default_rng(0).normal(1, 0.02, len(days)), 7, holidays="ES")
     assert 38 < made["2024-10-12"] < 55
     assert "'National Day' on 2024-10-12: -" in said
+
+
+@pytest.mark.parametrize("damage", ["", "[1]", '{"US": ["soon"]}'])
+def test_a_damaged_store_of_calendars_is_made_again(damage, tmp_path, monkeypatch):
+    monkeypatch.setenv("AGENTSF_HOME", str(tmp_path))
+    sound = _calendars("DE", 2023, 2023)
+    (kept,) = (tmp_path / "calendars").iterdir()
+    whole = kept.read_bytes()
+    kept.write_text(damage)
+    assert (_calendars("DE", 2023, 2023).keys(), kept.read_bytes()) == (sound.keys(), whole)

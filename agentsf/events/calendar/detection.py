@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
@@ -138,12 +139,17 @@ def _pooled(scores: Array, fits: Array | None = None) -> Array:
 def _calendars(country: str, first_year: int, last_year: int) -> dict[str, Integers]:
     """The holidays of every country, or of every part of one. They take a second to work out, so they are kept."""
     path = home("calendars") / f"{digest(version('holidays'), country, first_year, last_year)}.json"
-    if not path.exists():
-        import holidays
+    with suppress(OSError, ValueError, TypeError, AttributeError):  # not kept yet, or damaged
+        return _as_days(orjson.loads(path.read_bytes()))
+    import holidays
 
-        supported = holidays.list_supported_countries(include_aliases=False)
-        regions = [f"{country}-{part}" for part in supported[country]] if country else supported
-        days = {region: list(holidays_of(region, first_year, last_year)) for region in regions}
-        with atomic(path) as draft:
-            draft.write_bytes(orjson.dumps(days))
-    return {region: np.array(days, "M8[D]").view(np.int64) for region, days in orjson.loads(path.read_bytes()).items()}
+    supported = holidays.list_supported_countries(include_aliases=False)
+    regions = [f"{country}-{part}" for part in supported[country]] if country else supported
+    days = {region: list(holidays_of(region, first_year, last_year)) for region in regions}
+    with atomic(path) as draft:
+        draft.write_bytes(orjson.dumps(days))
+    return _as_days(days)
+
+
+def _as_days(dates: Mapping[str, Sequence[object]]) -> dict[str, Integers]:
+    return {region: np.array(days, "M8[D]").view(np.int64) for region, days in dates.items()}
