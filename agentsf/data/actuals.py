@@ -12,6 +12,7 @@ from agentsf.core.options.reading import ReadOptions
 from agentsf.data.files import Source, open_table
 from agentsf.data.layout import find_times
 from agentsf.data.numbers import ParsedNumbers
+from agentsf.data.orders import by_order
 from agentsf.data.roles import Roles, assign_roles, identify
 from agentsf.data.rows import tidy_rows
 from agentsf.data.spans import series_id
@@ -27,7 +28,8 @@ def read_actuals(
 
     The column `rival` holds the user's own forecast, which comes back as `theirs`.
     """
-    table = open_table(source, repairs, encoding=given.get("encoding"), sheet=given.get("sheet"))
+    targets = ReadOptions(**given).target or ReadOptions(**like).target
+    table = open_table(source, repairs, encoding=given.get("encoding"), sheet=given.get("sheet"), targets=targets)
     actuals, roles = _values(table.without_column(rival, "--rival"), given, like, repairs)
     if not rival:
         return actuals
@@ -55,7 +57,7 @@ def _values(
     options = ReadOptions(**{**{name: value for name, value in like.items() if name not in absent}, **given})
     dated = find_times(table, options, repairs)
     numbers = ParsedNumbers(dated.table, options.decimal, repairs)
-    roles = replace(assign_roles(dated, numbers, options, ()), others=())
+    roles = replace(by_order(dated, assign_roles(dated, numbers, options, ()), options, repairs), others=())
     identity = identify(dated.table, roles.ids, repairs)
     dates = int(dated.stamps.ranks.max()) + 1
     if dated.stamps.dated and not options.every and dates < (2 if options.aggregate else _FEW_DATES):

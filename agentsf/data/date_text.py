@@ -155,7 +155,7 @@ def looks_like_date(text: str) -> bool:
         if len(text) < 80 and re.search(r"\d", text)
         else None
     )
-    if not found or re.fullmatch(r"[-+]?\d*[.,]?\d*", text):
+    if not found or re.fullmatch(r"[^\w']*\d*[.,]?\d*|[-+]?\d+[.,]\d+ [a-z]{1,3}", text):
         return False
     days = readings(found["day"] + (found["year"] or "")).values()
     return any(day.resolve(day.year if day.year > 99 else 2000 + day.year) for day in days)

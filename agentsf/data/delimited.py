@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Callable
 from itertools import islice, takewhile
 
 import numpy as np
@@ -39,8 +40,8 @@ def as_utf8(data: bytes, name: str, encoding: str | None) -> bytes:
     return text.lstrip("\ufeff").rstrip("\x1a").replace("\0", "").encode()
 
 
-def split_cells(data: bytes, name: str) -> tuple[Table, int | None]:
-    """Every row, in nameless columns, and which row is the header."""
+def split_cells(data: bytes, name: str, choose: Callable[[Table, int], tuple[Table, int]]) -> tuple[Table, int | None]:
+    """The rows that `choose` keeps, in nameless columns, and which row is the header."""
     comments = max(sum(1 for _ in takewhile(lambda line: line.startswith("#"), _lines(data))) - 1, 0)
     lines = [line.rstrip("\n") for line in islice(_lines(data), comments, comments + TOP_ROWS)]
     if not any(line.strip() for line in lines):
@@ -61,9 +62,16 @@ def split_cells(data: bytes, name: str) -> tuple[Table, int | None]:
     columns = [Column.of_text("", cells.pop(0)) for _ in range(len(cells))]  # each is freed as it is copied
     table = Table(name, columns, np.arange(1, len(columns[0].cells) + 1), separator)
     header = find_header(top)
-    if header is not None:
-        _refuse_spilled_rows(table, comments + header, len(top[header]), odd, width)
-    return table, None if header is None else comments + header
+    if header is None:
+        return table, None
+    chosen, place = choose(table, comments + header)
+    names = len(top[header])
+    if chosen is not table:
+        names = max(number for number, column in enumerate(chosen.columns, start=1) if column.text(place))
+        first = int(chosen.row_numbers[0]) - 1
+        odd = {row - first: cells for row, cells in odd.items() if 0 <= row - first < len(chosen)}
+    _refuse_spilled_rows(chosen, place, names, odd, width)
+    return chosen, place
 
 
 def _lines(data: bytes) -> io.TextIOWrapper:

@@ -5,7 +5,8 @@ import io
 import re
 import sys
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeAlias
@@ -21,6 +22,7 @@ from agentsf.core.wording import counted
 from agentsf.data import limits
 from agentsf.data.delimited import as_utf8, split_cells
 from agentsf.data.folders import read_folder
+from agentsf.data.stacked import one_table
 from agentsf.data.table import Column, Table, cell_text
 from agentsf.data.workbooks import read_workbook
 
@@ -43,11 +45,16 @@ def open_table(
     *,
     encoding: str | None,
     sheet: str | None = None,
+    targets: Sequence[str] | None = None,
     name: str = "The frame",
     may_be_empty: bool = False,
     calendar_reader: Callable[[bytes, str], Table] | None = None,
 ) -> Table:
-    """`name` is for a frame, which has none of its own."""
+    """`name` is for a frame, which has none of its own. Given `targets`, even none, a file may hold several tables."""
+
+    def choose(table: Table, header: int) -> tuple[Table, int]:
+        return (table, header) if targets is None else one_table(table, header, targets, repairs)
+
     if isinstance(source, pd.DataFrame | pd.Series):
         table = _from_frame(pd.DataFrame(source), name)
     elif isinstance(source, ArrowTable):
@@ -59,7 +66,10 @@ def open_table(
         name = "Standard input" if source == "-" else Path(source).name
         data = _bytes(source, name)
         if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-            table = _under_header(*read_workbook(data, name, sheet, repairs), repairs)
+            table, header = read_workbook(data, name, sheet, repairs)
+            if header is not None:
+                table, header = choose(table, header)
+            table = _under_header(table, header, repairs)
         elif calendar_reader and b"BEGIN:VCALENDAR" in data[:100]:
             table = calendar_reader(data, name)
         elif data.startswith(b"PAR1"):
@@ -67,7 +77,7 @@ def open_table(
         else:
             limits.check_limit(data.count(b"\n"), limits.MAX_ROWS, "rows", name)
             data = as_utf8(data, name, encoding)
-            table = _under_header(*split_cells(data, name), repairs)
+            table = _under_header(*split_cells(data, name, choose), repairs)
     elif hasattr(source, "collect"):
         raise InputError(f"A {type(source).__name__} holds no rows yet. Call its .collect(), and give the result.")
     else:
@@ -140,8 +150,9 @@ def _under_header(table: Table, header: int | None, repairs: list[str]) -> Table
     if header is None:
         repairs.append(f"{table.name} has no header row, so its columns go by number.")
         return table
-    if titles := sum(any(column.text(row) for column in table.columns) for row in range(header)):
-        repairs.append(f"Skipped {counted(titles, 'title row')} above the header of {table.name}.")
+    above = ([column.text(row) for column in table.columns] for row in range(header))
+    if titles := [row for row in above if any(row)]:
+        repairs.append(f"Skipped {counted(len(titles), 'title row')} above the header of {table.name}.")
     body = slice(header + 1, None)
     columns = [
         Column(
@@ -151,7 +162,9 @@ def _under_header(table: Table, header: int | None, repairs: list[str]) -> Table
         )
         for column in table.columns
     ]
-    return Table(table.name, columns, table.row_numbers[body], table.separator)
+    return Table(
+        table.name, columns, table.row_numbers[body], table.separator, [cell for row in titles for cell in row if cell]
+    )
 
 
 def _tidy(table: Table, repairs: list[str]) -> Table:
@@ -170,4 +183,4 @@ def _tidy(table: Table, repairs: list[str]) -> Table:
         empty[empty.argmin() : len(empty) - empty[::-1].argmin()] = False
     if inside := empty[empty.argmin() : len(empty) - empty[::-1].argmin()].sum():
         repairs.append(f"Skipped {counted(inside, 'empty row')} in {table.name}.")
-    return Table(table.name, columns, table.row_numbers, table.separator).without(empty)
+    return replace(table, columns=columns).without(empty)

@@ -95,7 +95,7 @@ class Gaps:
             member.values[absent[zeros]] = 0
             if zeros.any():
                 zeroed.append((member, absent[zeros]))
-            if (~zeros).sum() >= _MANY_ABSENT * len(member) and self._holds_counts(member):
+            if (~zeros).sum() >= _MANY_ABSENT * len(member) and self._holds_counts(member) and not _are_regular(member):
                 doubted.append((member, absent[~zeros]))
         self.are_zeros |= bool(zeroed)
         if self._mode == "zero":
@@ -178,6 +178,13 @@ class Gaps:
 def _valued(rows: Rows, span: SeriesSpan) -> tuple[Integers, Array]:
     cells = rows.targets[span.target][span.entries]
     return rows.slots[span.entries][~np.isnan(cells)], cells[~np.isnan(cells)]
+
+
+def _are_regular(series: Series) -> bool:
+    """Whether nearly every gap is as long as the one before, as when values were once recorded less often."""
+    steps = np.diff(np.flatnonzero(~np.isnan(series.values)))
+    alike = np.abs(np.diff(steps)) <= 0.12 * steps[1:]
+    return bool((steps[1:] > 1).sum() >= 10 and alike[steps[1:] > 1].mean() > 0.9)
 
 
 def _lines(found: Sequence[tuple[Series, Integers]], done: str) -> list[Attention]:

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from agentsf.data import words
 from agentsf.data.date_text import looks_like_date
-from agentsf.data.number_text import looks_like_number
+from agentsf.data.number_text import is_withheld, looks_like_number
 
 TOP_ROWS = 80
 _WIDTH = 30  # columns that are enough to tell
@@ -56,12 +56,23 @@ def find_header(rows: Rows) -> int | None:
     return max(titles, key=merit, default=None)
 
 
+def is_header(rows: Rows) -> bool:
+    """Whether the first row has only names, and stands over numbers."""
+    kinds, usual = _kinds(rows)
+    names = [kind for kind in kinds[0] if kind]
+    over_numbers = any(
+        kind in ("word", "date") and body == "number" for kind, body in zip(kinds[0], usual, strict=True)
+    )
+    return len(rows) > 2 and len(names) > 1 and names[0] == "word" and "number" not in names and over_numbers
+
+
 def holds_series(rows: Rows) -> bool:
     """Whether the rows have numbers beside something that could be their times."""
     usual = _kinds(rows)[1]
     header = find_header(rows)
     names = [] if header is None else rows[header][:_WIDTH]
     timed = "date" in usual or any(words.key(name) in words.TIMES or looks_like_date(name) for name in names)
+    timed = timed or any(words.counts_periods(name) for name in names[:1])
     return "number" in usual and len(rows) > 2 and (timed or _runs_of_years(names))
 
 
@@ -77,7 +88,7 @@ def _kinds(rows: Rows) -> tuple[list[list[str]], list[str]]:
 
 
 def _kind(cell: str) -> str:
-    if cell.casefold() in words.MISSING:
+    if cell.casefold() in words.MISSING or is_withheld(cell):
         return ""
     if looks_like_number(cell):
         return "number"

@@ -28,6 +28,11 @@ _SHAPES = {
     )
     for point, group in (".,", ",.")
 }
+# What statistics offices put after a number: p for provisional, e for estimated. No k, m, g or t, which are units.
+_LETTERS = "(?:[bcdefinprsuz]{1,3}|[EPR])"
+_MARK = rf"\({_LETTERS}\)|\[{_LETTERS}\]|[*\u2020\u2021]{{1,3}}"
+_MARKED = re.compile(rf"(.*\d)\s*({_MARK})")
+_WITHHELD = re.compile(rf"[:./_*\u00b7\u2026{_MINUS}]{{1,4}}\s*(?:{_LETTERS}|m)?|\([A-Za-z]{{1,2}}\)|\[[a-z]\]")
 _ACCOUNTING_ZERO = re.compile(rf"{_CURRENCY}\s*[-\u2013]|[-\u2013]\s*{_CURRENCY}")
 
 
@@ -41,6 +46,7 @@ class _Cell(NamedTuple):
 
 def read_cell(text: str) -> _Cell:
     text = text if text.isascii() else unicodedata.normalize("NFKC", text)
+    text, mark = marked.groups() if (marked := _MARKED.fullmatch(text)) else (text, "")
     found = _WRITTEN.fullmatch(text.removeprefix('="').removesuffix('"'))
     if not found:
         return _Cell(0.0, 0.0) if _ACCOUNTING_ZERO.fullmatch(text) else _Cell()
@@ -56,12 +62,22 @@ def read_cell(text: str) -> _Cell:
         else np.nan
         for point, shape in _SHAPES.items()
     )
-    return _Cell(by_point, by_comma, (found["currency"] or found["unit"] or "").strip())
+    return _Cell(by_point, by_comma, (found["currency"] or found["unit"] or mark).strip())
 
 
 @cache
 def is_currency(unit: str) -> bool:
     return bool(re.fullmatch(_CURRENCY, unit))
+
+
+@cache
+def is_flag(unit: str) -> bool:
+    return bool(re.fullmatch(f"{_LETTERS}|{_MARK}", unit))
+
+
+def is_withheld(text: str) -> bool:
+    """Whether it is a mark that stands in place of a number, such as ": c", "/" or "[z]"."""
+    return bool(_WITHHELD.fullmatch(text))
 
 
 def read_cells(cells: pa.Array) -> tuple[Array, Array, Integers, dict[str, _Cell]]:

@@ -13,7 +13,7 @@ from agentsf.core.arrays import Array, Mask
 from agentsf.core.errors import InputError
 from agentsf.core.wording import counted, listing
 from agentsf.data import words
-from agentsf.data.number_text import is_currency, looks_like_number, read_cell, read_cells
+from agentsf.data.number_text import is_currency, is_flag, is_withheld, looks_like_number, read_cell, read_cells
 from agentsf.data.table import Column, Table
 
 _SENTINELS = (-999, -999.9, -999.99, -9999, -9999.9, -99999, -999999)
@@ -60,6 +60,13 @@ class ParsedNumbers:
             values = np.where(values == lowest, np.nan, values)
         return values
 
+    def loosely(self, column: Column) -> Array:
+        """For a look at a column that may not be read in the end: what is unreadable or in doubt is unknown."""
+        try:
+            return self.read(column, strict=False)
+        except InputError:
+            return np.full(len(column.cells), np.nan)
+
     def _points_are_decimal(self, column: Column) -> bool:
         if self.decimal == "comma":
             return False
@@ -85,9 +92,13 @@ class ParsedNumbers:
         # "<1" is too small to show. "<500" is withheld, and could be anything.
         values = np.where(below, np.where((values > 0) & (values <= 1), values / 2, np.nan), values)
 
-        missing = np.array([text.casefold() in words.MISSING for text in texts])
+        missing = np.array([text.casefold() in words.MISSING or is_withheld(text) for text in texts])
         units = [unit for unit in dict.fromkeys(cell.unit for cell in cells) if unit]
-        if any(unit != "%" and not is_currency(unit) for unit in units):
+        flagged = np.array([is_flag(cell.unit) for cell in cells])[forms]
+        if flagged.any() and all(map(is_flag, units)) and _are_alike(values[flagged], values[~flagged]):
+            missing |= np.isin(texts, ("x", "X", "F"))  # an office that flags its numbers withholds some so
+            units = [f"the flags {listing(map(repr, units))}"]
+        elif any(unit != "%" and not is_currency(unit) for unit in units):
             # "12 kg" beside "900 g", or "3 M" beside a bare 7, cannot go on one scale.
             common = cells[np.bincount(forms[codes], weights=~missing[forms[codes]]).argmax()].unit
             values = np.where(np.array([cell.unit == common for cell in cells])[forms] | (values == 0), values, np.nan)
@@ -161,6 +172,12 @@ class ParsedNumbers:
     @property
     def mark(self) -> str | None:
         return self.decimal or self._shared_mark
+
+
+def _are_alike(flagged: Array, bare: Array) -> bool:
+    """Unlike "80 p" among pounds, or "3 b" among millions."""
+    flagged, bare = (np.abs(values[np.abs(values) > 0]) for values in (flagged, bare))
+    return not len(flagged) or bool(len(bare) and bare.min() / 10 < np.median(flagged) < bare.max() * 10)
 
 
 def _own_mark(by_point: Array, by_comma: Array) -> str | None:

@@ -15,10 +15,11 @@ from agentsf.core.wording import counted
 from agentsf.data.calendars import best_fit, sparse_fit
 from agentsf.data.fitting import Fit, fit_to
 from agentsf.data.iso import time_text
-from agentsf.data.proposals import named_calendar
+from agentsf.data.proposals import interval_name, named_calendar
 from agentsf.data.table import Table
 
 _FEW = 10
+_RUN = 12  # rows that show an interval
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,10 @@ def place_rows(
             places = np.unique(codes[rows], return_inverse=True)[1]
             slots[rows], exact[rows], kept[rows] = own.slots[places], own.exact[places], own.placed[places]
             calendars[group[rows[0]]], sound[group[rows[0]]] = own.calendar, own.placed.mean() >= 0.9
+    if dated and fit.score < 1 and not options.every:
+        series = sound.argmin() if not sound.all() else group[codes.argmax()]
+        own_times = times[np.unique(codes[group == series])]
+        _refuse_a_change_of_interval(table, own_times, calendars[series] if sound[series] else None, may_be_sparse)
     if not sound.all():
         if may_be_sparse() and (sparse := sparse_fit(times)):
             return Placed([sparse.calendar] * count, sparse.slots[codes], np.ones(len(codes), bool))
@@ -107,6 +112,28 @@ def _refuse_a_stray_date(table: Table, codes: Integers, times: pd.Index) -> None
             f"{table.place((codes == stray).argmax())}: {time_text(times, stray)} lies far from all the other "
             f"times (the nearest is {time_text(times, 2 * widest + 1 - stray)}). Correct it, or remove the row."
         )
+
+
+def _refuse_a_change_of_interval(
+    table: Table, times: pd.Index, found: Grid | None, may_be_sparse: Callable[[], bool]
+) -> None:
+    """Unless the calendar that was `found` is that of the latest rows, among which the earlier ones only leave gaps."""
+    gaps = np.diff(to_ticks(times, elapsed=True))
+    if len(gaps) < 2 * _RUN:
+        return
+    old, new = (int(np.quantile(some, 0.5, method="lower")) for some in (gaps[:_RUN], gaps[-_RUN:]))
+    was, now = (np.abs(gaps / step - 1) < 0.12 for step in (old, new))  # months differ by that much
+    at = int(np.cumsum(was.astype(int) - now).argmax()) + 1
+    if (was & now).any() or not _RUN <= at <= len(gaps) - _RUN or min(was[:at].mean(), now[at:].mean()) < 0.75:
+        return
+    if (found and new < old and abs(found.spacing / new - 1) < 0.45) or may_be_sparse():
+        return
+    every = "--every " + interval_name(max(old, new)).replace(" ", "")
+    raise InputError(
+        f"The interval in {table.name} changes from {interval_name(old)} to {interval_name(new)} at "
+        f"{time_text(times, at)}. If each value is a level or a rate, such as kW, use {every} --aggregate mean. If it "
+        f"is an amount for its interval, such as kWh, use {every} --aggregate sum. Or remove the earlier rows."
+    )
 
 
 def _uneven(table: Table, rows: Integers, codes: Integers, times: pd.Index, kept: Mask) -> InputError:

@@ -12,6 +12,7 @@ import pandas as pd
 from agentsf.core.arrays import Integers, Mask
 from agentsf.core.calendar import DAY, HOUR, MINUTE, MONDAY, MONTH, SECOND, WEEK, Cycle, Grid, Monthly, Steps, to_ticks
 from agentsf.core.errors import InputError
+from agentsf.core.wording import counted
 from agentsf.data.fitting import fit_to
 
 _RARE = 0.1  # of the usual share: a weekday or an hour with rows this seldom is closed
@@ -119,6 +120,13 @@ def _fixed(step: int, phase: int, zone: tzinfo | None, *, elapsed: bool = False)
     season = next((cycle // step for cycle in cycles if cycle > step and cycle % step == 0), 1)
     season = season if season <= 1_440 else 1
     return Cycle(period=step, offsets=(phase,), label=label, season=season, zone=zone, elapsed=elapsed)
+
+
+def interval_name(ticks: int) -> str:
+    """Such as "30 minutes" or "1 month"."""
+    months = round(ticks / MONTH)
+    name = counted(months, "month") if months and abs(ticks / months - MONTH) < 1.5 * DAY else _duration(ticks)
+    return name if name[0].isdigit() else f"1 {name}"
 
 
 def _duration(ticks: int) -> str:

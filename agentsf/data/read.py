@@ -22,6 +22,7 @@ from agentsf.data.gaps import Gaps
 from agentsf.data.iso import time_text
 from agentsf.data.layout import find_times
 from agentsf.data.numbers import ParsedNumbers
+from agentsf.data.orders import by_order
 from agentsf.data.roles import Identity, assign_roles, identify
 from agentsf.data.rows import Rows, tidy_rows
 from agentsf.data.spans import SeriesSpan, find_spans
@@ -42,7 +43,7 @@ def read_panel(
     """
     limits.check_horizon(horizon)
     repairs: list[str] = []
-    table = open_table(source, repairs, encoding=options.encoding, sheet=options.sheet)
+    table = open_table(source, repairs, encoding=options.encoding, sheet=options.sheet, targets=options.target)
     dated = find_times(table.without_column(hidden, "--rival"), options, repairs)
     future = None
     if options.future is not None:
@@ -53,7 +54,7 @@ def read_panel(
     )
 
     numbers = ParsedNumbers(dated.table, options.decimal, repairs)
-    roles = assign_roles(dated, numbers, options, future_names)
+    roles = by_order(dated, assign_roles(dated, numbers, options, future_names), options, repairs)
     identity = identify(dated.table, roles.ids, repairs)
     attributes = read_attributes(dated.table, [*roles.known, *roles.others], identity, numbers, totals)
     rows = tidy_rows(dated, roles, identity, numbers, options, repairs)

@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 
 from agentsf.core.arrays import Integers
+from agentsf.core.calendar import from_ticks
 from agentsf.core.errors import InputError
 from agentsf.core.options.reading import ReadOptions
 from agentsf.core.wording import listing
 from agentsf.data import limits, words
+from agentsf.data.calendars import best_fit
 from agentsf.data.layout import Dated
 from agentsf.data.numbers import ParsedNumbers
 from agentsf.data.table import Column, Table, groups
-
-_SERIAL_NAMES = {"order", "invoice", "transaction", "receipt", "row", "line", "customer"}
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def assign_roles(dated: Dated, numbers: ParsedNumbers, options: ReadOptions, fut
         candidates = [
             column for column in free if words.key(column.name) not in future_names or _is_conventional(column)
         ]
-        targets = _find_targets(table, candidates, numbers, every_column)
+        targets = _find_targets(dated, candidates, numbers, options, every_column)
     targets = table.require([column.name for column in targets], "--target")  # no two may share a name
     taken = set(targets)
     return Roles(ids, targets, known, [column for column in free if column not in taken])
@@ -88,8 +88,7 @@ def identify(table: Table, ids: Sequence[Column], repairs: list[str]) -> Identit
 def _without_blanks(table: Table, column: Column, alone: bool, repairs: list[str]) -> Column:
     if not column.blank.any():
         return column
-    labels = column.distinct[0][~column.blank]
-    if not column.blank[0] and column.blank.mean() > 0.3 and (np.diff(labels) != 0).all():
+    if column.blank.mean() > 0.3 and column.labels_stand_once:
         repairs.append(f"Filled the empty cells of {column.name!r} from the cell above.")
         return column.filled_down()
     if alone:
@@ -127,18 +126,18 @@ def _find_ids(dated: Dated, free: list[Column], numbers: ParsedNumbers, options:
     labels = [
         column for column in labels if len(column.distinct[1]) <= max(len(table) / 2, 1) and not column.blank.all()
     ]
-    by_name = [
-        column
-        for column in labels
-        if words.names_an_id(column.name) and not set(words.words_in(column.name)) & _SERIAL_NAMES
-    ]
-    if options.aggregate:
-        return by_name
+    by_name = [column for column in labels if words.names_an_id(column.name) and not words.names_a_serial(column.name)]
 
     def rows_told_apart(columns: Sequence[Column]) -> int:
         codes = groups([_as_meant(column) for column in columns], len(table))[0]
         return _count_distinct(codes * time_count + times)
 
+    if options.aggregate:  # a label that never recurs at another time is an order number too
+        return [
+            column
+            for column in by_name
+            if time_count < 10 or not time_count <= rows_told_apart([column]) == len(column.distinct[1])
+        ]
     if not repeats:
         # Items that seldom sell have no unbroken run of dates. They share some, or leave most without a row.
         slow = [
@@ -204,7 +203,10 @@ def _in_blocks(column: Column, dated: Dated) -> bool:
     return len(rank) >= 0.7 * int((spans["max"] - spans["min"] + 1).sum())
 
 
-def _find_targets(table: Table, free: list[Column], numbers: ParsedNumbers, every_column: bool) -> list[Column]:
+def _find_targets(
+    dated: Dated, free: list[Column], numbers: ParsedNumbers, options: ReadOptions, every_column: bool
+) -> list[Column]:
+    table = dated.table
     for name in () if every_column else words.TARGETS:
         if found := [column for column in free if words.key(column.name) == name]:
             return found[:1]
@@ -221,9 +223,14 @@ def _find_targets(table: Table, free: list[Column], numbers: ParsedNumbers, ever
             f"{table.name} has no column of numbers to forecast. Besides its times, it has: "
             f"{listing((column.name for column in table.columns), 20) or 'nothing'}."
         )
+    ticks = np.unique(dated.stamps.ticks)
+    uneven = (
+        dated.stamps.dated and not options.aggregate and len(ticks) > 2 and best_fit(from_ticks(ticks)).score < 0.25
+    )
+    combine = " Its times are uneven, so also add --aggregate sum for each day's total, or --aggregate mean."
     raise InputError(
         f"Several columns of {table.name} could be the one to forecast: {listing((each.name for each in likely), 20)}. "
-        f"Choose with --target NAME, list several, or use --target all."
+        f"Choose with --target NAME, list several, or use --target all.{combine * uneven}"
     )
 
 

@@ -81,6 +81,11 @@ class Column:
         """Merged cells, and a pivot table's labels, stand only in the first of their rows."""
         return self.take(np.maximum.accumulate(np.where(self.blank, 0, np.arange(len(self.blank)))))
 
+    @property
+    def labels_stand_once(self) -> bool:
+        """Whether it has empty cells, and no label follows itself."""
+        return bool(self.blank.any() and not self.blank[0] and (np.diff(self.distinct[0][~self.blank]) != 0).all())
+
     def mostly(self, test: Callable[[str], object], size: int = 60) -> bool:
         """Whether over half of a sample of its cells pass."""
         sample = self.sample(size)
@@ -93,6 +98,7 @@ class Table:
     columns: Sequence[Column]
     row_numbers: Integers  # as a spreadsheet shows them, or a frame's positions
     separator: str = ""
+    titles: Sequence[str] = ()  # the cells above the header
 
     def __len__(self) -> int:
         return len(self.row_numbers)

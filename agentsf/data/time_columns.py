@@ -97,6 +97,10 @@ def _only_dates(table: Table, columns: list[Column]) -> Column:
         return columns[0]
     finest = max(columns, key=lambda column: len(column.distinct[1]))
     count = len(finest.distinct[1])
+    # "Paid at" is empty until an order is paid, and "Created at" never is.
+    filled = [column for column in columns if column.blank.mean() < 0.1]
+    if len(filled) == 1 and len(filled[0].distinct[1]) >= count - 1:  # less the empty cell
+        return filled[0]
     others = [column for column in columns if column is not finest]
     if all(
         len(column.distinct[1]) < count / 2 and len(groups([finest, column], len(table))[1]) == count

@@ -48,6 +48,7 @@ TOTAL = re.compile(
     r"\b((sub|grand)?total(s|e|es)?|sum(me|a)?|gesamt\w*|insgesamt|totaal|somme|average|mean|ytd)\b|合计|合計|итого",
     re.IGNORECASE,
 )
+_SERIALS = vocabulary("order invoice transaction receipt row line customer")
 _LANGUAGES = "en de fr es it pt nl sv da nb fi pl cs ro hu tr el ru"
 
 
@@ -67,6 +68,19 @@ def names_an_id(header: str) -> bool:
     if len(parts) > 1 and parts[-1] in ("no", "nr", "nbr", "num", "number"):
         parts.pop()
     return bool(parts) and (parts[-1] in IDS or key(header).removesuffix("id") in IDS)
+
+
+def counts_periods(header: str) -> bool:
+    """As "Nth day" and "Week index" do."""
+    parts = words_in(header)
+    return (
+        len(parts) == 2 and bool(set(parts) & {"nth", "index", "no", "number"}) and bool(set(parts) & TIMES - {"index"})
+    )
+
+
+def names_a_serial(header: str) -> bool:
+    """As "Order ID" and "Invoice" do."""
+    return not _SERIALS.isdisjoint(words_in(header))
 
 
 def names_metadata(label: str) -> bool:
