@@ -95,7 +95,7 @@ class ParsedNumbers:
         missing = np.array([text.casefold() in words.MISSING or is_withheld(text) for text in texts])
         units = [unit for unit in dict.fromkeys(cell.unit for cell in cells) if unit]
         flagged = np.array([is_flag(cell.unit) for cell in cells])[forms]
-        if flagged.any() and all(map(is_flag, units)) and _are_alike(values[flagged], values[~flagged]):
+        if flagged.any() and all(map(is_flag, units)) and _are_alike(values, flagged, units):
             missing |= np.isin(texts, ("x", "X", "F"))  # an office that flags its numbers withholds some so
             units = [f"the flags {listing(map(repr, units))}"]
         elif any(unit != "%" and not is_currency(unit) for unit in units):
@@ -174,10 +174,12 @@ class ParsedNumbers:
         return self.decimal or self._shared_mark
 
 
-def _are_alike(flagged: Array, bare: Array) -> bool:
-    """Unlike "80 p" among pounds, or "3 b" among millions."""
-    flagged, bare = (np.abs(values[np.abs(values) > 0]) for values in (flagged, bare))
-    return not len(flagged) or bool(len(bare) and bare.min() / 10 < np.median(flagged) < bare.max() * 10)
+def _are_alike(values: Array, flagged: Mask, flags: Sequence[str]) -> bool:
+    """Whether flagged numbers are of a size with the bare ones, unlike "80 p" among pounds."""
+    marked, bare = (np.abs(some[np.abs(some) > 0]) for some in (values[flagged], values[~flagged]))
+    if not len(bare):  # "3 d" and "45 s" are days and seconds
+        return len(flags) > 1 and not {"d", "s"} & set(flags)
+    return not len(marked) or bool(bare.min() / 10 < np.median(marked) < bare.max() * 10)
 
 
 def _own_mark(by_point: Array, by_comma: Array) -> str | None:

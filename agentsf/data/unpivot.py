@@ -23,6 +23,7 @@ from agentsf.data.table import Column, Table
 from agentsf.data.time_columns import holds_full_dates
 
 _QUARTER = r"(?i)(?:q|qtr|quarter|t)\s*([1-4])"
+_CLOCK = r"(?i:\d\d?(?:(?:[:h]\d\d){1,2}(?: ?[ap]\.?m\.?)?| ?[ap]\.?m\b\.?))"
 _HOUR = r"(?i)(?:h|hr|he|hour)[ _]?([0-9]{1,2})"
 _YEAR = r"(?<!\d)(?:1[7-9]|20|21)\d\d(?!\d)"
 
@@ -99,9 +100,13 @@ def _periods(table: Table) -> tuple[str, dict[Column, str]]:
 
 
 def _clocks(table: Table, options: ReadOptions) -> dict[Column, str]:
-    """The columns whose headers are times of day, beside a date. "00:00-00:30" goes by its start."""
-    starts = {column: re.split(r"\s*(?:[-\u2013]|\bto\b)", column.name)[0] for column in table.columns}
+    """The columns whose headers are times of day, beside a date. "kWh 00:00-00:30" goes by its start."""
+    starts = {column: found[0] for column in table.columns if (found := re.search(_CLOCK, column.name))}
     heads = {column: start for column, start in starts.items() if looks_like_clock(start)}
+    if len({re.sub(rf"{_CLOCK}|\.\d$", "", column.name) for column in heads}) > 1 or any(
+        looks_like_date(column.name) for column in heads
+    ):
+        heads = {}  # two measures, or full dates
     hours = {column: int(found[1]) for column in table.columns if (found := re.fullmatch(_HOUR, column.name))}
     if sorted(hours.values()) in (list(range(24)), list(range(1, 25))):
         heads = {column: f"{hour - min(hours.values())}:00" for column, hour in hours.items()}

@@ -320,6 +320,7 @@ CLOCKS = [f"{time:%H:%M}" for time in pd.date_range("2024", periods=49, freq="30
         (CLOCKS[:-1], "2024-03-15"),
         (CLOCKS[1:], "2024-03-15T00:30:00"),
         ([f"{start} - {end}" for start, end in pairwise(CLOCKS)], "2024-03-15"),
+        ([f"kWh {clock}" for clock in CLOCKS[:-1]], "2024-03-15"),
         ([f"H{hour}" for hour in range(1, 25)], "2024-03-15"),
     ],
 )
