@@ -6,12 +6,14 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from filelock import FileLock
 
-from agentsf.core.errors import LLMStopped
+from agentsf.core.errors import AgentsfError, LLMStopped
 from agentsf.core.storage import home, to_json, write_json
 from agentsf.runs.trace import Span, recording
 
@@ -78,10 +80,39 @@ class Run:
                 log.warning("The trace in %s stops here: %s.", self.folder, error.strerror)
 
 
+@dataclass
+class Reservation:
+    """A run's id, known before the run starts. It may never start, as when its data is refused."""
+
+    id: str = field(default_factory=lambda: f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:6]}")
+    started: bool = False
+    cancelled: bool = False
+
+    def raise_if_cancelled(self) -> None:
+        if self.cancelled:
+            raise AgentsfError("It was cancelled.")
+
+
+_reserved: ContextVar[Reservation | None] = ContextVar("reserved_run", default=None)
+
+
+@contextmanager
+def reserving(reservation: Reservation) -> Iterator[None]:
+    """The first run that starts in the block takes it."""
+    token = _reserved.set(reservation)
+    try:
+        yield
+    finally:
+        _reserved.reset(token)
+
+
 @contextmanager
 def start_run(command: str, **facts: Any) -> Iterator[Run]:
     """The `live` lock is held throughout. A run that says "running" without it was killed."""
-    folder = home("runs", f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:6]}")
+    if not (reservation := _reserved.get()) or reservation.started:
+        reservation = Reservation()
+    reservation.raise_if_cancelled()
+    folder, reservation.started = home("runs", reservation.id), True
     with (
         FileLock(folder / LOCK),
         (folder / SPANS).open("ab", buffering=0) as spans,

@@ -5,7 +5,8 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from langchain_core.messages import HumanMessage, ToolMessage
+from langchain_core.messages import HumanMessage, ToolCall, ToolMessage
+from langchain_core.tools import BaseTool
 
 from agentsf.agents.asking.answerer import Answerer
 from agentsf.agents.asking.figures import MARK, checked
@@ -15,12 +16,14 @@ from agentsf.core.host import during_call
 from agentsf.core.options.settings import Settings
 from agentsf.data import limits
 from agentsf.evals.record import opening_facts, usage_facts
-from agentsf.graphs.ask import ask_graph
+from agentsf.graphs.ask import ask_graph, traced_call
 from agentsf.graphs.resources import Resources
 from agentsf.report.publish import publish_tables
 from agentsf.report.results import Result
 from agentsf.report.verdict import Verdict
+from agentsf.runs.catalog import Catalog
 from agentsf.runs.store import start_run
+from agentsf.tools.folder import Folder, real_path
 from agentsf.tools.toolset import get_tools
 
 
@@ -34,17 +37,16 @@ def run_question(
     if not resources.llm.named:
         raise InputError("ask needs an LLM. Name one with --llm.")
     resources.llm.check()
+    run = run and Catalog().find(run).id  # "latest" is about to mean this question's own run
     named = {"file": _within(file, root), "notes_file": _within(notes, root), "run": run}
     about: dict[str, Any] = {name: value for name, value in named.items() if value}
-    for tool in tools:  # what it would ask for first anyway
-        if (key := {"look": "file", "read_run": "run"}.get(tool.name)) in about:
-            about[tool.name] = tool.invoke({key: about[key]})
 
     facts = opening_facts(["ask", question], {"notes": notes, "run": run, "root": root, **options}, [])
     facts["repeat"] += f" --file {shlex.quote(file)}" if file else ""
     facts["llms"] = [resources.llm.model]
     with start_run(datasets=[], **facts) as stored:
         try:
+            about |= _first_calls(tools, about)
             answerer = Answerer(Prompter(resources.llm, resources.templates), tools, about)
             messages = ask_graph(tools).run({"messages": [HumanMessage(question)]}, answerer)["messages"]
         finally:
@@ -66,16 +68,26 @@ def run_question(
     return {"run": stored.folder.name, **found, "llm": usage, "messages": [answer, *[""] * bool(lines), *lines]}
 
 
+def _first_calls(tools: list[BaseTool], about: dict[str, Any]) -> dict[str, Any]:
+    """The results that the LLM would ask for first anyway."""
+    results = {}
+    for tool in tools:
+        if (key := {"look": "file", "read_run": "run"}.get(tool.name, "")) in about:
+            call = ToolCall(type="tool_call", id=tool.name, name=tool.name, args={key: about[key]})
+            message = traced_call(call, tool.invoke)
+            results[tool.name] = message.text if message.status == "error" else json.loads(message.text)
+    return results
+
+
 def _within(file: str | None, root: Path | None) -> str | None:
     """Its path from the root, so that the LLM is sent no more of it."""
     if not file:
         return None
-    path, folder = Path(file).expanduser().resolve(), Path(root or ".").expanduser().resolve()
-    if not path.is_relative_to(folder):
-        raise InputError(f"{file} is outside {folder}, the only folder that the tools may read. Name another --root.")
+    folder = Folder(root)
+    path = folder.file(str(real_path(file)), " Name another --root.")
     if not path.is_file():
         raise InputError(f"There is no file {file}.")
-    return path.relative_to(folder).as_posix()
+    return path.relative_to(folder.path).as_posix()
 
 
 def _without_paths(result: dict[str, Any]) -> str:

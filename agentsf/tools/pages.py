@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from textwrap import shorten
-from typing import Any
+from typing import Any, NotRequired
 
 import numpy as np
 import pandas as pd
+from typing_extensions import TypedDict
 
 from agentsf.core.attention import attention_lines
 from agentsf.core.calendar import DAY
@@ -18,13 +19,46 @@ from agentsf.runs.store import BLOCKS, FORECAST
 from agentsf.scoring.stored import StoredForecast
 from agentsf.screening.attention import attention_list
 
-Page = dict[str, Any]
+Row = dict[str, Any]
 
 _ROWS, _LINES, _LINE_LENGTH, _SERIES, _LATEST = 50, 40, 500, 10, 14
 _SCORES = ("label", "mae", "mse", "mase", "coverage", "skill", "windows")
 
 
-def file_page(panel: Panel) -> Page:
+class FilePage(TypedDict):
+    """A data file's first series, and what to know about it."""
+
+    target: str
+    series_count: int
+    series: list[Row]
+    how_it_was_read: list[str]
+    attention: list[str]
+
+
+class NextCall(TypedDict):
+    """The call that gets the next page, or the result of a run that has not ended."""
+
+    tool: str
+    arguments: dict[str, Any]
+
+
+class RunPage(TypedDict):
+    """A part of a run's findings and rows. While its status is "running" it has neither."""
+
+    run: str
+    status: str
+    command: NotRequired[str]
+    findings: NotRequired[list[str]]
+    rows: NotRequired[list[Row]]
+    row_count: NotRequired[int]
+    more: NotRequired[NextCall]
+    error: NotRequired[str]
+    mae: NotRequired[float | None]  # this and the next two are from `score`
+    bias: NotRequired[float | None]
+    coverage: NotRequired[float | None]
+
+
+def file_page(panel: Panel) -> FilePage:
     windows = [series.window(len(series), 1) for series in panel.series]
     return {
         "target": _short(panel.target),
@@ -35,27 +69,42 @@ def file_page(panel: Panel) -> Page:
     }
 
 
-def run_page(run: StoredRun, series: str | None = None, offset: int = 0, findings_offset: int = 0) -> Page:
+def run_page(run: StoredRun, series: str | None = None, offset: int = 0, findings_offset: int = 0) -> RunPage:
     facts = run.facts()
+    if facts["status"] == "running":  # its tables may be half written
+        return running_page(run.id)
     attention = facts.get("attention_lines") or [item["message"] for item in facts.get("attention", ())]
     messages = [*attention, *(item.get("message") or "" for item in facts.get("findings", ()))]
     lines = [line for message in messages for line in message.splitlines()]
     rows = _rows(run, facts, series)
-    page = {
+    page: RunPage = {
         "run": run.id,
         "status": facts["status"],
         "command": facts.get("repeat", ""),
         "findings": list(map(_short, lines[findings_offset : findings_offset + _LINES])),
-        "rows": table_page(rows, offset),
+        "rows": _table_page(rows, offset),
         "row_count": len(rows),
     }
     ahead = {"offset": (offset + _ROWS, len(rows)), "findings_offset": (findings_offset + _LINES, len(lines))}
     if more := {name: start for name, (start, count) in ahead.items() if start < count}:
         page["more"] = {"tool": "read_run", "arguments": {"run": run.id, "series": series, **more}}
-    return page | ({"error": _short(facts["error"])} if facts.get("error") else {})
+    if facts.get("error"):
+        page["error"] = _short(facts["error"])
+    return page
 
 
-def table_page(table: pd.DataFrame, offset: int = 0) -> list[Page]:
+def running_page(run: str) -> RunPage:
+    return {"run": run, "status": "running", "more": {"tool": "read_run", "arguments": {"run": run}}}
+
+
+def score_page(run: StoredRun, scores: pd.DataFrame) -> RunPage:
+    mae, bias, coverage = (plain(_cell(scores.attrs[name])) for name in ("mae", "bias", "coverage"))
+    page = run_page(run)
+    page.update({"mae": mae, "bias": bias, "coverage": coverage, "rows": _table_page(scores), "row_count": len(scores)})
+    return page
+
+
+def _table_page(table: pd.DataFrame, offset: int = 0) -> list[Row]:
     rows = rows_of(table[offset : offset + _ROWS])
     return plain([{name: _cell(value) for name, value in row.items()} for row in rows])
 
@@ -77,9 +126,9 @@ def _rows(run: StoredRun, facts: dict[str, Any], series: str | None) -> pd.DataF
     return table[own]
 
 
-def _described(series: Series) -> Page:
+def _described(series: Series) -> Row:
     first, last = iso_times(series.times[[0, -1]])
-    about: Page = {"name": _short(series.id), "interval": series.calendar.label, "first": first, "last": last}
+    about: Row = {"name": _short(series.id), "interval": series.calendar.label, "first": first, "last": last}
     about |= {"rows": len(series), "latest": _numbers(series.values[-_LATEST:])}
     if isinstance(series.times, pd.DatetimeIndex) and series.grid.spacing <= DAY:
         recent = series.times > series.times[-1] - pd.Timedelta(weeks=8)

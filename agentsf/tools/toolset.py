@@ -1,7 +1,8 @@
 """The tools, written once. The MCP server and `agentsf ask` use these same ones."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,10 @@ from agentsf.data.write import write_table
 from agentsf.evals.sources import open_source
 from agentsf.runs.catalog import Catalog
 from agentsf.tools import arguments
-from agentsf.tools.pages import Page, file_page, run_page, table_page
+from agentsf.tools.folder import Folder
+from agentsf.tools.pages import FilePage, RunPage, file_page, run_page, score_page
+
+READ_ONLY = ("look", "read_run")  # each of the others stores a run
 
 _one_at_a_time = threading.Lock()  # a run uses every core
 
@@ -33,7 +37,7 @@ def get_tools(root: str | Path | None = None, **options: Any) -> list[BaseTool]:
     The other keywords, such as `llm` and `max_cost`, are options of every forecast and comparison, which the tools'
     caller cannot change. Without `llm` they use none.
     """
-    own = _Toolset(Path(root or ".").expanduser().resolve(), {**options, "llm": options.get("llm") or "none"})
+    own = _Toolset(Folder(root), {**options, "llm": options.get("llm") or "none"})
     return [
         _tool(own.look, arguments.Look),
         _tool(own.forecast, arguments.ForecastArguments),
@@ -44,51 +48,41 @@ def get_tools(root: str | Path | None = None, **options: Any) -> list[BaseTool]:
 
 
 class _Toolset:
-    def __init__(self, root: Path, options: dict[str, Any]) -> None:
-        if not root.is_dir():
-            raise InputError(f"--root {root} is not a folder.")
+    def __init__(self, root: Folder, options: dict[str, Any]) -> None:
         Settings.of(options, "forecast")
         self._root, self._options = root, options
 
-    def look(self, asked: arguments.Look) -> Page:
-        return file_page(open_source(self._path(asked.file), Settings.of(_columns(asked)), 1))
+    def look(self, asked: arguments.Look) -> FilePage:
+        return file_page(open_source(self._root.file(asked.file), Settings.of(_columns(asked)), 1))
 
-    def forecast(self, asked: arguments.ForecastArguments) -> Page:
+    def forecast(self, asked: arguments.ForecastArguments) -> RunPage:
         options = self._run_options(asked, [asked.method])
         if asked.notes:
             if not METHODS[asked.method].applies_edits:
                 raise InputError(f"{asked.method} does not use notes. Use the method hybrid.")
             options["notes"] = [*filter(None, [options["notes"]]), self._notes_file(asked)]
         options |= asked.model_dump(include={"method", "sum_over", "totals", "quantile", "level"})
-        result = run_forecast(self._path(asked.file), asked.horizon, **options)
+        result = run_forecast(self._root.file(asked.file), asked.horizon, **options)
         return run_page(Catalog().find(result.frame.attrs["run"]), asked.series)
 
-    def compare(self, asked: arguments.Compare) -> Page:
+    def compare(self, asked: arguments.Compare) -> RunPage:
         options = self._run_options(asked, asked.methods) | asked.model_dump(include={"methods", "max_windows"})
-        results = run_evaluation(self._path(asked.file), horizons=asked.horizon, **options)
+        results = run_evaluation(self._root.file(asked.file), horizons=asked.horizon, **options)
         return run_page(Catalog().find(results.frame.attrs["run"]))
 
-    def score(self, asked: arguments.Score) -> Page:
-        scores = run_score(asked.run, self._path(asked.actuals)).frame
-        overall = pd.DataFrame([{name: scores.attrs[name] for name in ("mae", "bias", "coverage")}])
-        rows = {"rows": table_page(scores), "row_count": len(scores)}
-        return run_page(Catalog().find(scores.attrs["run"])) | table_page(overall)[0] | rows
+    def score(self, asked: arguments.Score) -> RunPage:
+        scores = run_score(asked.run, self._root.file(asked.actuals)).frame
+        return score_page(Catalog().find(scores.attrs["run"]), scores)
 
-    def read_run(self, asked: arguments.ReadRun) -> Page:
+    def read_run(self, asked: arguments.ReadRun) -> RunPage:
         return run_page(Catalog().find(asked.run), asked.series, asked.offset, asked.findings_offset)
-
-    def _path(self, name: str) -> Path:
-        path = (self._root / name.replace("\0", "")).resolve()
-        if not path.is_relative_to(self._root):
-            raise InputError(f"{name!r} is outside {self._root}, the only folder that these tools may read.")
-        return path
 
     def _run_options(
         self, asked: arguments.ForecastArguments | arguments.Compare, methods: list[str]
     ) -> dict[str, Any]:
         if self._options["llm"] == "none" and (needing := [m for m in methods if METHODS[m].llm == "always"]):
             raise InputError(f"{needing[0]} needs an LLM, and these tools were given none. Use another method.")
-        given = {"notes": asked.notes_file and self._path(asked.notes_file), "holidays": asked.holidays}
+        given = {"notes": asked.notes_file and self._root.file(asked.notes_file), "holidays": asked.holidays}
         return _columns(asked) | given | self._options
 
     def _notes_file(self, asked: arguments.ForecastArguments) -> Path:
@@ -102,12 +96,12 @@ def _columns(asked: arguments.Look) -> dict[str, Any]:
     return asked.model_dump(include={"target", "time", "id"})
 
 
-def _tool(work: Callable[[Any], Page], schema: type[BaseModel]) -> BaseTool:
+def _tool(work: Callable[[Any], Mapping[str, Any]], schema: type[BaseModel]) -> BaseTool:
     """A fault comes back as the tool's error message, which a model can act on."""
 
-    def call(**given: Any) -> Page:
+    def call(**given: Any) -> Mapping[str, Any]:
         try:
-            with _one_at_a_time:
+            with nullcontext() if work.__name__ in READ_ONLY else _one_at_a_time:
                 return work(schema(**given))
         except (AgentsfError, OSError) as error:
             raise ToolException(f"Error: {error}") from None

@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from agentsf.runs.store import Run, start_run
+from agentsf.core.errors import AgentsfError
+from agentsf.runs.store import Reservation, Run, reserving, start_run
 from agentsf.runs.trace import Span, recording, span
 from tests.support.stored_runs import payload, span_lines
 
@@ -73,3 +74,11 @@ def test_the_way_a_run_ended_is_stored(error, status):
 
     assert json.loads((run.folder / "run.json").read_text())["status"] == status
     assert span_lines(run.folder)[-1]["error"].startswith(type(error).__name__)
+
+
+def test_only_the_first_run_takes_a_reserved_id_and_a_cancelled_one_leaves_nothing(isolated_home):
+    with pytest.raises(AgentsfError, match="cancelled"), reserving(Reservation(cancelled=True)), start_run("forecast"):
+        pass
+    assert not list(isolated_home.glob("runs/*"))
+    with reserving(reserved := Reservation()), start_run("ask") as first, start_run("forecast") as second:
+        assert first.folder.name == reserved.id != second.folder.name

@@ -8,9 +8,12 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
+import agentsf
 from agentsf.agents.asking.figures import checked
 from agentsf.cli.main import app
+from agentsf.core.errors import SetupError
 from agentsf.runs.catalog import Catalog
+from agentsf.runs.store import PAYLOADS, SPANS
 from benchmarks import questions
 from tests.support.llm_server import scripted_llm
 from tests.support.series import frame
@@ -46,6 +49,47 @@ def test_a_figure_that_no_tool_gave_is_marked_and_the_command_gives_the_rest(ask
     assert (again["llm"], again["forecast"][0]["forecast"]) == (None, pytest.approx(720))
 
 
+def tool_spans(run):
+    """Each one's name, error and outputs."""
+    folder = Catalog().find(run).folder
+    payloads = (folder / PAYLOADS).read_bytes()
+    for span in map(json.loads, (folder / SPANS).read_bytes().splitlines()):
+        if span["kind"] == "tool" and "end" in span:
+            start, size = span.get("outputs", (0, 0))
+            yield span["name"], span.get("error"), json.loads(payloads[start : start + size] or "{}")
+
+
+def test_each_call_has_a_span_with_its_error_and_the_run_that_it_made(ask, monkeypatch):
+    def broken(*_):
+        raise SetupError("The disk is gone.")
+
+    monkeypatch.setattr("agentsf.commands.run_jobs", broken)
+    asked = {"file": "sales.csv", "horizon": 3}
+    steps = iter(
+        [
+            {"calls": [{"tool": "forecast", "arguments": asked | {"method": "naive"}}]},
+            {"calls": [{"tool": "compare", "arguments": asked | {"methods": ["naive"]}}]},
+            {"calls": [{"tool": "score"}]},
+            {"calls": [{"tool": "rm"}]},
+            {"answer": "Done."},
+        ]
+    )
+    result, _ = ask(lambda _: next(steps), "--json")
+    names, errors, outputs = zip(*tool_spans(json.loads(result.stdout)["run"]), strict=True)
+    runs = {run.command: run.id for run in Catalog().summaries()}
+    assert names == ("look", "forecast", "compare", "score", "rm")
+    assert [output.get("run") for output in outputs] == [None, runs["forecast"], runs["evaluate"], None, None]
+    assert errors[:3] == (None, None, "The disk is gone.")
+    assert "Field required" in errors[3] and "not a valid tool" in errors[4]
+
+
+def test_a_question_on_the_latest_run_is_not_about_itself(ask):
+    made = agentsf.forecast("sales.csv", 3, method="naive").attrs["run"]
+    result, _ = ask(lambda _: {"answer": "120."}, "--run", "latest", "--json")
+    *_, (name, _, page) = tool_spans(json.loads(result.stdout)["run"])
+    assert (name, page["run"], page["row_count"]) == ("read_run", made, 3)
+
+
 def test_a_failed_call_is_shown_to_the_llm_and_endless_calls_end_in_an_error(ask):
     result, prompts = ask(
         lambda _: {"calls": [{"tool": "look", "arguments": {"file": "../secret.csv"}}, {"tool": "rm"}]}
@@ -62,9 +106,14 @@ def test_a_failed_call_is_shown_to_the_llm_and_endless_calls_end_in_an_error(ask
         (["--max-calls", "1"], "sales.csv", "--max-calls", 1),
         ([], "../other.csv", "--root", 0),
         ([], "no.csv", "no file", 0),
+        ([], "loop.csv", "Cannot open", 0),
+        (["--root", "loop.csv"], "sales.csv", "Cannot open", 0),
+        (["--run", "nothing"], "sales.csv", "no run", 0),
+        (["--root", "~nosuchuser"], "sales.csv", "not a folder", 0),
     ],
 )
 def test_a_cap_or_a_bad_file_is_a_clear_error(ask, more, file, words, calls):
+    Path("loop.csv").symlink_to("loop.csv")
     result, prompts = ask(lambda _: {"calls": [{"tool": "look", "arguments": {"file": file}}]}, *more, file=file)
     assert (result.exit_code, len(prompts)) == (2, calls)
     assert words in result.stderr

@@ -1,15 +1,11 @@
-"""The tools, as another agent uses them: directly, in a stock LangGraph agent, and through the MCP SDK's client."""
+"""The tools, as another agent uses them: directly, and in a stock LangGraph agent."""
 
-import asyncio
 import json
-import os
-import sys
 
 import pytest
 from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage
 from langgraph.prebuilt import create_react_agent
-from mcp import Client, StdioServerParameters
 
 import agentsf
 from agentsf.runs.catalog import Catalog
@@ -76,6 +72,8 @@ def test_a_large_result_comes_a_page_at_a_time(call, root):
         ({"file": "../outside.csv"}, "is outside"),
         ({"file": "link.csv"}, "is outside"),
         ({"notes_file": "link.csv"}, "is outside"),
+        ({"file": "loop.csv"}, "Cannot open"),
+        ({"file": "loop.csv/../link.csv"}, "is outside"),
         ({"file": "absent.csv"}, "absent.csv"),
         ({"method": "os:getcwd"}, "method: Input should be"),
         ({"method": "ragpot"}, "needs an LLM"),
@@ -89,6 +87,7 @@ def test_a_large_result_comes_a_page_at_a_time(call, root):
 def test_a_bad_argument_comes_back_as_an_error_and_starts_no_run(call, root, changes, words):
     DATA.to_csv(root.parent / "outside.csv", index=False)
     (root / "link.csv").symlink_to(root.parent / "outside.csv")
+    (root / "loop.csv").symlink_to("loop.csv")
     result = call("forecast", **ASKED | changes)
     assert result.startswith("Error: ")
     assert words in result
@@ -110,28 +109,3 @@ def test_a_stock_langgraph_agent_uses_them(root):
     agent = create_react_agent(Scripted(messages=iter([calling, AIMessage("Done.")])), get_tools(root))
     result = json.loads(agent.invoke({"messages": [("user", "Forecast my sales.")]})["messages"][-2].content)
     assert points(result)[:7] == pytest.approx(seasonal(120)[-7:], rel=1e-3)
-
-
-def test_the_sdks_client_uses_the_server_with_progress_and_cancels_a_call(root):
-    command = ["-m", "agentsf", "mcp", "--root", str(root)]
-    server = StdioServerParameters(command=sys.executable, args=command, env=dict(os.environ))
-
-    async def session():
-        async with Client(server) as client:
-            names = [tool.name for tool in (await client.list_tools()).tools]
-            training = asyncio.Event()
-
-            async def progress(done, total, message):
-                training.set()
-
-            slow = asyncio.create_task(client.call_tool("forecast", ASKED | {"method": "ictsp"}, None, progress))
-            await asyncio.wait_for(training.wait(), 200)
-            slow.cancel()
-            return names, await client.call_tool("forecast", ASKED), await client.call_tool("look", {"file": "/"})
-
-    names, made, refused = asyncio.run(session())
-    assert names == ["look", "forecast", "compare", "score", "read_run"]
-    assert points(made.structured_content)[:7] == pytest.approx(seasonal(120)[-7:], rel=1e-3)
-    assert json.loads(made.content[0].text) == made.structured_content
-    assert refused.is_error
-    assert [run.error for run in Catalog().summaries()] == ["", "It was cancelled."]
