@@ -3,8 +3,8 @@
 import logging
 import os
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import asdict, replace
 from typing import Any, ClassVar, Generic, TypeVar, cast
 
@@ -15,8 +15,8 @@ from torch import Tensor
 from agentsf.backtest.windows import recent_past
 from agentsf.core.arrays import Array
 from agentsf.core.calendar import to_ticks
-from agentsf.core.devices import bf16_is_native, model_used, pick_device
-from agentsf.core.errors import InputError, SetupError
+from agentsf.core.devices import bf16_is_native, model_used, pick_device, within_memory
+from agentsf.core.errors import InputError
 from agentsf.core.findings import Finding, Training
 from agentsf.core.method import Forecast, History, Method
 from agentsf.core.method_table import trained_settings
@@ -264,15 +264,8 @@ class TrainedTool(Method, Generic[S]):
         never_moved = (tables == last).all(-1, keepdims=True)
         return np.where(never_moved, last, scaled.numpy() * scaler.spread + scaler.centre)
 
-    @contextmanager
-    def _enough_memory(self) -> Iterator[None]:
-        try:
-            yield
-        except torch.OutOfMemoryError:
-            raise SetupError(
-                f"The GPU ran out of memory while running {self.name}. Free some, use a smaller batch "
-                "(--set batch_size=8), or use --device cpu."
-            ) from None
+    def _enough_memory(self) -> AbstractContextManager[None]:
+        return within_memory(self.name, "batch (--set batch_size=8)")
 
 
 def with_defaults(settings: S, **defaults: Any) -> S:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import logging
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import TYPE_CHECKING
 
 from agentsf.core.errors import SetupError
@@ -13,18 +16,43 @@ from agentsf.core.findings import ModelUsed
 if TYPE_CHECKING:
     import torch
 
+log = logging.getLogger(__name__)
+
+# torch's own class is only for its GPU allocator. Its CPU allocator, CUDA, cuBLAS and mmap raise a RuntimeError.
+_NO_MEMORY = re.compile(r"DefaultCPUAllocator|out of memory|_ALLOC_FAILED|bad_alloc|Cannot allocate memory")
+
 
 def pick_device(name: str = "auto") -> torch.device:
     import torch
 
     if name == "cpu":
         return torch.device("cpu")
-    if torch.cuda.is_available():
-        return torch.device("cuda")
-    if name == "cuda":
+    if not torch.cuda.is_available():
         why = "finds no GPU" if torch.version.cuda else "was built without CUDA"
+    elif not (why := _gpu_fault()):
+        return torch.device("cuda")
+    elif name == "auto":
+        _warn_once(f"Models run on the CPU, because torch {torch.__version__} {why}.")
+    if name == "cuda":
         raise SetupError(f"--device cuda was asked for, but torch {torch.__version__} {why}. Use --device cpu.")
     return torch.device("cpu")
+
+
+@cache
+def _gpu_fault() -> str:
+    """torch also counts a GPU that it has no kernels for, or that is full. Only running something tells."""
+    import torch
+
+    try:
+        ones = torch.ones(2, 2, device="cuda")
+        (ones @ ones).cpu()
+    except RuntimeError as error:
+        cause = str(error).partition("\n")[0].rstrip(".")
+        return f"cannot run on this GPU ({cause})"
+    return ""
+
+
+_warn_once = cache(log.warning)
 
 
 def bf16_is_native(device: torch.device) -> bool:
@@ -44,19 +72,20 @@ def model_used(name: str, device: torch.device, *, bf16: bool) -> ModelUsed:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """By name, so that torch need not be loaded."""
-    return isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError"
+    if isinstance(error, RuntimeError):
+        return type(error).__name__ == "OutOfMemoryError" or bool(_NO_MEMORY.search(str(error)))
+    return isinstance(error, MemoryError)
 
 
-def out_of_memory(model: str) -> SetupError:
-    return SetupError(f"{model} ran out of memory. Free some, use a smaller model, or on a GPU try --device cpu.")
+def out_of_memory(model: str, smaller: str = "model") -> SetupError:
+    return SetupError(f"{model} ran out of memory. Free some, use a smaller {smaller}, or on a GPU try --device cpu.")
 
 
 @contextmanager
-def within_memory(model: str) -> Iterator[None]:
+def within_memory(model: str, smaller: str = "model") -> Iterator[None]:
     try:
         yield
     except Exception as error:
         if is_out_of_memory(error):
-            raise out_of_memory(model) from None
+            raise out_of_memory(model, smaller) from None
         raise

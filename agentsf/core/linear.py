@@ -57,7 +57,7 @@ class _Float:
         self._relu = relu
         self._bias = None if bias is None else bias.to(weight.dtype)
         self._weight = weight.contiguous()
-        if weight.device.type == "cpu" and _can_pack():
+        if weight.device.type == "cpu" and _can_pack(weight.dtype):
             self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight, rows)
 
     def __call__(self, x: Tensor) -> Tensor:
@@ -137,11 +137,12 @@ def _hadamard(size: int) -> Tensor:
 
 
 @cache
-def _can_pack() -> bool:
-    """The two operators are private to torch, so a later release may drop or change them."""
+def _can_pack(dtype: torch.dtype) -> bool:
+    """The two operators are private to torch, so a later release may drop or change them, for any one dtype."""
     try:
-        packed = torch.ops.mkldnn._reorder_linear_weight(torch.eye(2), 2)
-        return bool(torch.ops.mkldnn._linear_pointwise(torch.ones(2, 2), packed, None, "relu", [], "").eq(1).all())
+        packed = torch.ops.mkldnn._reorder_linear_weight(torch.eye(2, dtype=dtype), 2)
+        product = torch.ops.mkldnn._linear_pointwise(torch.ones(2, 2, dtype=dtype), packed, None, "relu", [], "")
+        return bool(product.eq(1).all())
     except (AttributeError, RuntimeError, TypeError):
         return False
 

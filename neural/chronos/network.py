@@ -16,10 +16,23 @@ from torch.nn.functional import scaled_dot_product_attention
 from agentsf.core.arrays import round_up
 from agentsf.core.lanes import in_lanes
 from agentsf.core.linear import Precision, Product, dtype_of, linear, sparse_linear
+from agentsf.core.quantiles import LEVELS
 
 Weights = Callable[[str], Tensor]
 
 _DEAD = 1e-4  # of a strong neuron's strength
+
+
+def has_fast_path(folder: Path) -> bool:
+    """Whether the checkpoint is built as `ChronosNetwork` assumes. Its sizes, lengths and dtype may be any."""
+    config = json.loads((folder / "config.json").read_text())
+    own = config["chronos_config"]
+    return (
+        all(own.get(name) for name in ("use_arcsinh", "use_reg_token", "max_output_patches", "time_encoding_scale"))
+        and own["input_patch_size"] == own["input_patch_stride"] == own["output_patch_size"]
+        and own["quantiles"] == LEVELS.tolist()
+        and config.get("feed_forward_proj", "relu") == "relu"
+    )
 
 
 class ChronosNetwork:
@@ -33,8 +46,9 @@ class ChronosNetwork:
         own, file = config["chronos_config"], (folder / "model.safetensors").stat()
         # What an answer depends on besides its input. Raise answers.FORMAT when the arithmetic here changes.
         self.identity = [config, file.st_size, file.st_mtime_ns, device.type, precision, torch.__version__]
-        self.levels: list[float] = own["quantiles"]
+        self.precision = precision
         self.patch: int = own["input_patch_size"]
+        self.longest_context: int = own["context_length"]
         self.longest_horizon: int = own["max_output_patches"] * self.patch
         self._time_scale = own["time_encoding_scale"]
         self._device = device
@@ -46,7 +60,7 @@ class ChronosNetwork:
             def read(name: str) -> Tensor:
                 # Opened for each tensor, so that the file's pages leave memory once it is packed.
                 with safe_open(folder / "model.safetensors", "pt") as file:
-                    return file.get_tensor(prefix + name).to(device)
+                    return file.get_tensor(prefix + name).to(device, torch.float32)
 
             return read
 
@@ -83,7 +97,7 @@ class ChronosNetwork:
             stream = block(stream, mask, turns, kept=wanted if block is self._blocks[-1] else None)
 
         target = _normalised(stream[:, 0], self._epsilon, torch.float32) * self._final_gain
-        patches = self._head(target).unflatten(-1, (len(self.levels), self.patch))
+        patches = self._head(target).unflatten(-1, (len(LEVELS), self.patch))
         return patches.transpose(1, 2).flatten(2).double().sinh().cpu()
 
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -25,10 +25,12 @@ from agentsf.core.series import Window
 from agentsf.core.storage import digest
 from agentsf.neural.chronos import answers
 from agentsf.neural.chronos.inputs import covariate_rows, standardised
-from agentsf.neural.chronos.network import ChronosNetwork
+from agentsf.neural.chronos.network import ChronosNetwork, has_fast_path
+from agentsf.neural.chronos.stock import StockNetwork
 from agentsf.neural.pretrained.choice import weights_for
 
 MODEL = "amazon/chronos-2"
+Network = ChronosNetwork | StockNetwork
 
 # On a CPU, a batch whose activations stay in cache is the fastest.
 _BATCH_TOKENS = {"cpu": 1100, "cuda": 32768}
@@ -65,7 +67,7 @@ class Chronos2(Method):
         self._model = weights_for("chronos-2", base_model)
         self._past_covariates, self._remember = past_covariates, remember
         self._columns: dict[str, bool] = {}  # whether any window's forecast read it
-        self._has_run = False
+        self._ran_in: Precision | None = None
 
     def fit(self, history: History) -> None:
         self._columns = {}
@@ -83,15 +85,16 @@ class Chronos2(Method):
     def findings(self) -> list[Finding]:
         columns = Columns(dict(self._columns), "all" if self._past_covariates else "known")
         name = self._model or _model_name()
-        ran = [ModelUsed(name, self._device.type, fastest_precision(self._device))] if self._has_run else []
+        ran = [ModelUsed(name, self._device.type, self._ran_in)] if self._ran_in else []
         return [columns, *ran]
 
     def _quantiles(self, windows: Sequence[Window], advance: Advance) -> Iterator[tuple[int, Array]]:
         """Each window's place and quantiles."""
-        network, self._has_run = _network(self._device, self._model), True
+        network = _network(self._device, self._model)
+        self._ran_in = network.precision
         inputs, scalings = [], []
         for place, window in enumerate(windows):
-            context = window.values[-CHRONOS_ROWS:]
+            context = window.values[-min(CHRONOS_ROWS, network.longest_context) :]
             target, centre, scale = standardised(context, len(context))
             if not scale:
                 yield place, np.full((len(LEVELS), window.horizon), window.filled[-1])
@@ -104,7 +107,7 @@ class Chronos2(Method):
         for (place, centre, scale), answer in zip(scalings, self._answers(network, inputs, advance), strict=True):
             yield place, centre + scale * answer[:, : windows[place].horizon]
 
-    def _answers(self, network: ChronosNetwork, inputs: Sequence[_Input], advance: Advance) -> list[Array]:
+    def _answers(self, network: Network, inputs: Sequence[_Input], advance: Advance) -> list[Array]:
         keys = [digest(network.identity, rows.horizon, rows.rows) for rows in inputs]
         known = answers.recall(keys) if self._remember else {}
         # Made at once: a small array kept from each batch would pin megabytes of heap.
@@ -164,7 +167,7 @@ def _batches(inputs: Mapping[int, _Input], most_values: int, lanes: int) -> list
     return sorted(batches, key=lambda batch: -len(batch) * inputs[batch[0]].rows.size)
 
 
-def _roll_forward(network: ChronosNetwork, rows: np.ndarray, horizon: int) -> Array:
+def _roll_forward(network: Network, rows: np.ndarray, horizon: int) -> Array:
     """Past the model's longest horizon, each stretch continues from the median of the one before.
 
     The model takes that median for fact, so intervals are held at least as wide as they had become.
@@ -189,22 +192,18 @@ def _model_name() -> str:
     return os.environ.get("AGENTSF_CHRONOS") or MODEL
 
 
-def _network(device: torch.device, model: str | None = None) -> ChronosNetwork:
+def _network(device: torch.device, model: str | None = None) -> Network:
     with _loading:
         return _load(model or _model_name(), device, fastest_precision(device))
 
 
 @cache
-def _load(name: str, device: torch.device, precision: Precision) -> ChronosNetwork:
-    def load(name: str, *, local_files_only: bool) -> ChronosNetwork:
+def _load(name: str, device: torch.device, precision: Precision) -> Network:
+    def load(name: str, **where: Any) -> Network:
         from huggingface_hub import snapshot_download
 
-        files = ["config.json", "model.safetensors"]
-        if not Path(name).is_dir():
-            name = snapshot_download(name, allow_patterns=files, local_files_only=local_files_only)
-        network = ChronosNetwork(Path(name), device, precision)
-        if not np.array_equal(network.levels, LEVELS):
-            raise ValueError("its quantile levels are not those of Chronos-2")
-        return network
+        if not (folder := Path(name)).is_dir():
+            folder = Path(snapshot_download(name, allow_patterns=["config.json", "model.safetensors"], **where))
+        return ChronosNetwork(folder, device, precision) if has_fast_path(folder) else StockNetwork(folder, device)
 
     return load_pretrained(load, name, remedy="Or set AGENTSF_CHRONOS to a folder that holds the model.")

@@ -59,7 +59,7 @@ class PretrainedModel(Method):
 
     @staticmethod
     @abstractmethod
-    def load(name: str, device: torch.device, *, local_files_only: bool) -> Any: ...
+    def load(name: str, device: torch.device, **where: Any) -> Any: ...
 
     @abstractmethod
     def quantiles(self, model: Any, batch: Sequence[Scaled], horizon: int) -> tuple[Sequence[float], torch.Tensor]:
@@ -119,7 +119,7 @@ class PretrainedModel(Method):
 def _load(adapter: type[PretrainedModel], name: str, device: torch.device, _stamps: object) -> Any:
     with quiet_transformers():
         return load_pretrained(
-            lambda name, local_files_only: adapter.load(name, device, local_files_only=local_files_only),
+            lambda name, **where: adapter.load(name, device, **where),
             name,
             remedy="Or give --base-model a folder that holds the model.",
         )

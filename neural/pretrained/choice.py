@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 from agentsf.core.errors import InputError
 from agentsf.core.method_table import METHODS, methods_where
@@ -28,10 +29,10 @@ def weights_for(method: str, base_model: str | None) -> str | None:
     return base_model if base_model and base_model.lower() not in METHODS and method_for(base_model) == method else None
 
 
-def _architecture(name: str, *, local_files_only: bool) -> str:
+def _architecture(name: str, **where: Any) -> str:
     from huggingface_hub import hf_hub_download
 
     file = Path(name, "config.json")
     if not Path(name).is_dir():
-        file = Path(hf_hub_download(name, file.name, local_files_only=local_files_only))
+        file = Path(hf_hub_download(name, file.name, **where))
     return (json.loads(file.read_bytes()).get("architectures") or ["model of no stated kind"])[0]

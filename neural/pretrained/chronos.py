@@ -19,12 +19,12 @@ class _Pipeline(PretrainedModel):
         super().__init__(compute, base_model)
 
     @staticmethod
-    def load(name: str, device: torch.device, *, local_files_only: bool) -> Any:
+    def load(name: str, device: torch.device, **where: Any) -> Any:
         from chronos import BaseChronosPipeline
 
         # It advises an option of its own at every batch of a long horizon.
         warnings.filterwarnings("ignore", "We recommend keeping prediction length", module="chronos")
-        pipeline = BaseChronosPipeline.from_pretrained(name, dtype=torch.float32, local_files_only=local_files_only)
+        pipeline = BaseChronosPipeline.from_pretrained(name, dtype=torch.float32, **where)
         pipeline.model.to(device)
         return pipeline
 

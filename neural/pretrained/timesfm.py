@@ -16,10 +16,10 @@ class TimesFm(PretrainedModel):
     reads_gaps = False
 
     @staticmethod
-    def load(name: str, device: torch.device, *, local_files_only: bool) -> Any:
+    def load(name: str, device: torch.device, **where: Any) -> Any:
         from transformers import TimesFm2_5ModelForPrediction
 
-        model: Any = TimesFm2_5ModelForPrediction.from_pretrained(name, local_files_only=local_files_only)
+        model: Any = TimesFm2_5ModelForPrediction.from_pretrained(name, **where)
         return model.to(device, torch.float32)
 
     def quantiles(self, model: Any, batch: Sequence[Scaled], horizon: int) -> tuple[Sequence[float], torch.Tensor]:

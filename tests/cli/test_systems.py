@@ -120,7 +120,7 @@ def test_with_no_network_a_missing_model_is_named_at_once(monkeypatch):
         endpoint, asked = f"http://127.0.0.1:{deaf.getsockname()[1]}", []
         monkeypatch.setattr(constants, "ENDPOINT", endpoint)
 
-        def load(name, local_files_only):
+        def load(name, local_files_only, revision):
             asked.append(local_files_only)
             return hf_hub_download(name, "config.json", local_files_only=local_files_only, endpoint=endpoint)
 
@@ -130,7 +130,7 @@ def test_with_no_network_a_missing_model_is_named_at_once(monkeypatch):
 
 
 def test_running_out_of_memory_is_not_blamed_on_the_network():
-    def load(name, local_files_only):
+    def load(name, **_):
         raise torch.OutOfMemoryError("CUDA out of memory")
 
     with pytest.raises(agentsf.SetupError, match=r"ran out of memory.*--device cpu"):

@@ -74,6 +74,19 @@ def test_products_do_without_torchs_private_operators(monkeypatch):
     assert linear(-torch.eye(2), "float32", relu=True)(torch.tensor([[1.0, -2]])).tolist() == [[0, 2]]
 
 
+def test_bfloat16_does_without_them_where_they_take_only_float32(monkeypatch):
+    pack = torch.ops.mkldnn._reorder_linear_weight
+
+    def only_float32(weight, rows):
+        if weight.dtype != torch.float32:
+            raise RuntimeError("mkldnn_reorder_linear_weight: bf16 path needs the cpu support avx512bw")
+        return pack(weight, rows)
+
+    monkeypatch.setattr(torch.ops.mkldnn, "_reorder_linear_weight", only_float32)
+    monkeypatch.setattr(module, "_can_pack", module._can_pack.__wrapped__)
+    assert linear(-torch.eye(2), "bfloat16", relu=True)(torch.tensor([[1.0, -2]]).bfloat16()).tolist() == [[0, 2]]
+
+
 @pytest.fixture
 def three_threads():
     usual = torch.get_num_threads()

@@ -1,10 +1,14 @@
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
+import torch
 
 from agentsf.core.errors import SetupError
-from agentsf.core.quantiles import MEDIAN
+from agentsf.core.quantiles import LEVELS, MEDIAN
 from agentsf.neural.chronos import Chronos2, answers, tool
 from tests.support.findings import one_of
+from tests.support.pretrained import DECILES, small_chronos_2
 from tests.support.series import daily, seasonal
 
 
@@ -39,6 +43,37 @@ def test_it_matches_the_stock_package(stock, monkeypatch, bf16, tolerance):
     )
     ours = forecast(values, 20, Chronos2(past_covariates=True), known={"price": price, "sky": sky}, past={"wind": wind})
     assert np.abs(ours.quantiles - theirs).max() < tolerance * np.nanstd(values)
+
+
+@pytest.mark.parametrize(
+    ("changes", "needs_stock"),
+    [
+        ({}, False),
+        ({"context_length": 100}, False),
+        ({"dtype": torch.bfloat16}, False),
+        ({"use_arcsinh": False}, True),
+        ({"input_patch_stride": 8}, True),
+        ({"activation": "gelu"}, True),
+        ({"quantiles": DECILES, "context_length": 100}, True),
+    ],
+)
+def test_a_checkpoint_of_another_build_matches_the_stock_package(tmp_path, monkeypatch, changes, needs_stock):
+    from chronos import Chronos2Pipeline
+
+    monkeypatch.setenv("AGENTSF_BF16", "0")
+    folder, price = small_chronos_2(tmp_path / "model", **changes), seasonal(320, seed=9, period=5)
+    pipeline = Chronos2Pipeline.from_pretrained(folder, dtype=torch.float32)
+    columns = [seasonal(300, seed) + np.arange(300) / 20 for seed in (0, 1)]
+    windows = [daily(values, known={"price": price}).window(300, 20) for values in columns]
+    for values, ours in zip(columns, Chronos2(base_model=folder).predict(windows), strict=True):
+        known = {"past_covariates": {"price": price[:300]}, "future_covariates": {"price": price[300:]}}
+        theirs = np.sort(pipeline.predict([{"target": values, **known}], 20)[0][0].numpy(), 0)
+        assert ours.quantiles[np.isin(LEVELS, pipeline.quantiles)] == pytest.approx(theirs, abs=1e-3)
+
+    tool._load.cache_clear()
+    monkeypatch.setattr("agentsf.neural.chronos.stock.find_spec", lambda _: None)
+    with pytest.raises(SetupError, match=r"chronos-forecasting>=3,<4'$") if needs_stock else nullcontext():
+        Chronos2(base_model=folder).predict(windows)
 
 
 def test_a_forecast_depends_on_no_other_series_nor_on_their_order():

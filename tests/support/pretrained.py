@@ -31,6 +31,16 @@ def _chronos_3():
     return Chronos3Model(Chronos3Config(**_SIZES, chronos_config=forecasting))
 
 
+def small_chronos_2(folder, dtype=torch.float32, activation="relu", **changes):
+    from chronos.chronos2 import Chronos2CoreConfig, Chronos2Model
+
+    forecasting = {"output_patch_size": 16, "max_output_patches": 8, "quantiles": LEVELS.tolist(), "use_arcsinh": True}
+    own = _PATCHES | forecasting | changes
+    config = Chronos2CoreConfig(**_SIZES, feed_forward_proj=activation, chronos_config=own)
+    config.chronos_pipeline_class = "Chronos2Pipeline"
+    return _saved(lambda: Chronos2Model(config).to(dtype), folder)
+
+
 def _timesfm():
     from transformers import TimesFm2_5Config, TimesFm2_5ModelForPrediction
 
@@ -42,13 +52,17 @@ def _timesfm():
 
 @cache
 def small_model(method):
+    make = {"chronos-bolt": _chronos_bolt, "chronos-3": _chronos_3, "timesfm": _timesfm}[method]
+    return _saved(make, Path(_folder.name, method))
+
+
+def _saved(make, folder):
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
-        model = {"chronos-bolt": _chronos_bolt, "chronos-3": _chronos_3, "timesfm": _timesfm}[method]()
+        model = make()
         for weights in model.parameters():
             if weights.ndim > 1:  # some start at zero, which would hide what a layer does
                 torch.nn.init.normal_(weights, std=0.1)
-    folder = Path(_folder.name, method)
     model.save_pretrained(folder)
     return str(folder)
 

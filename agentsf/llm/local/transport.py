@@ -91,7 +91,7 @@ class LocalTransport:
                     if not generation.ended and generation.writer:
                         runner.add(generation)
                 except Exception as error:
-                    generation.fail(error)
+                    generation.fail(self._explained(error))
             try:
                 runner.step()
             except Exception as error:  # whatever it is, the callers must hear of it or they wait for ever
