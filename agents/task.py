@@ -82,7 +82,8 @@ class Memory:
 
 def trace_recall(task: Task, memories: tuple[Memory, ...]) -> tuple[Memory, ...]:
     """Put a retrieval on the run's trace, in the form that the viewer draws."""
-    asked = {"series": task.window.id, "origin": task.window.origin, "context": task.context.round(3)}
+    sought = {"context": task.context.round(3)} if task.anchor is None else {"recalls": "occasions"}
+    asked = {"series": task.window.id, "origin": task.window.origin, **sought}
     with span("retrieve", "retrieval", asked, window=task.place) as current:
         current.outputs = {"memories": memories}
     return memories

@@ -100,7 +100,8 @@ def run_score(name: str, actuals: Source, *, out: File = None, report: File = No
     if report:
         check_output(report, inputs, [".html", ".htm"])
     scored = score_nights(name, named, actuals, chosen) if named else score_forecast(stored, actuals, chosen)
-    facts = opening_facts(["score", name if named else stored.run.id], {"actuals": actuals, **chosen}, [])
+    given = {"actuals": actuals, "out": out, "report": report, **chosen}
+    facts = opening_facts(["score", name if named else stored.run.id], given, [])
     facts |= {"methods": stored.facts["methods"], "datasets": [stored.dataset | {"repairs": scored.repairs}]}
     with start_run(**facts) as run:
         frame, page = scored.by_series.copy(), Path(report) if report else None

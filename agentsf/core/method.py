@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -29,6 +30,7 @@ class Forecast:
     edits: Sequence[Applied] = ()  # what notes, holidays and an LLM did to it
     limits: Array | None = None  # (2, step): the lowest and highest that it can be, once edits are on it
     doubtful: Mask | None = None  # the steps whose quantiles span two readings, and so add up as they are
+    proposals: Sequence[Mapping[str, Any]] = ()  # the edits in a reviewer's reply, with those that were dropped
 
     @classmethod
     def of(cls, answer: "Forecast | Sequence[float]", window: Window) -> "Forecast":

@@ -20,6 +20,7 @@ class ForecastData(TypedDict):
     edits: list[dict[str, Any]]
     limits: Any
     doubtful: NotRequired[Any]
+    proposals: NotRequired[list[Any]]
 
 
 def forecast_data(forecast: Forecast) -> ForecastData:
@@ -31,13 +32,14 @@ def forecast_data(forecast: Forecast) -> ForecastData:
         "edits": list(map(applied_data, forecast.edits)),
         "limits": forecast.limits,
         "doubtful": forecast.doubtful,
+        "proposals": list(forecast.proposals),
     }
 
 
 def forecast_from(data: ForecastData) -> Forecast:
     edits = list(map(applied_from, data["edits"]))
     made = Forecast(data["mean"], data["quantiles"], data["fallback"], data["parts"], edits=edits)
-    return replace(made, limits=data["limits"], doubtful=data.get("doubtful"))
+    return replace(made, limits=data["limits"], doubtful=data.get("doubtful"), proposals=data.get("proposals", ()))
 
 
 def applied_data(applied: Applied) -> dict[str, Any]:

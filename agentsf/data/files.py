@@ -59,9 +59,9 @@ def open_table(
         table = _from_frame(pd.DataFrame(source), name)
     elif isinstance(source, ArrowTable):
         table = _from_arrow(source, name)
-    elif isinstance(source, str | Path) and source and Path(source).expanduser().is_dir():
-        read = partial(open_table, repairs=[], encoding=encoding, may_be_empty=True)
-        table = read_folder(Path(source).expanduser(), read, repairs)
+    elif isinstance(source, str | Path) and source and user_path(source).is_dir():
+        read = partial(open_table, repairs=[], encoding=encoding, targets=targets, may_be_empty=True)
+        table = read_folder(user_path(source), read, repairs)
     elif isinstance(source, str | Path):
         name = "Standard input" if source == "-" else Path(source).name
         data = _bytes(source, name)

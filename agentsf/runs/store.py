@@ -25,7 +25,8 @@ FACTS, OVERVIEW, SPANS, PAYLOADS, LOCK = "run.json", "overview.json", "spans.jso
 FORECAST, BLOCKS, HISTORY = "forecast.parquet", "blocks.parquet", "history.parquet"
 EDITS, NOTES, GROUPS = "edits.parquet", "notes.parquet", "groups.json"
 
-_LEFT_OUT_IF_EMPTY = ("error", "tokens_in", "tokens_out", "cached", "retries", "faults", "model", "window")
+_COUNTS = ("tokens_in", "tokens_out", "retries", "lost_calls", "lost_cost_usd")
+_LEFT_OUT_IF_EMPTY = ("error", "cached", "faults", "model", "window", *_COUNTS)
 
 
 class Run:

@@ -29,6 +29,8 @@ class Span:
     tokens_in: int = 0
     tokens_out: int = 0
     cost_usd: float | None = None
+    lost_calls: int = 0  # attempts whose reply never came
+    lost_cost_usd: float = 0.0  # the part of the cost that is allowed for them
     cached: bool = False
     retries: int = 0
     faults: list[str] = field(default_factory=list)  # why each failed attempt failed

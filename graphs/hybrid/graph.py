@@ -37,7 +37,7 @@ def build_graph(tools: Sequence[str], endpoints: Endpoints | None = None) -> Gra
     graph.add_conditional_edges(graph.entry, _first_step, {"choose tools": "choose_tools", "given tools": "events"})
     graph.add_edge("choose_tools", "events").add_edge("events", "next_tool")
     graph.add_conditional_edges("next_tool", _first_waiting, [*tools, "blend"])
-    graph.add_conditional_edges("blend", _after_blend, {"test": "learn", "ask": "review", "no LLM": "intervals"})
+    graph.add_conditional_edges("blend", _after_blend, {"test": "learn", "ask": "review", "no review": "intervals"})
     graph.add_conditional_edges("learn", _after_learning, {"searched": "keep_best", "no search": "review"})
     graph.add_edge("keep_best", "review").add_edge("review", "evidence").add_edge("evidence", "intervals")
     if endpoints:  # one run takes both passes, which `fit` and `predict` take in a run each
@@ -139,7 +139,7 @@ def _first_waiting(state: HybridState) -> str:
 def _after_blend(state: HybridState) -> str:
     if state["llm_test"] and state["phase"] == "backtest":
         return "test"
-    return "ask" if llm.is_trusted(state["llm_test"]) else "no LLM"
+    return "ask" if llm.is_trusted(state["llm_test"]) else "no review"
 
 
 def _after_learning(state: HybridState) -> str:
