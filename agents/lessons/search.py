@@ -65,6 +65,7 @@ class Round:
     lessons: Lessons
     practice_error: float
     check_error: float | None = None
+    attempts: int = field(default=0, compare=False)  # that the search had made by then
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +132,8 @@ class Search:
             for cases in (self.practice, self.check if checked else ())
         )
         if practice or check:
-            self.rounds.append(Round(self.calls, lessons, fmean(practice or check), fmean(check) if check else None))
+            errors = fmean(practice or check), fmean(check) if check else None
+            self.rounds.append(Round(self.calls, lessons, *errors, len(self.attempts)))
 
     def evidence(self, lessons: Lessons) -> Evidence:
         tried = [self.attempts[lessons, case] for case in self.practice if (lessons, case) in self.attempts]
