@@ -9,8 +9,9 @@ from functools import cached_property
 
 import pandas as pd
 
+from agentsf.agents.review.findings import ReviewRecord
 from agentsf.core.errors import AgentsfError, BudgetError, InputError, SetupError
-from agentsf.core.findings import Finding, traced
+from agentsf.core.findings import Backtest, Finding, of_type, traced
 from agentsf.core.method import UsageEstimate
 from agentsf.core.options.settings import Settings
 from agentsf.core.own_metric import OwnMetric
@@ -21,7 +22,7 @@ from agentsf.engine.estimate import Estimate, estimate_of
 from agentsf.engine.preview import first_prompt
 from agentsf.engine.workers import Workers
 from agentsf.evals import scoring
-from agentsf.evals.findings import BestMethod, LLMValue, comparison, llm_value
+from agentsf.evals.findings import BestMethod, LLMValue, OwnBacktest, comparison, llm_value
 from agentsf.evals.protocols import protocol_for
 from agentsf.evals.protocols.plan import Job, JobOutcome, Plan
 from agentsf.evals.sources import named, open_source
@@ -59,6 +60,16 @@ class Evaluation:
             name, own = plan.panel.name, [result for result in self.results if result[0].plan is plan]
             found[name] = comparison(name, self.summary[self.summary["dataset"] == name], own)
         return found
+
+    @cached_property
+    def ranking_errors(self) -> dict[tuple[str, str, int], float]:
+        """By dataset, label and horizon: the loss behind skill, gap and winner."""
+        return {
+            (plan.panel.name, str(label), horizon): error
+            for plan in self.plans
+            for horizon in plan.horizons
+            for label, error in scoring.fold_losses(plan, self.results, [horizon]).mean().items()
+        }
 
     @cached_property
     def series_metrics(self) -> pd.DataFrame:
@@ -147,7 +158,8 @@ def _run_job(job: Job, shared: Resources) -> JobOutcome:
     try:
         with method_span(entry, job.plan.panel.name, job.horizons) as current:
             job.plan.score(job, method_of(entry, shared), shared, outcome)
-            outcome.findings += llm_findings(entry, shared)
+            own = [OwnBacktest(**vars(one)) if isinstance(one, Backtest) else one for one in outcome.findings]
+            outcome.findings = [*own, *llm_findings(entry, shared)]
             current.outputs = traced(outcome.findings)
     except SetupError:
         raise
@@ -158,8 +170,16 @@ def _run_job(job: Job, shared: Resources) -> JobOutcome:
     outcome.usage, outcome.seconds = shared.usage - before, time.perf_counter() - started
     outcome.error = outcome.error or outcome.usage.stopped  # a method may have gone on without its LLM
     if entry.llm and spec_of(entry.method).llm == "if named" and len(outcome.losses):
-        outcome.llm_value = _llm_value(job, outcome, shared)
+        outcome.llm_value = _unless_untested(_llm_value(job, outcome, shared), outcome)
     return outcome
+
+
+def _unless_untested(value: LLMValue, outcome: JobOutcome) -> LLMValue:
+    """The same error with an LLM that had no say is no measure of it."""
+    reasons = (record.untested for record in of_type(outcome.findings, ReviewRecord))
+    if untested := "stopped" if outcome.usage.stopped else next(filter(None, reasons), None):
+        return replace(value, change=value.change or None, untested=untested)
+    return value
 
 
 def _llm_value(job: Job, outcome: JobOutcome, shared: Resources) -> LLMValue:

@@ -8,9 +8,10 @@ from typing import Any
 
 import pandas as pd
 
+from agentsf.agents.review.findings import Untested
 from agentsf.backtest.compare import compare
-from agentsf.core.findings import Finding
-from agentsf.evals.scoring import Result, fold_losses
+from agentsf.core.findings import Backtest, Finding
+from agentsf.evals.scoring import Result, fold_losses, own_column
 from agentsf.evals.versus import versus
 from agentsf.graphs.methods import spec_of
 
@@ -38,6 +39,21 @@ class Lead(Finding):
 
 
 @dataclass(frozen=True)
+class BestByMetric(Finding):
+    """The user's own metric prefers another method than the error that ranks them does."""
+
+    kind = "best_by_metric"
+    metric: str
+    method: str
+    change: float  # from the loss of the method that ranks first
+
+
+@dataclass(frozen=True)
+class OwnBacktest(Backtest):
+    """A test that a method made of itself, on other windows than those that were scored."""
+
+
+@dataclass(frozen=True)
 class LLMValue(Finding):
     """The change in one method's error when it is given the LLM, on the same windows. None if it is not known."""
 
@@ -45,6 +61,7 @@ class LLMValue(Finding):
     method: str
     change: float | None = None  # -0.2 is a fifth lower
     interval: tuple[float, float] | None = None  # 95%
+    untested: Untested | None = None  # why the LLM had no full chance to help, if it had none
 
 
 @dataclass(frozen=True)
@@ -68,6 +85,8 @@ class LLMBill(Finding):
     calls: int
     cached_calls: int
     cost_usd: float | None
+    lost_calls: int = 0  # of those calls
+    lost_cost_usd: float = 0.0  # the part of the cost that is allowed for them
 
 
 @dataclass(frozen=True)
@@ -121,11 +140,20 @@ def comparison(dataset: str, summary: pd.DataFrame, results: Sequence[Result]) -
     others = [
         *versus(results, [row.label for row in ranked]),
         *lead,
+        *_by_metric(ranked, own_column(results[0][0])),
         *_about_llms(ranked, results),
         *fell_back,
         *failures,
     ]
     return BestMethod(dataset, best.label, best.skill, len(rivals)), others
+
+
+def _by_metric(ranked: Sequence[Any], metric: str | None) -> Iterator[Finding]:
+    losses = {row.label: getattr(row, metric) for row in ranked} if metric else {}
+    first = losses.get(ranked[0].label, math.nan)
+    if metric and (better := {label: loss for label, loss in losses.items() if loss < first}):
+        best = min(better, key=better.__getitem__)
+        yield BestByMetric(metric, best, better[best] / first - 1)
 
 
 def _about_llms(ranked: Sequence[Any], results: Sequence[Result]) -> Iterator[Finding]:
@@ -134,7 +162,11 @@ def _about_llms(ranked: Sequence[Any], results: Sequence[Result]) -> Iterator[Fi
         own = [(job, outcome) for job, outcome in results if job.entry.label == row.label]
         if spec_of(own[0][0].entry.method).llm != "always":
             yield from (outcome.llm_value or LLMValue(row.label) for _, outcome in own)
+        elif row.fallbacks == row.windows and row.calls + row.cached_calls:
+            yield LLMValue(row.label, untested="unreadable")
         elif plain and pd.notna(row.gap) and pd.notna(plain.gap):
             yield LLMMethodGap(row.label, plain.label, (1 + row.gap) / (1 + plain.gap) - 1)
         cost = None if pd.isna(row.cost_usd) else row.cost_usd
-        yield LLMBill(row.label, row.llm, row.stand_in, row.calls, row.cached_calls, cost)
+        yield LLMBill(
+            row.label, row.llm, row.stand_in, row.calls, row.cached_calls, cost, row.lost_calls, row.lost_cost_usd
+        )

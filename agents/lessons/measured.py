@@ -3,11 +3,15 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean
+from typing import Literal
 
 from typing_extensions import TypedDict
 
 from agentsf.agents.lessons.adapter import Lessons
 from agentsf.agents.lessons.search import Search
+
+# The first two are tests that a lesson failed. With the others, more calls might have kept it.
+Shortfall = Literal["no gain", "lost the check", "unproven", "not compared"]
 
 
 class Measured(TypedDict):
@@ -22,7 +26,9 @@ class TriedLesson(TypedDict):
     """`measured` is None unless some window was forecast by two prompts that differed only in this lesson."""
 
     text: str
+    round: int  # in which it was first tried, from 1
     measured: Measured | None
+    shortfall: Shortfall | None  # why it is not among the kept lessons
 
 
 class Measurements:
@@ -30,10 +36,12 @@ class Measurements:
 
     def __init__(self, search: Search) -> None:
         self._search, self._start = search, frozenset(search.start)
-        self._lessons = dict.fromkeys(lesson for lessons, _ in search.attempts for lesson in lessons)
+        self._first_attempts: dict[str, int] = {}
         self._errors: dict[frozenset[str], dict[object, float]] = defaultdict(dict)
-        for (lessons, case), attempt in search.attempts.items():
+        for number, ((lessons, case), attempt) in enumerate(search.attempts.items()):
             self._errors[frozenset(lessons)][case] = attempt.error
+            for lesson in lessons:
+                self._first_attempts.setdefault(lesson, number)
 
     def against_start(self, lessons: Lessons) -> Measured | None:
         return self._measured([(frozenset(lessons), self._start)])
@@ -44,7 +52,33 @@ class Measurements:
         for prompt in self._errors:
             for lesson in prompt:
                 pairs[lesson].append((prompt, prompt - {lesson}))
-        return [{"text": text, "measured": self._measured(pairs[text], (text,))} for text in self._lessons]
+        tried: list[TriedLesson] = []
+        for text, first in self._first_attempts.items():
+            number = 1 + sum(earlier.attempts <= first for earlier in self._search.rounds)
+            measured = self._measured(pairs[text], (text,))
+            shortfall = self._shortfall(text, measured, [prompt for prompt, _ in pairs[text]])
+            tried.append({"text": text, "round": number, "measured": measured, "shortfall": shortfall})
+        return tried
+
+    def _shortfall(self, lesson: str, own: Measured | None, prompts: Sequence[frozenset[str]]) -> Shortfall | None:
+        """`prompts` are those that held it."""
+        search = self._search
+        if lesson in search.kept:
+            return None
+        if own and own["error"] >= own["error_without"]:
+            return "no gain"
+        kept, checking = self._errors.get(frozenset(search.kept), {}), search.check or search.practice
+        changes = [
+            [
+                self._errors[prompt][case] - kept[case]
+                for case in checking
+                if case in kept and case in self._errors[prompt]
+            ]
+            for prompt in prompts
+        ]
+        if (totals := [sum(change) for change in changes if change]) and min(totals) >= 0:
+            return "lost the check"
+        return "unproven" if own or totals else "not compared"
 
     def _measured(
         self, pairs: Sequence[tuple[frozenset[str], frozenset[str]]], needed: Lessons = ()

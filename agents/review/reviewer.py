@@ -9,9 +9,10 @@ import pandas as pd
 from pydantic import BaseModel, Field
 
 from agentsf.agents.prompting import Prompter
+from agentsf.agents.review.findings import Drop
 from agentsf.agents.review.tables import Tables
 from agentsf.agents.task import Briefing, Task
-from agentsf.core.arrays import Integers
+from agentsf.core.arrays import Integers, Mask
 from agentsf.core.calendar import Monthly, to_ticks
 from agentsf.core.edits import Applied, Edit, Effect
 from agentsf.core.method import Forecast, UsageEstimate
@@ -85,44 +86,49 @@ def edits_of(task: Task, forecast: Forecast) -> Sequence[Applied]:
         return forecast.edits
     changed = np.flatnonzero((forecast.mean != task.default) & (task.default != 0) & np.isfinite(forecast.mean))
     shares = forecast.mean[changed] / task.default[changed] - 1
-    return _placed(
-        task, [("Correction", "correction", changed[[at]], share) for at, share in enumerate(shares.tolist())]
-    )
+    free = _unstated(task)
+    return [
+        _applied(task, "Correction", "correction", changed[[at]], share)
+        for at, share in enumerate(shares.tolist())
+        if free[changed[at]] and share
+    ]
 
 
 def _edited(task: Task, review: Review) -> Forecast:
-    times, monthly = (
-        pd.DatetimeIndex(task.window.future_times).tz_localize(None),
-        isinstance(task.window.calendar, Monthly),
-    )
-    proposed = [
-        (
-            " ".join(proposal.why.split())[:200] or proposal.cause,
-            proposal.cause,
-            np.flatnonzero(_within(times, proposal, monthly)),
-            proposal.percent / 100,
-        )
-        for proposal in review.edits
-    ]
-    mean, edits = task.default.copy(), _placed(task, proposed)
-    for applied in edits:
-        mean[applied.steps] += applied.changes
-    return Forecast(mean, edits=edits)
-
-
-def _placed(task: Task, proposed: Sequence[tuple[str, str, Integers, float]]) -> list[Applied]:
     """An edit counts only on steps that no earlier one has taken, and for which the user has stated no effect."""
-    ticks, free, edits = to_ticks(task.window.future_times), np.ones(task.window.horizon, bool), []
+    times = pd.DatetimeIndex(task.window.future_times).tz_localize(None)
+    monthly, unstated = isinstance(task.window.calendar, Monthly), _unstated(task)
+    mean, taken, edits, proposals = task.default.copy(), np.zeros(len(times), bool), [], []
+    for proposal in review.edits:
+        text, share = " ".join(proposal.why.split())[:200] or proposal.cause, proposal.percent / 100
+        named = _within(times, proposal, monthly)
+        steps = np.flatnonzero(named & unstated & ~taken & bool(share))
+        faults: dict[Drop, Any] = {
+            "outside": not named.any(),
+            "stated": (named & ~unstated).any(),
+            "overlap": (named & taken).any(),
+            "no size": not share,
+        }
+        fate = {"rows": len(steps), "dropped": [fault for fault, holds in faults.items() if holds]}
+        proposals.append(proposal.model_dump(exclude={"percent"}) | {"why": text, "proposed": share, **fate})
+        if len(steps):
+            edits.append(applied := _applied(task, text, proposal.cause, steps, share))
+            mean[steps] += applied.changes
+            taken[steps] = True
+    return Forecast(mean, edits=edits, proposals=proposals)
+
+
+def _unstated(task: Task) -> Mask:
+    free = np.ones(task.window.horizon, bool)
     for applied in task.edits:
         free[applied.steps] &= applied.basis != "stated" or bool(applied.effect and applied.effect.like)
-    for text, cause, steps, share in proposed:
-        if len(steps := steps[free[steps]]) and share:
-            effect, free[steps] = Effect("share", share), False
-            edit = Edit(text, int(ticks[steps[0]]), int(ticks[steps[-1]]) + 1, effect, source="review", cause=cause)
-            edits.append(
-                Applied(edit=edit, basis="review", effect=effect, steps=steps, changes=task.default[steps] * share)
-            )
-    return edits
+    return free
+
+
+def _applied(task: Task, text: str, cause: str, steps: Integers, share: float) -> Applied:
+    ticks, effect = to_ticks(task.window.future_times[steps]), Effect("share", share)
+    edit = Edit(text, int(ticks[0]), int(ticks[-1]) + 1, effect, source="review", cause=cause)
+    return Applied(edit=edit, basis="review", effect=effect, steps=steps, changes=task.default[steps] * share)
 
 
 def _within(times: pd.DatetimeIndex, proposal: Proposal, monthly: bool) -> np.ndarray:

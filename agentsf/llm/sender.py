@@ -132,7 +132,7 @@ class Sender:
         except BaseException as error:
             if isinstance(error, NoReply) and error.maybe_billed:
                 account.budget.forfeit(hold)
-                self._charge(record, hold.cost, Usage(lost_calls=1))
+                self._charge(record, hold.cost, Usage(lost_calls=1, lost_cost_usd=hold.cost or 0.0))
             else:
                 account.budget.refund(hold)
             if isinstance(error, SetupError | InputError):
@@ -151,6 +151,8 @@ class Sender:
     def _charge(self, record: Span, cost: float | None, more: Usage) -> None:
         self._account.usage += Usage(calls=1, priced_usd=cost or 0.0, unpriced_calls=int(cost is None)) + more
         record.cost_usd = None if cost is None else cost + (record.cost_usd or 0.0)
+        record.lost_calls += more.lost_calls
+        record.lost_cost_usd += more.lost_cost_usd
 
     def _reply_usage(self, completion: Completion) -> Usage:
         """What a reply adds whether or not it was cached."""

@@ -12,6 +12,7 @@ class Usage:
 
     calls: int = 0  # replies that were asked for anew; tokens and cost count only these
     lost_calls: int = 0  # of those, the ones that never came, each charged the most that it could cost
+    lost_cost_usd: float = 0.0  # that allowance, which is part of the cost
     cached_calls: int = 0
     tokens_in: int = 0
     tokens_out: int = 0
@@ -42,7 +43,7 @@ class Usage:
 
     def as_dict(self) -> dict[str, Any]:
         counts = ("calls", "cached_calls", "lost_calls", "tokens_in", "tokens_out")
-        names = (*counts, "cost_usd", "uncached_cost_usd", "model_version")
+        names = (*counts, "cost_usd", "lost_cost_usd", "uncached_cost_usd", "model_version")
         return {name: getattr(self, name) for name in names}
 
     def __add__(self, other: "Usage") -> "Usage":

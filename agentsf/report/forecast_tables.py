@@ -1,18 +1,22 @@
-"""A forecast as tables for a person at a terminal."""
+"""A forecast as tables for a person."""
+
+from collections.abc import Sequence
 
 import pandas as pd
 
-from agentsf.core.findings import of_type
+from agentsf.agents.review.findings import ProposedEdits
+from agentsf.core.findings import Finding, of_type
 from agentsf.core.wording import amount
 from agentsf.data.iso import iso_times
 from agentsf.engine.panel_forecast import PanelForecast
+from agentsf.report.findings.review import dates_of, fate_of
 from agentsf.report.table import TextTable
 from agentsf.totals.findings import Total, Totals
 
 _ROWS, _TOTALS = 31, 10
 
 
-def rows_table(result: PanelForecast) -> TextTable:
+def rows_table(result: PanelForecast, rest: str = "--out FILE or a pipe gets them all.") -> TextTable:
     """The first rows of the forecast, in plain names."""
     frame, settings = result.frame[:_ROWS], result.entry.settings
     dated = isinstance(result.windows[0].times, pd.DatetimeIndex)
@@ -28,7 +32,7 @@ def rows_table(result: PanelForecast) -> TextTable:
     if "partial" in frame:
         columns["partial"] = frame["partial"].tolist()
     hidden = len(result.frame) - len(frame)
-    notes = [f"{hidden:,} more rows. --out FILE or a pipe gets them all."] if hidden else []
+    notes = [f"{hidden:,} more rows. {rest}"] if hidden else []
     return TextTable(
         f"Forecast of {result.panel.name}", list(columns), list(zip(*columns.values(), strict=True)), notes
     )
@@ -42,6 +46,18 @@ def totals_table(result: PanelForecast) -> TextTable:
     rows = [_cells(total)[:width] for total in totals[:_TOTALS]]
     notes = [f"{len(totals) - _TOTALS:,} more, listed in the report."] if len(totals) > _TOTALS else []
     return TextTable("Expected total over the forecast", header[:width], rows, notes)
+
+
+def proposal_tables(findings: Sequence[Finding], title: str = "") -> list[TextTable]:
+    """Every edit that the reviewer proposed, if it proposed any."""
+    edits = [edit for found in of_type(findings, ProposedEdits) for edit in found.edits]
+    rows = [
+        [edit.why, edit.series, dates_of(edit), f"{edit.proposed:+z.0%}", f"{edit.applied:+z.0%}", fate_of(edit)]
+        for edit in edits
+    ]
+    return [TextTable(title, ["edit", "series", "dates", "proposed", "applied", "what became of it"], rows)] * bool(
+        rows
+    )
 
 
 def _cells(total: Total) -> list[str]:

@@ -1,6 +1,8 @@
 """The report: one HTML file that holds its own data, styles and scripts, and may load nothing else."""
 
 import gzip
+import os
+import re
 import time
 from base64 import b64encode
 from pathlib import Path
@@ -21,7 +23,7 @@ _START = 'import "report/report.js";'
 
 
 def write_report(run: Run, overview: dict[str, Any], path: Path) -> None:
-    facts = run.facts | {"seconds": time.time() - run.facts["started"]}
+    facts = _without_folders(run.facts) | {"seconds": time.time() - run.facts["started"]}
     modules = {f"report/{file.name}": _data_url(file) for file in sorted(STATIC.glob("*.js"))}
     scripts = {
         "import_map": to_json({"imports": modules}).decode(),
@@ -43,6 +45,17 @@ def write_report(run: Run, overview: dict[str, Any], path: Path) -> None:
             draft.write_bytes(page.encode())
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
+
+
+def _without_folders(facts: dict[str, Any]) -> dict[str, Any]:
+    """A report is sent to others, so its paths start from the run's own folder, or else from ~."""
+    told = {name: facts[name] for name in ("repeat", "options", "error") if name in facts}
+    text = to_json(told).decode()
+    for folder, short in {facts.get("folder", ""): "", str(Path.home()): f"~{os.sep}"}.items():
+        if Path(folder).name:
+            start, short = (to_json(path).decode()[1:-1] for path in (folder + os.sep, short))
+            text = short.join(re.split(rf"(?<![\w/\\.]){re.escape(start)}", text))
+    return {name: value for name, value in facts.items() if name != "folder"} | orjson.loads(text)
 
 
 def _windows(folder: Path) -> dict[str, Markup]:

@@ -12,7 +12,8 @@ from agentsf.core.calendar import WEEK, to_ticks
 from agentsf.core.edits import Event
 from agentsf.core.method import Forecast
 from agentsf.core.series import Series, Window
-from agentsf.report.sheets import Answers, Sheet
+from agentsf.data.iso import iso_times
+from agentsf.report.sheets import Answers, Sheet, Stretch
 from agentsf.runs.windows import INDEX, page_name, write_windows
 
 _PAGE_VALUES = 100_000
@@ -54,6 +55,7 @@ def _entry(sheet: Sheet, page_size: int) -> dict[str, Any]:
         "origin": [origin for _, origin in sheet.places],
         "measure": sheet.measure,
         "remark": sheet.remark,
+        "groups": list(sheet.groups),
         "scores": {name: np.ascontiguousarray(values) for name, values in sheet.scores.items()},
     }
 
@@ -61,30 +63,49 @@ def _entry(sheet: Sheet, page_size: int) -> dict[str, Any]:
 def _page(sheet: Sheet, part: slice, history: int) -> dict[str, Any]:
     spans = [(series, max(origin - history, 0), origin + sheet.horizon) for series, origin in sheet.places[part]]
     values = [np.ascontiguousarray(series.values[first:stop]) for series, first, stop in spans]
-    clocks, clock = _clocks(spans)
+    clocks, offsets, clock = _clocks(spans)
     return {
         "clocks": clocks,
+        "offsets": offsets,
         "clock": clock,
         "values": values,
         "events": {row: _events(*span) for row, span in enumerate(spans) if span[0].events},
         "methods": {name: _method(answers, part) for name, answers in sheet.answers.items()},
+        "blocks": None if sheet.blocks is None else _blocks(sheet.blocks, part),
     }
 
 
-def _clocks(spans: Sequence[tuple[Series, int, int]]) -> tuple[list[np.ndarray], list[int]]:
-    """The distinct runs of times, which a panel's series mostly share, and which one each window has."""
+def _blocks(blocks: pd.DataFrame, part: slice) -> dict[str, Any]:
+    """The columns of this page's blocks, with the `row` that each belongs to."""
+    own = blocks[(blocks.index >= part.start) & (blocks.index < part.stop)]
+    columns = {str(name): iso_times(column) if name == "ds" else column.tolist() for name, column in own.items()}
+    return {"row": (own.index - part.start).tolist(), **columns}
+
+
+def _clocks(spans: Sequence[tuple[Series, int, int]]) -> tuple[list[np.ndarray], list[dict[int, str]], list[int]]:
+    """The distinct runs of times, which a panel's series mostly share, their offsets, and which one each window has."""
     clocks: list[np.ndarray] = []
     numbers: dict[tuple[bytes, int], int] = {}
-    chosen = []
+    offsets, chosen = [], []
     for series, first, stop in spans:
         raw = series.times.asi8 if isinstance(series.times, pd.DatetimeIndex) else series.times.values
         key = raw[first:stop].tobytes(), id(series.calendar)
         if key not in numbers:
             numbers[key] = len(clocks)
             ahead = [series.future_times] if isinstance(series, Window) else []
-            clocks.append(np.concatenate([to_ticks(times) for times in (series.times[first:stop], *ahead)]))
+            times = series.times[first:stop].append(ahead)
+            clocks.append(to_ticks(times))
+            offsets.append(_offsets(times))
         chosen.append(numbers[key])
-    return clocks, chosen
+    return clocks, offsets, chosen
+
+
+def _offsets(times: pd.Index) -> dict[int, str]:
+    """By place, the offset from UTC of each time that the wall clock shows twice."""
+    if not (isinstance(times, pd.DatetimeIndex) and times.tz):
+        return {}
+    twice = times.tz_localize(None).tz_localize(times.tz, ambiguous="NaT").isna()
+    return {place: times[place].isoformat()[-6:] for place in np.flatnonzero(twice).tolist()}
 
 
 def _events(series: Series, first: int, stop: int) -> list[tuple[str, int, int, str]]:
@@ -102,8 +123,8 @@ def _is_a_holiday_row(series: Series, event: Event) -> bool:
     return event.edit.source == "holiday" and series.grid.spacing < WEEK
 
 
-def _edits(forecast: Forecast) -> list[tuple[str, int, int, float, str]]:
-    """Each run of steps that an edit changed: its text, first and last step, change to their total, and source."""
+def _edits(forecast: Forecast) -> list[Stretch]:
+    """Each run of steps that an edit changed."""
     return [
         (
             applied.edit.text,
@@ -129,12 +150,15 @@ def _method(answers: Answers, part: slice) -> dict[str, Any]:
     return {
         "point": rounded(point),
         "intervals": {level: [rounded(bound[part]) for bound in bounds] for level, bounds in answers.intervals.items()},
+        "quantiles": {percent: rounded(values[part]) for percent, values in answers.quantiles.items()},
         "parts": {
             row: {name: rounded(np.asarray(values), row) for name, values in forecast.parts.items()}
             for row, forecast in given
             if forecast.parts
         },
-        "edits": {row: _edits(forecast) for row, forecast in given if forecast.edits},
+        "edits": {row: _edits(forecast) for row, forecast in given if forecast.edits}
+        | {row: answers.edits[at] for row, at in enumerate(range(len(answers.point))[part]) if at in answers.edits},
+        "notes": answers.notes,
         "fallback": {row: forecast.fallback for row, forecast in given if forecast.fallback},
     }
 

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
 from agentsf.core.findings import of_type
-from agentsf.core.wording import dollars
+from agentsf.core.wording import counted, dollars
 from agentsf.evals.evaluation import Evaluation
 from agentsf.evals.levels import LevelScores
 from agentsf.evals.protocols.plan import Plan
@@ -20,39 +20,57 @@ _SCALES = {
     "context": "in deviations of each context",
     "none": "in the data's units",
 }
-_LOSSES = {"squared": "MSE", "absolute": "MAE", "scaled_squared": "scaled MSE", "scaled_absolute": "MASE"}
+_LOSSES = {"squared": "MSE", "absolute": "MAE", "scaled_squared": "scaled MSE", "scaled_absolute": "scaled MAE"}
+
+
+@dataclass(frozen=True)
+class Measure:
+    """An error that is given by horizon. `key` is its column in `horizon_scores`."""
+
+    key: str
+    name: str
+    unit: str
+
+
+def measures_of(plan: Plan, evaluation: Evaluation) -> list[Measure]:
+    """The one that ranks the methods comes first."""
+    job = evaluation.results[0][0]
+    ranking = _LOSSES[compared_loss(plan, job.entry.settings.prediction.point)]
+    measures = [Measure(metric, metric.upper(), _SCALES[plan.scale]) for metric in ("mse", "mae")]
+    if plan.mixes_units:
+        measures.append(Measure("scaled", ranking, "with each series' errors divided by its seasonal naive's"))
+    if column := own_column(job):
+        measures.append(Measure("own", column, _SCALES["none"]))
+    return sorted(measures, key=lambda measure: measure.key == "own" or measure.name != ranking)
+
+
+def horizon_scores(evaluation: Evaluation) -> pd.DataFrame:
+    """A row for each dataset, label, horizon and seed, from which the tables and the charts are both made."""
+    metrics, key, own = evaluation.metrics, ["dataset", "label", "horizon"], own_column(evaluation.results[0][0])
+    scaled = [evaluation.ranking_errors.get(row, math.nan) for row in metrics[key].itertuples(index=False, name=None)]
+    return metrics[[*key, "mse", "mae"]].assign(scaled=scaled, own=metrics[own] if own else math.nan)
 
 
 def evaluation_tables(evaluation: Evaluation) -> list[TextTable]:
-    tables = []
+    tables, by_horizon = [], horizon_scores(evaluation)
     for plan in evaluation.plans:
-        metrics, summary = (
-            table[table["dataset"] == plan.panel.name] for table in (evaluation.metrics, evaluation.summary)
-        )
+        scores, summary = (table[table["dataset"] == plan.panel.name] for table in (by_horizon, evaluation.summary))
         prediction = evaluation.results[0][0].entry.settings.prediction
-        titles = {metric: f"{metric.upper()}, {_SCALES[plan.scale]}" for metric in ("mse", "mae")}
-        if column := own_column(evaluation.results[0][0]):
-            titles[column] = f"{column}, {_SCALES['none']}"
-        own = [_by_horizon(plan, metric, title, metrics, summary) for metric, title in titles.items()]
+        own = [_by_horizon(plan, measure, scores, summary) for measure in measures_of(plan, evaluation)]
         own += [_standing(plan, summary, prediction.point, prediction.level[0]), _effort(plan, summary)]
         own += _by_level(plan, evaluation, prediction.level[0])
         tables += [replace(table, dataset=plan.panel.name) for table in own]
     return tables
 
 
-def _by_horizon(plan: Plan, metric: str, title: str, metrics: pd.DataFrame, summary: pd.DataFrame) -> TextTable:
-    scores = metrics.groupby(["label", "horizon"])[metric].mean()
-    several = len(plan.horizons) > 1
-    rows = [
-        [
-            _name(row),
-            *(figure(scores[row.label, horizon]) for horizon in plan.horizons),
-            *[figure(mean)] * several,
-        ]
-        for row, mean in zip(summary.itertuples(), summary[metric], strict=True)
-    ]
+def _by_horizon(plan: Plan, measure: Measure, scores: pd.DataFrame, summary: pd.DataFrame) -> TextTable:
+    means = scores.groupby(["label", "horizon"])[measure.key].mean()
+    several, rows = len(plan.horizons) > 1, []
+    for row in summary.itertuples():
+        errors = [means[row.label, horizon] for horizon in plan.horizons]
+        rows.append([_name(row), *map(figure, errors), *[figure(sum(errors) / len(errors))] * several])
     header = ["method", *(f"h={horizon}" for horizon in plan.horizons), *["mean"] * several]
-    return TextTable(f"{plan.panel.name}: {title}", header, rows)
+    return TextTable(f"{plan.panel.name}: {measure.name}, {measure.unit}", header, rows)
 
 
 def _standing(plan: Plan, summary: pd.DataFrame, point: str, level: float) -> TextTable:
@@ -107,16 +125,28 @@ def _effort(plan: Plan, summary: pd.DataFrame) -> TextTable:
         "rows seen": lambda row: str(row.rows_seen),
     }
     if summary["llm"].any():
-        columns["calls (cached)"] = lambda row: f"{row.calls:,} ({row.cached_calls:,})" if row.llm else "-"
+        columns["calls (cached)"] = lambda row: (
+            f"{row.calls - row.lost_calls:,} ({row.cached_calls:,})" if row.llm else "-"
+        )
         columns["tokens"] = lambda row: f"{row.tokens_in + row.tokens_out:,}" if row.llm else "-"
-        columns["cost"] = lambda row: dollars(row.cost_usd) if row.llm else "-"
+        columns["cost"] = lambda row: dollars(_replies_cost(row)) if row.llm else "-"
         columns["uncached"] = lambda row: dollars(row.uncached_cost_usd) if row.llm else "-"
     columns["time"] = lambda row: f"{row.seconds:.1f} s"
     notes = [
         f"{model} is a small stand-in: its score says little about the method with a capable LLM."
         for model in summary.loc[summary["stand_in"], "llm"].unique()
     ]
+    notes += [
+        f"{row.label} also made {counted(row.lost_calls, 'call')} whose reply never came"
+        + f", for which at most {dollars(row.lost_cost_usd)} is allowed" * bool(row.lost_cost_usd)
+        + "."
+        for row in summary[summary["lost_calls"] > 0].itertuples()
+    ]
     return _table(f"{plan.panel.name}: what it took", columns, summary, notes)
+
+
+def _replies_cost(row: Any) -> float | None:
+    return row.cost_usd and row.cost_usd - row.lost_cost_usd
 
 
 def _table(title: str, columns: dict[str, Callable[[Any], str]], summary: pd.DataFrame, notes: list[str]) -> TextTable:

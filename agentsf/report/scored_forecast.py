@@ -6,8 +6,9 @@ from agentsf.core.findings import of_type
 from agentsf.core.method import CONTEXT
 from agentsf.core.series import Panel, Series
 from agentsf.core.wording import amount
-from agentsf.report.sheets import Answers, Sheet
+from agentsf.report.sheets import Answers, Sheet, stretches
 from agentsf.report.table import TextTable
+from agentsf.runs.store import EDITS
 from agentsf.scoring.findings import EditScores, Scores, TotalScores
 from agentsf.scoring.score import ScoredForecast
 
@@ -71,10 +72,14 @@ def scored_sheet(scored: ScoredForecast) -> Sheet:
         name: rows[name].to_numpy().reshape(-1, horizon)
         for name in ("forecast", "seasonal_naive", "low", "high", "actual")
     }
+    count = len(series) - len(scored.stored.groups)
+    members = dict(enumerate([*([place] for place in range(count)), *(own["members"] for own in scored.stored.groups)]))
     answers = {
-        "seasonal-naive": Answers(column["seasonal_naive"]),
+        "seasonal-naive": Answers(column["seasonal_naive"], notes="unused"),
         scored.stored.facts["methods"][0]: Answers(
-            column["forecast"], {f"{scored.stored.level:g}": (column["low"], column["high"])}
+            column["forecast"],
+            {f"{scored.stored.level:g}": (column["low"], column["high"])},
+            edits=stretches(scored.stored.table(EDITS), horizon, members),
         ),
     }
     errors = {name: pd.DataFrame(answer.point - column["actual"]).abs() for name, answer in answers.items()}
@@ -86,6 +91,7 @@ def scored_sheet(scored: ScoredForecast) -> Sheet:
         answers=dict(reversed(answers.items())),
         measure="MAE",
         scores={name: errors[name].mean(axis=1).to_numpy() for name in reversed(answers)},
+        groups=range(count, len(series)),
     )
 
 

@@ -1,25 +1,31 @@
 """Gathers the windows of an evaluation or a forecast. A sheet holds those of one dataset and horizon."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import cast
+from typing import Literal, cast
 
 import numpy as np
 import pandas as pd
 
-from agentsf.core.arrays import Array
+from agentsf.core.arrays import Array, runs
 from agentsf.core.method import CONTEXT, Forecast
 from agentsf.core.quantiles import at_levels, interval_levels
 from agentsf.core.series import Panel, Series
+from agentsf.engine.entries import Entry
 from agentsf.engine.panel_forecast import PanelForecast
 from agentsf.evals.evaluation import Evaluation
 from agentsf.evals.protocols.long import Splits
 from agentsf.evals.protocols.plan import JobOutcome, Plan
 from agentsf.evals.protocols.rolling import RollingPlan
 from agentsf.evals.scoring import WINDOW_KEY, Result, compared_loss
+from agentsf.graphs.methods import spec_of
+from agentsf.report.stored_forecast import edit_rows
 
 _LONG_WORST, _LONG_SAMPLE = 20, 100
+
+Stretch = tuple[str, int, int, float, str]  # an edit's text, first and last step, change to their total, and source
+NoteUse = Literal["applied", "read", "unused"]  # a method that only reads notes does not say what each one did
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +34,10 @@ class Answers:
 
     point: Array
     intervals: Mapping[str, tuple[Array, Array]] = field(default_factory=dict)  # by level, in percent
-    forecasts: Sequence[Forecast | None] = ()  # for their parts and fallbacks
+    forecasts: Sequence[Forecast | None] = ()  # for their parts, edits and fallbacks
+    quantiles: Mapping[str, Array] = field(default_factory=dict)  # those that were asked for, by percent
+    edits: Mapping[int, Sequence[Stretch]] = field(default_factory=dict)  # by window, where no forecast holds them
+    notes: NoteUse = "applied"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -42,6 +51,8 @@ class Sheet:
     scores: Mapping[str, Array]  # (window,) for each method
     has_truth: bool = True
     remark: str = ""
+    groups: Sequence[int] = ()  # the windows that are totals of others
+    blocks: pd.DataFrame | None = None  # the table of --sum-over, indexed by window
 
 
 def evaluation_sheets(evaluation: Evaluation) -> list[Sheet]:
@@ -69,18 +80,58 @@ def forecast_sheet(result: PanelForecast) -> Sheet:
 
     levels = [f"{level:g}" for level in options.level]
     intervals = {level: (column(f"forecast-lo-{level}"), column(f"forecast-hi-{level}")) for level in levels}
+    percents = [f"{100 * quantile:g}" for quantile in sorted(set(result.entry.settings.output.quantile))]
+    members = {place: group.members for place, group in enumerate(result.groups, start=len(result.windows))}
+    position = np.argsort(order)
+    of_groups = stretches(edit_rows(result), horizon, members) if members else {}
+    answers = Answers(
+        column("forecast"),
+        intervals,
+        [result.adder.forecasts[at] for at in order],
+        quantiles={percent: column(f"forecast-q-{percent}") for percent in percents},
+        edits={int(position[place]): own for place, own in of_groups.items()},
+        notes=_note_use(result.entry),
+    )
+    blocks = (
+        result.frame.filter(regex="^(ds|forecast.*|partial)$").set_index(
+            position[pd.factorize(result.frame["unique_id"])[0]]
+        )
+        if result.entry.settings.output.sum_over
+        else None
+    )
     return Sheet(
         panel=result.panel,
         horizon=horizon,
         context=options.context or CONTEXT,
         places=[(result.adder.windows[at], result.adder.windows[at].origin) for at in order],
-        answers={
-            result.entry.label: Answers(column("forecast"), intervals, [result.adder.forecasts[at] for at in order])
-        },
+        answers={result.entry.label: answers},
         measure="average forecast",
         scores={result.entry.label: column("forecast").mean(axis=1)},
         has_truth=False,
+        blocks=blocks,
     )
+
+
+def stretches(edits: pd.DataFrame, horizon: int, members: Mapping[int, Iterable[int]]) -> dict[int, list[Stretch]]:
+    """By place, what the edits did to the sum of its `members`. `edits` is as a run stores them."""
+    holders = defaultdict(list)
+    for place, own in members.items():
+        for member in own:
+            holders[member].append(place)
+    changes: dict[tuple[int, str, str], Array] = defaultdict(lambda: np.zeros(horizon))
+    for row, note, source, change in edits[["row", "note", "source", "change"]].itertuples(index=False):
+        for place in holders[row // horizon]:
+            changes[place, note, source][row % horizon] += change
+    found = defaultdict(list)
+    for (place, note, source), steps in changes.items():
+        for first, last in runs(np.flatnonzero(steps)):
+            found[place].append((note, first, last, float(steps[first : last + 1].sum()), source))
+    return found
+
+
+def _note_use(entry: Entry) -> NoteUse:
+    spec = spec_of(entry.method)
+    return "applied" if spec.applies_edits else "read" if spec.reads("notes", with_llm=bool(entry.llm)) else "unused"
 
 
 def _scored_sheet(plan: RollingPlan, horizon: int, results: Sequence[Result]) -> Sheet:
@@ -95,7 +146,9 @@ def _scored_sheet(plan: RollingPlan, horizon: int, results: Sequence[Result]) ->
     answers, scores = {}, {}
     for name, (job, outcome) in _by_name(results).items():
         forecasts = [outcome.forecasts[index] if index < len(outcome.forecasts) else None for index in order]
-        answers[name] = _answers(forecasts, horizon, job.entry.settings.prediction.level)
+        answers[name] = replace(
+            _answers(forecasts, horizon, job.entry.settings.prediction.level), notes=_note_use(job.entry)
+        )
         scores[name] = _errors(outcome, horizon, loss).reindex(keys).to_numpy()
     return Sheet(
         panel=plan.panel,

@@ -24,7 +24,12 @@ def store_forecast(result: PanelForecast, folder: Path) -> None:
         ids = np.array([window.id for window in result.adder.windows], object)
         blocks = result.frame.filter(regex="^(ds|forecast.*)$")
         _write(blocks.assign(**{"forecast-series": ids[pd.factorize(result.frame["unique_id"])[0]]}), folder / BLOCKS)
-    for name, table in {HISTORY: _history, EDITS: _edits, NOTES: lambda total: total.notes, FORECAST: _steps}.items():
+    for name, table in {
+        HISTORY: _history,
+        EDITS: edit_rows,
+        NOTES: lambda total: total.notes,
+        FORECAST: _steps,
+    }.items():
         _write(table(result), folder / name)
 
 
@@ -38,7 +43,7 @@ def _history(result: PanelForecast) -> pd.DataFrame:
     return pd.DataFrame({"series": ids, "ds": times, "y": np.concatenate(values)}, copy=False)
 
 
-def _edits(result: PanelForecast) -> pd.DataFrame:
+def edit_rows(result: PanelForecast) -> pd.DataFrame:
     """What each edit added to each `row` of the table of steps."""
     horizon = result.windows[0].horizon
     rows = [

@@ -41,16 +41,19 @@ def estimate_tables(estimate: pd.DataFrame) -> list[TextTable]:
 
 
 def search_tables(search: "SearchState | None") -> list[TextTable]:
-    """The learning curve and the rejected lessons, for the terminal. A page draws them from the search's finding."""
+    """The learning curve and the lessons that were not kept, for the terminal. A page draws its own."""
     if not search:
         return []
     tables = [_curve_table(search["rounds"])]
     rejected = [lesson for lesson in search["tried"] if lesson["text"] not in search["kept"]]
-    if rows := [[shorten(lesson["text"], 70), *_compared(lesson["measured"])] for lesson in rejected[:_CURVE_ROWS]]:
+    rows = [
+        [shorten(lesson["text"], 70), lesson["shortfall"] or "-", *_compared(lesson["measured"])]
+        for lesson in rejected[:_CURVE_ROWS]
+    ]
+    if rows:
         more = [f"agentsf view lists all {len(rejected):,}."] if len(rejected) > len(rows) else []
-        tables.append(
-            TextTable("Rejected lessons", ["lesson", "windows", "error without", "with", "change"], rows, more)
-        )
+        header = ["lesson", "why", "windows", "error without", "with", "change"]
+        tables.append(TextTable("Lessons that were not kept", header, rows, more))
     return tables
 
 

@@ -18,6 +18,7 @@ from agentsf.core.findings import (
     Weights,
     of_type,
 )
+from agentsf.core.wording import amount, listing
 from agentsf.data.iso import iso_times
 from agentsf.engine.panel_forecast import PanelForecast
 from agentsf.evals.evaluation import Evaluation
@@ -25,6 +26,7 @@ from agentsf.events.listing.findings import KindsTest
 from agentsf.report.findings import lines_of, message_of
 from agentsf.report.findings.totals import total_text
 from agentsf.scoring.findings import Changes
+from agentsf.scoring.score import ScoredForecast
 from agentsf.totals.findings import Totals
 from agentsf.totals.reconciliation import Reconciliation
 
@@ -61,18 +63,29 @@ def prompt_verdict(findings: Sequence[Finding]) -> Verdict:
 def forecast_verdict(result: PanelForecast) -> Verdict:
     panel, count, times = result.panel, len(result.windows), result.steps["ds"]
     start, end = (text.replace("T", " ") for text in iso_times(pd.Index([times.min(), times.max()])))
-    what = f"{panel.target} in {count:,} series" if count > 1 else panel.target
+    target = listing(targets) if len(targets := panel.columns.get("target", ())) > 1 else panel.target
+    what = f"{target} in {count:,} series" if count > 1 else target
     step = "" if isinstance(result.windows[0].times, pd.DatetimeIndex) else "step "
     period = f"from {step}{start} to {end}" if start != end else f"at {step}{start}"
     leading = [finding for kind in _LEADING for finding in result.findings if isinstance(finding, kind)]
     [totals] = of_type(leading, Totals)
     headline = f"Forecast of {what} {period}, by {result.entry.label}."
-    if totals.groups or count == 1:
-        total = total_text([*totals.groups, *totals.totals][0])
-        headline = f"Expected total of {what} {period}, with its {totals.level:g}% range: {total}."
+    first, settings = [*totals.groups, *totals.totals][0], result.entry.settings
+    # Only the user knows whether rows add up, as sales do and temperatures do not. An average suits both.
+    if totals.groups or (count == 1 and (settings.output.sum_over or settings.reading.aggregate == "sum")):
+        headline = f"Expected total of {what} {period}, with its {totals.level:g}% range: {total_text(first)}."
+    elif count == 1:
+        mean, low, high = (amount(total / result.windows[0].horizon) for total in (first.total, first.low, first.high))
+        headline = f"Expected average of {what} {period}, with its {totals.level:g}% range: {mean} ({low} to {high})."
     verdict = verdict_of(headline, leading)
     verdict.lines.extend(_untested(leading))
     return verdict
+
+
+def score_verdict(scored: ScoredForecast) -> Verdict:
+    result, *lines = lines_of(scored.findings)
+    which = f"This scores the forecast of {scored.stored.dataset['name']} in run {scored.stored.run.id}."
+    return Verdict(result, [*lines, which], [finding.kind for finding in scored.findings])
 
 
 def short_verdict(result: PanelForecast) -> list[str]:

@@ -35,6 +35,7 @@ class Summary:
     skill: float | None = None  # the share of naive's such error that it removed
     mse: float | None = None
     cost_usd: float | None = None
+    lost_cost_usd: float | None = None  # the part of it that is only an allowance, for replies that never came
     seconds: float | None = None
     error: str = ""
     repeat: str = ""  # the command, with its files and options
@@ -171,6 +172,7 @@ def _summary(path: Path, id: str, _stamp: tuple[int, ...]) -> Summary:
         skill=_number(best.get("skill")),
         mse=_number(best.get("mse")),
         cost_usd=_number(facts.get("cost_usd")),
+        lost_cost_usd=_number(facts.get("lost_cost_usd")),
         seconds=_number(facts.get("seconds")),
         error=_INTERRUPTED if facts["status"] == "interrupted" else str(facts.get("error", "")),
         repeat=str(facts.get("repeat", "")),

@@ -12,6 +12,7 @@ from agentsf.runs.catalog import StoredRun
 from agentsf.runs.store import PAYLOADS, SPANS
 
 _ACCENTS = re.compile("[\u0300-\u036f]")
+_STROKED = str.maketrans("\u0142\u00f8\u0111\u0127\u0131", "lodhi")  # their marks do not come apart from them
 
 
 def calls_saying(run: StoredRun, phrase: str) -> list[int]:
@@ -35,4 +36,4 @@ def _texts(span: dict[str, Any], payloads: BinaryIO) -> Iterator[str]:
 
 def _folded(text: str) -> str:
     bare = text if text.isascii() else _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
-    return " ".join(bare.casefold().split())
+    return " ".join(bare.casefold().translate(_STROKED).split())

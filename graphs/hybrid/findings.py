@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from agentsf.agents.review.findings import CauseRecord, ReviewRecord, ReviewTest
+from agentsf.agents.review.findings import CauseRecord, ProposedEdit, ProposedEdits, ReviewRecord, ReviewTest
 from agentsf.classical.naive import last_season
 from agentsf.combine.findings import backtest_finding
 from agentsf.combine.shares import ALONE, MAIN
@@ -39,6 +39,7 @@ def batch_findings(context: HybridContext, state: HybridState) -> list[Finding]:
         *([ToolChoice(**choice, weighed=not weighed.isdisjoint(choice["tools"]))] if choice else []),
         DroppedTools({}, failures),
         _columns(context, state, weighed),
+        ProposedEdits.of([ProposedEdit(**edit) for edit in state.get("proposed") or ()]),
     ]
 
 

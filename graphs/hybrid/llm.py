@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from agentsf.agents.review.findings import CauseRecord, ReviewTest
+from agentsf.agents.review.findings import CauseRecord, ReviewTest, is_readable
 from agentsf.agents.review.reviewer import edits_of
 from agentsf.agents.review.trust import TriedEdit, TriedWindow, Trust, weigh
 from agentsf.agents.task import Attempt
@@ -19,7 +19,7 @@ from agentsf.core.plain import applied_data, forecast_data, forecast_from
 from agentsf.core.series import Window
 from agentsf.graphs.builder import Node
 from agentsf.graphs.hybrid.context import HybridContext
-from agentsf.graphs.hybrid.reviewing import accepted
+from agentsf.graphs.hybrid.reviewing import accepted, proposed
 from agentsf.graphs.hybrid.state import HybridState, LLMRecord
 from agentsf.graphs.learning import review as lesson_review
 from agentsf.graphs.learning.graph import run_search
@@ -34,9 +34,10 @@ def billed(node: Node) -> Node:
         assert context.reviewing and state["llm_test"]
         before = context.reviewing.llm.usage
         update = node(state, context)
-        record, cost = update.get("llm_test", state["llm_test"]), (context.reviewing.llm.usage - before).cost_usd
-        total = None if cost is None or record["cost_usd"] is None else record["cost_usd"] + cost
-        return {**update, "llm_test": {**record, "cost_usd": total}}
+        record, used = update.get("llm_test", state["llm_test"]), context.reviewing.llm.usage - before
+        total = None if used.cost_usd is None or record["cost_usd"] is None else record["cost_usd"] + used.cost_usd
+        lost = record.get("lost_cost_usd", 0.0) + used.lost_cost_usd
+        return {**update, "llm_test": {**record, "cost_usd": total, "lost_cost_usd": lost}}
 
     return run
 
@@ -80,11 +81,11 @@ def review(blends_of: Blender, state: HybridState, context: HybridContext) -> Hy
         replies, searches = reviewing.review(tasks, state["lessons"], _tried(state, context), blends)
     except LLMStopped as error:
         return {"reviews": [], "llm_test": {**record, "stopped": str(error)}}
-    record = record.copy()
-    record["unreadable_in_test" if testing else "unreadable_later"] += sum(bool(reply.fallback) for reply in replies)
-    reviews = list(map(forecast_data, replies))
-    update: HybridState = {"searches": state["searches"] + searches, "llm_test": record}
-    return {**update, "tested": reviews} if testing else {**update, "reviews": reviews}
+    reviews, searches = list(map(forecast_data, replies)), state["searches"] + searches
+    if testing:
+        return {"searches": searches, "tested": reviews}
+    unreadable = record["unreadable_later"] + sum(bool(reply.fallback) for reply in replies)
+    return {"searches": searches, "reviews": reviews, "llm_test": {**record, "unreadable_later": unreadable}}
 
 
 def evidence(state: HybridState, context: HybridContext) -> HybridState:
@@ -94,12 +95,13 @@ def evidence(state: HybridState, context: HybridContext) -> HybridState:
     if state["phase"] == "backtest":
         return {"llm_test": {**record, **_weighed(_tried(state, context))}} if state["tested"] else {}  # type: ignore[typeddict-item]
     windows, trust = context.targets.windows, Trust(**record["trust"] or {})
-    units, edits = reviewing.units(windows), []
+    units, edits, fates = reviewing.units(windows), [], []
     for unit, reply in zip(units, map(forecast_from, state["reviews"]), strict=False):
+        fates += proposed(unit, reply, trust)
         for place, own in accepted(unit, reply, trust, windows).items():
             edits.append({"window": place, "edits": list(map(applied_data, own))})
     unreviewed = record["unreviewed"] + len(windows) - sum(len(unit.places) for unit in units)
-    return {"accepted": edits, "llm_test": {**record, "unreviewed": unreviewed}}
+    return {"accepted": edits, "proposed": fates, "llm_test": {**record, "unreviewed": unreviewed}}
 
 
 def _cases(state: HybridState, context: HybridContext) -> list[Any]:
@@ -130,8 +132,8 @@ def _weighed(attempts: Sequence[Attempt]) -> dict[str, Any]:
             for applied in edits_of(task, attempt.forecast)
         ]
         windows.append(TriedWindow((attempt.case.past.truth - task.default) / unit, edits))
-    readable = sum(not attempt.forecast.fallback for attempt in attempts) > len(attempts) / 2
-    trust = weigh(windows) if readable else Trust({}, 0.0)
+    unreadable = sum(bool(attempt.fault) for attempt in attempts)
+    trust = weigh(windows) if is_readable(unreadable, len(attempts)) else Trust({}, 0.0)
     before, after = (np.array([window.error(how) for window in windows]) for how in (None, Trust({}, 1.0)))
     found = compare(before, after, overlap=1)
     change, interval = found.change if found.before else 0.0, list(found.bounds) if found.interval else None
@@ -141,4 +143,5 @@ def _weighed(attempts: Sequence[Attempt]) -> dict[str, Any]:
         CauseRecord(cause, sum(own == cause for own, _ in results), results.count((cause, True)), trust.of(cause))
         for cause in sorted({cause for cause, _ in results})
     ]
-    return {"trust": asdict(trust), "test": asdict(test), "causes": list(map(asdict, causes))}
+    weighed = {"trust": asdict(trust), "test": asdict(test), "causes": list(map(asdict, causes))}
+    return weighed | {"unreadable_in_test": unreadable}

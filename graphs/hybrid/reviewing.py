@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,6 +28,7 @@ from agentsf.core.edits import Applied
 from agentsf.core.method import Forecast, History, UsageEstimate
 from agentsf.core.past import PastWindow
 from agentsf.core.series import Window
+from agentsf.data.iso import iso_times
 from agentsf.graphs.ragpot.learner import Learner
 from agentsf.graphs.resources import Resources
 
@@ -192,11 +194,27 @@ def accepted(unit: Unit, reply: Forecast, trust: Trust, windows: Sequence[Window
     scales = {place: sensitivity.of(windows[place]) if sensitivity else 1.0 for place in unit.places if edits}
     return {
         place: [
-            replace(
-                applied, effect=replace(applied.effect, size=round(max(applied.effect.size * weight * scale, -1), 4))
-            )
+            replace(applied, effect=replace(applied.effect, size=_sized(applied.effect.size * weight * scale)))
             for applied, weight in edits
             if applied.effect
         ]
         for place, scale in scales.items()
     }
+
+
+def proposed(unit: Unit, reply: Forecast, trust: Trust) -> list[dict[str, Any]]:
+    """Each edit in the unit's reply, as the fields of a `ProposedEdit`."""
+    about = {"series": unit.window.id, "start": iso_times(unit.window.future_times)[0]}
+    return [
+        {
+            **about,
+            **edit,
+            "proposed": _sized(edit["proposed"]),
+            "applied": _sized(edit["proposed"] * trust.of(edit["cause"])) if edit["rows"] else 0.0,
+        }
+        for edit in reply.proposals
+    ]
+
+
+def _sized(share: float) -> float:
+    return round(max(share, -1.0), 4)

@@ -1,6 +1,6 @@
 """The hybrid's state. A window is named by its number among those of the phase."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -43,6 +43,7 @@ class LLMRecord(TypedDict):
     unreadable_later: int
     unreviewed: int
     cost_usd: float | None
+    lost_cost_usd: NotRequired[float]
 
 
 class HybridState(GraphState, total=False):
@@ -69,3 +70,4 @@ class HybridState(GraphState, total=False):
     blends: list[ForecastData]  # with them, and with each tool's forecast as its parts
     reviews: list[ForecastData]  # with the edits as the LLM proposed them
     accepted: list[dict[str, Any]]  # by window, its edits at the size that the evidence supports
+    proposed: list[dict[str, Any]]  # each a `ProposedEdit`

@@ -50,6 +50,7 @@ def test_an_evaluation_opens_with_its_verdict_and_holds_every_part(page, tmp_pat
 
     expect(page.locator("h1")).to_contain_text("On shop, seasonal-naive had the lowest error")
     expect(page.locator("h2")).to_have_text(["Forecasts", "Scores", "What was learned", "The input", "Repeat this run"])
+    page.get_by_label("Metric").select_option(label="MSE")
     assert chart_traces(page, 1)["ragpot"]["y"] == metrics.query("method == 'ragpot'")["mse"].tolist()
     expect(page.locator(".changes ins")).to_have_text("Aim lower.")
     expect(page.locator(".figures")).to_contain_text(re.compile(rf"Calls{len(llm.requests)}Tokens.*Cost\$0\.0"))
@@ -185,17 +186,18 @@ def test_a_holiday_in_hourly_data_is_drawn_with_what_it_did(page, tmp_path):
 
     [edit] = [edit for edit in one_of(frame.attrs["findings"], "edits")["edits"] if edit["note"] == "New Year's Day"]
     assert edit["change"] < -500
-    assert listed_changes(page)["New Year's Day", "2024-01-01"] == pytest.approx(edit["change"], rel=1e-3)
+    assert listed_changes(page)["New Year's Day", "2024-01-01 00:00"] == pytest.approx(edit["change"], rel=1e-3)
     assert "2024-01-01 11:00" in chart_traces(page)["calendar"]["x"]
 
 
 @needs_chromium
 def test_a_search_finds_the_series_that_was_meant(page, tmp_path):
-    names = ["Store 21", "Store 218", "Store 12", "Crème", *(f"Kiosk {letter}" for letter in "ABCDEFGHIJ")]
+    names = ["Store 21", "Store 218", "Store 12", "Crème", "Łódź", *(f"Kiosk {letter}" for letter in "ABCDEFGHIJ")]
     agentsf.forecast(sales(names, rows=345), 3, method="naive", report=tmp_path / "report.html")  # to 2024-12-13
     page.open_report()
 
-    for query, found in {"12": ["Store 12"], "store 21": ["Store 21", "Store 218"], "creme": ["Crème"]}.items():
+    searches = {"12": ["Store 12"], "store 21": ["Store 21", "Store 218"], "creme": ["Crème"], "lodz": ["Łódź"]}
+    for query, found in searches.items():
         page.get_by_label("Find a series", exact=True).fill(query)
         page.get_by_label("Find a series' total").fill(query)
         expect(page.locator("[role=option] .name")).to_have_text(found)
@@ -218,6 +220,47 @@ def test_a_figure_after_an_arabic_note_keeps_its_sign_in_front(page, tmp_path):
     for line in (page.locator(".effects"), page.locator("#verdict p", has_text="baseline")):
         sign, digit = line.evaluate(places)
         assert sign < digit
+
+
+@needs_chromium
+def test_a_hebrew_id_or_note_is_set_apart_whole_wherever_it_stands(page, tmp_path):
+    shop, note = "תל-אביב: סניף 3", "סגור, חג-2"
+    notes = pd.DataFrame({"date": ["2024-05-01"], "note": [note], "effect": ["-7"]})
+    agentsf.forecast(sales([shop, "b"]), 3, tools="naive", notes=notes, report=tmp_path / "report.html")
+    page.open_report()
+    page.get_by_role("option", name=shop).click()
+
+    assert f"\u2068{note}\u2069" in hover_text(page, "2024-05-01")
+    assert set(page.locator("bdi").all_text_contents()) == {shop, note}
+    expect(page.locator("#verdict bdi")).to_contain_text([shop, note])
+
+
+@needs_chromium
+def test_hourly_rows_keep_midnight_and_the_offsets_of_a_repeated_hour(page, tmp_path):
+    hours = pd.date_range(end="2024-10-26 23:00", periods=200, freq="h", tz="Europe/Madrid")
+    data = pd.DataFrame({"ds": hours, "y": 50 + hours.hour})
+    agentsf.forecast(data, 5, method="naive", report=tmp_path / "report.html")
+    page.open_report()
+
+    times = ["00:00", "01:00", "02:00+02:00", "02:00+01:00", "03:00"]
+    expect(page.locator(".values tbody th")).to_have_text([f"2024-10-27 {time}" for time in times])
+
+
+@needs_chromium
+def test_a_report_names_no_folder_of_the_user_and_offers_no_frame_as_a_file(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    sales().to_csv("sales.csv", index=False)
+    agentsf.forecast(sales(rows=110), 3, method="naive", report="report.html")
+    page.open_report()
+    expect(page.get_by_text("No command repeats it")).to_be_visible()
+    expect(page.locator("pre")).to_have_count(0)
+
+    agentsf.score("latest", tmp_path / "sales.csv", out="scores.csv", report=tmp_path / "report.html")
+    page.open_report()
+
+    expect(page.locator("pre")).to_contain_text("--actuals sales.csv --out scores.csv --report report.html")
+    [run] = re.findall(r'id="data-run">(.*?)<', (tmp_path / "report.html").read_text())
+    assert tmp_path.name.encode() not in gzip.decompress(b64decode(run))
 
 
 @needs_chromium

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -38,6 +39,26 @@ def test_it_says_why_medians_do_not_add_up_to_the_total():
 
     agentsf.forecast(sales(), 7, method="naive")
     assert "median" not in verdict()
+
+
+def test_only_rows_that_the_user_adds_up_get_a_total_in_the_headline():
+    data = sales(["only"]).drop(columns="unique_id").rename(columns={"y": "temp"})
+
+    mean = agentsf.forecast(data, 7, method="seasonal-naive")["forecast"].mean()
+    assert re.match(rf"Expected average of temp from .*? range: {mean:.3g} ", verdict())
+
+    agentsf.forecast(data, 7, method="naive", sum_over=7)
+    assert verdict().startswith("Expected total of temp")
+
+    agentsf.forecast(data.assign(wind=data["temp"] * 2), 7, method="naive", target=["temp", "wind"])
+    assert verdict().startswith("Forecast of temp, wind in 2 series")
+
+
+def test_a_methods_own_backtest_is_told_from_the_scores_beside_it():
+    messages = agentsf.evaluate(sales(), 7, methods="hybrid", tools="naive", max_windows=2).attrs["messages"]
+
+    [line] = [line for line in "\n".join(messages).splitlines() if "interval held" in line]
+    assert "In its own test" in line
 
 
 def test_one_window_names_no_winner():

@@ -1,5 +1,6 @@
 """A real Chromium, and the viewer in a thread. A page fails its test on a console error or an outside request."""
 
+import re
 import shutil
 import threading
 from contextlib import contextmanager
@@ -80,3 +81,20 @@ def off_screen(page):
             return all.filter(one => right(one) > edge(one) + 1).map(one => one.textContent);
         }"""
     )
+
+
+def compare(page, *frames):
+    """Opens the comparison of two results, and gives its verdict."""
+    page.goto(f"{page.home}compare?a={frames[0].attrs['run']}&b={frames[1].attrs['run']}")
+    return page.locator("section .notice")
+
+
+def table_rows(table):
+    """Each row's cells, by its first."""
+    table.wait_for(state="attached")
+    rows = table.evaluate("table => [...table.tBodies[0].rows].map(row => [...row.cells].map(one => one.textContent))")
+    return {name: cells for name, *cells in rows}
+
+
+def numbers(text):
+    return [float(number.replace(",", "")) for number in re.findall(r"-?\d[\d,]*(?:\.\d+)?", text)]

@@ -13,9 +13,9 @@ from playwright.sync_api import expect
 import agentsf
 from agentsf.runs.catalog import Catalog
 from agentsf.runs.store import start_run
-from agentsf.runs.trace import Kind, Span
+from agentsf.runs.trace import Kind, Span, span
 from examples import own_agent
-from tests.support.browser import chart_traces, chromium, needs_chromium, off_screen, viewer, watched_page
+from tests.support.browser import chart_traces, chromium, needs_chromium, off_screen, table_rows, viewer, watched_page
 from tests.support.llm_server import scripted_llm
 from tests.support.ragpot_llm import is_description, is_refinement, playing
 from tests.support.router_llm import HABITS, routing
@@ -161,6 +161,18 @@ def test_runs_can_be_searched_filtered_and_compared(site, page):
     assert chart_traces(page).keys() == {"A: naive", "A: ragpot", "B: naive", "B: analog"}
 
 
+def test_a_flags_number_is_searched_as_its_value_and_a_ticked_run_stays_in_sight(site, page):
+    page.goto(f"{site.url}?q=--horizons 4")
+    rows, search = page.locator(".runs tbody tr"), page.get_by_label("Search runs")
+    expect(rows).to_have_count(2)
+    page.get_by_label(f"Compare {site.plain.id}").check()
+
+    search.fill("--context 4")  # both have --context 14 and --max-windows 4
+
+    expect(page.get_by_text("No run matches")).to_be_visible()
+    expect(rows).to_have_text([re.compile(site.plain.id[-6:])])
+
+
 def test_searches_reach_dates_options_prompts_and_replies(site, page):
     page.goto(site.url)
     rows, search = page.locator(".runs tbody tr"), page.get_by_label("Search runs")
@@ -276,6 +288,35 @@ def test_a_job_appears_live_and_shows_as_interrupted_once_killed(own):
     expect(page.get_by_role("treeitem").first).to_contain_text("cut off")
 
 
+def test_the_prompt_that_is_being_read_keeps_its_place_when_its_reply_comes_and_the_run_ends(own):
+    url, page = own
+    with (
+        start_run("forecast") as run,
+        span("Forecasting", "llm", [{"role": "user", "content": "line\n" * 300}]) as call,
+    ):
+        page.goto(f"{url}runs/{run.folder.name}/trace")
+        detail = page.locator(".span-detail")
+        expect(detail).to_contain_text("None has come")
+        detail.evaluate("detail => detail.scrollTop = 900")
+        call.outputs = "The reply."
+
+    expect(page.locator(".page-head .badge")).to_have_text("finished")
+    expect(detail).to_contain_text("The reply.")
+    assert detail.evaluate("detail => detail.scrollTop") == 900
+
+
+def test_a_tools_span_links_to_the_run_that_it_made(own):
+    url, page = own
+    made = agentsf.forecast(sales(), 3, method="naive").attrs["run"]
+    with start_run("ask") as run, span("forecast", "tool") as call:
+        call.outputs = {"run": made}
+
+    page.goto(f"{url}runs/{run.folder.name}/trace")
+    page.get_by_role("link", name=made).click()
+
+    expect(page.locator("#verdict")).to_contain_text("Forecast of y in 2 series")
+
+
 def test_damage_is_marked_and_the_rest_still_shows(site, own):
     url, page = own
     store = Catalog().folder
@@ -331,3 +372,8 @@ def test_the_prompt_tab_shows_the_search_of_a_users_own_agent_and_that_for_rules
     )
     page.goto(f"{url}runs/{latest_run().id}/prompt")
     expect(page.locator(".changes ins")).to_contain_text("Day 25 of the month")
+    saved = latest_run().facts()["prompt"]
+    [rule], held_out = saved["rules"], saved["held_out"]
+    cells = [rule["size"], f"{rule['effect']:.1%}", str(rule["windows"])]
+    assert table_rows(page.get_by_role("table", name="Rules")) == {rule["name"]: cells}
+    expect(page.locator(".held-out")).to_contain_text(f"{held_out['starting_error']:.3f} to {held_out['error']:.3f}")

@@ -13,7 +13,7 @@ import agentsf
 from agentsf.core.errors import AgentsfError
 from agentsf.runs.store import start_run
 from agentsf.runs.trace import span
-from tests.support.browser import chart_traces, chromium, needs_chromium, viewer, watched_page
+from tests.support.browser import chart_traces, compare, needs_chromium
 from tests.support.findings import one_of
 from tests.support.llm_server import Fault, scripted_llm
 from tests.support.ragpot_llm import is_refinement, playing
@@ -25,26 +25,6 @@ pytestmark = needs_chromium
 LESSONS = {"Aim higher.": 1.0, "Aim lower.": -2.0}
 RAGPOT = {"top_k": 0, "context": 14}
 HYBRID = {"tools": "theta", "top_k": 0, "refine": "off", "holidays": "none"}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def page(browser):
-    """`page.open(tab)` shows the latest run."""
-    with viewer() as url, watched_page(browser, url) as page:
-        page.home = url
-        page.open = lambda tab="": page.goto(f"{url}runs/{latest_run().id}/{tab}".rstrip("/"))
-        yield page
-
-
-def compare(page, *frames):
-    page.goto(f"{page.home}compare?a={frames[0].attrs['run']}&b={frames[1].attrs['run']}")
-    return page.locator("section .notice")
 
 
 @pytest.mark.parametrize("script", [harmful, helpful], ids=["refused", "helpful"])
@@ -122,6 +102,7 @@ def test_a_killed_search_keeps_no_prompt_and_a_waiting_call_shows_its_model_and_
                 expect(figures).to_contain_text(re.compile("Modelscripted.*so far.*Retries1"))
                 expect(page.locator(".span-detail")).to_contain_text(re.compile("Attempt 1 failed.*503"))
                 expect(figures).not_to_have_text(figures.text_content())
+                expect(page.locator(".list-head")).to_contain_text("1 in flight")
 
                 page.get_by_role("link", name="Prompt changes").click()
                 expect(page.get_by_text("The search is still running")).to_be_visible()
@@ -157,7 +138,7 @@ def test_the_learning_curve_is_of_measured_errors_and_names_the_rejected_lessons
     assert chart_traces(page)["against the starting prompt"]["y"] == changes
     assert changes[0] == 0 > changes[-1]
     rows = page.locator(".lessons tbody tr")
-    expect(rows.filter(has_text="Aim higher.")).to_have_text(re.compile(r"rejected.*\+[\d.]+%$"))
+    expect(rows.filter(has_text="Aim higher.")).to_have_text(re.compile(r"rejected It did not lower.*\+[\d.]+%$"))
     expect(rows.filter(has_text="Aim lower.")).to_have_text(re.compile(r"kept.*-[\d.]+%$"))
     page.open()
     expect(rows.locator("th")).to_have_text([lesson["text"] for lesson in search["tried"]])

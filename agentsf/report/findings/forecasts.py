@@ -38,10 +38,14 @@ def _model(_: ModelUsed) -> Iterator[str]:
 
 @words.register
 def _backtest(test: Backtest) -> Iterator[str]:
+    yield f"On {test.windows:,} past windows {backtest_result(test)}."
+
+
+def backtest_result(test: Backtest) -> str:
     ratio = test.error / test.seasonal_naive_error
-    yield (
-        f"On {test.windows:,} past windows the error was {abs(1 - ratio):.0%} {'lower' if ratio < 1 else 'higher'} "
-        f"than seasonal naive's, and the 80% interval held {test.coverage:.0%} of the values."
+    return (
+        f"the error was {abs(1 - ratio):.0%} {'lower' if ratio < 1 else 'higher'} than seasonal naive's, "
+        f"and the 80% interval held {test.coverage:.0%} of the values"
     )
 
 

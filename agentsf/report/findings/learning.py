@@ -28,7 +28,9 @@ def _lesson_search(search: LessonSearch) -> Iterator[str]:
     if search.edited:
         tried += ". Its lessons were then changed in review"
     elif kept == start:
-        yield f"{tried}. Nothing beat the starting prompt, so it was kept."
+        cut_short = search.stop == "budget" and any(lesson.get("shortfall") == "unproven" for lesson in search.tried)
+        why = "Nothing had yet been proven to beat" if cut_short else "Nothing beat"
+        yield f"{tried}. {why} the starting prompt, so it was kept."
         return
     elif measured:
         tried += f". On {counted(measured['windows'], 'window')} that it used, which is no test, the error went"

@@ -1,12 +1,20 @@
-"""Words for the calendar that the hybrid used, and for the test of its reviewer."""
+"""Words for the calendar that the hybrid used, and for its reviewer's test and edits."""
 
 from collections.abc import Iterator
 
-from agentsf.agents.review.findings import ReviewRecord
+from agentsf.agents.review.findings import Drop, ProposedEdit, ProposedEdits, ReviewRecord
 from agentsf.core.wording import counted, listing, spent
 from agentsf.events.calendar.holidays import FEASTS
 from agentsf.events.findings import CalendarGuessed
-from agentsf.report.findings.words import words
+from agentsf.report.findings.words import allowance, words
+
+_MOST_EDITS = 10
+_DROPS: dict[Drop, str] = {
+    "outside": "it names no date of the forecast",
+    "stated": "a note states the effect there",
+    "overlap": "an earlier edit covers those dates",
+    "no size": "it asks for no change",
+}
 
 
 @words.register
@@ -21,10 +29,17 @@ def _calendar_guessed(calendar: CalendarGuessed) -> Iterator[str]:
 
 @words.register
 def _review(record: ReviewRecord) -> Iterator[str]:
-    test, price = record.test, spent(record.cost_usd)
+    test, lost = record.test, record.lost_cost_usd
+    price = spent(record.cost_usd and record.cost_usd - lost) + allowance(lost)
     if not test:
         why = record.stopped or "Its test needs dates, and four past windows that are each as long as the horizon."
         yield f"The LLM was not tested, so it did not review the forecast. {why}"
+        return
+    if record.untested:
+        yield (
+            f"The LLM was not tested, so it did not review the forecast. Its replies on {record.unreadable_in_test:,} "
+            f"of {counted(test.origins, 'past window')}, {price}, could not be read. Try another --llm."
+        )
         return
     edits, helped = (sum(getattr(cause, name) for cause in record.causes) for name in ("edits", "helped"))
     tested = f"On {counted(test.origins, 'past window')}, {price}, the LLM proposed"
@@ -45,7 +60,35 @@ def _review(record: ReviewRecord) -> Iterator[str]:
     if record.stopped:
         yield f"It did not review every forecast. {record.stopped}"
     if unreadable := record.unreadable_in_test + record.unreadable_later:
-        yield f"{unreadable:,} of its replies could not be read, and changed nothing."
+        yield f"Its replies on {counted(unreadable, 'window')} could not be read, and changed nothing."
     if record.unreviewed:
         unreviewed = counted(record.unreviewed, "forecast")
         yield f"It did not review {unreviewed} of series that end early or on dates of their own."
+
+
+@words.register
+def _proposed_edits(found: ProposedEdits) -> Iterator[str]:
+    changed = sorted((edit for edit in found.edits if not edit.is_whole), key=lambda edit: bool(edit.applied))
+    several = len({edit.series for edit in found.edits}) > 1
+    if changed:
+        yield f"Of {counted(len(found.edits), 'edit')} that the LLM proposed, {len(changed):,} did not apply in full:"
+    for edit in changed[:_MOST_EDITS]:
+        sizes = f"{edit.proposed:+z.0%} became {edit.applied:+z.0%}" if edit.applied else f"{edit.proposed:+z.0%}"
+        yield f"- {edit.why!r} on {dates_of(edit)}{f' for {edit.series}' * several}: {sizes}. {fate_of(edit)}"
+    if len(changed) > _MOST_EDITS:
+        yield f"- and {len(changed) - _MOST_EDITS:,} more, listed in the report."
+
+
+def dates_of(edit: ProposedEdit) -> str:
+    return " to ".join(dict.fromkeys(filter(None, [edit.first, edit.last])))
+
+
+def fate_of(edit: ProposedEdit) -> str:
+    lost = " and ".join(_DROPS[drop] for drop in edit.dropped)
+    if not edit.rows:
+        return f"Dropped, as {lost}."
+    if not edit.applied:
+        return f"Dropped, as past edits of its cause ({edit.cause}) did not help."
+    told = [f"Cut to the share that the record of its cause ({edit.cause}) supports."] * (edit.applied != edit.proposed)
+    told += [f"Kept on {counted(edit.rows, 'row')}, and dropped on the rest, as {lost}."] * bool(lost)
+    return " ".join(told) or "Applied in full."

@@ -2,9 +2,27 @@
 
 from collections.abc import Iterator
 
+from agentsf.agents.review.findings import Untested
 from agentsf.core.wording import counted, dollars
-from agentsf.evals.findings import BestMethod, FellBack, Lead, LLMBill, LLMMethodGap, LLMValue, MethodFailed
-from agentsf.report.findings.words import words
+from agentsf.evals.findings import (
+    BestByMetric,
+    BestMethod,
+    FellBack,
+    Lead,
+    LLMBill,
+    LLMMethodGap,
+    LLMValue,
+    MethodFailed,
+    OwnBacktest,
+)
+from agentsf.report.findings.forecasts import backtest_result
+from agentsf.report.findings.words import allowance, words
+
+_UNTESTED: dict[Untested, str] = {
+    "stopped": "a cap or an outage stopped it",
+    "history": "its review needs dates and more history",
+    "unreadable": "its replies could not be read",
+}
 
 
 @words.register
@@ -30,7 +48,25 @@ def _lead(lead: Lead) -> Iterator[str]:
 
 
 @words.register
+def _best_by_metric(best: BestByMetric) -> Iterator[str]:
+    yield f"By {best.metric}, which does not rank the methods, {best.method} did better: {-best.change:.1%} less loss."
+
+
+@words.register
+def _own_backtest(test: OwnBacktest) -> Iterator[str]:
+    yield f"In its own test, on {test.windows:,} windows before those that were scored, {backtest_result(test)}."
+
+
+@words.register
 def _llm_value(value: LLMValue) -> Iterator[str]:
+    if value.untested:
+        tested = "fully tested" if value.change else "tested"
+        yield f"The LLM was not {tested} in {value.method}, as {_UNTESTED[value.untested]}."
+    if value.change or not value.untested:
+        yield from _llm_change(value)
+
+
+def _llm_change(value: LLMValue) -> Iterator[str]:
     if value.change is None:
         yield f"{value.method} could not be compared with itself without the LLM, so the LLM's value was not measured."
     elif not value.change:
@@ -57,8 +93,9 @@ def _llm_method_gap(gap: LLMMethodGap) -> Iterator[str]:
 def _llm_bill(bill: LLMBill) -> Iterator[str]:
     model = bill.llm + (", a small stand-in" if bill.stand_in else "")
     cached = f" ({bill.cached_calls:,} more came from the cache)" if bill.cached_calls else ""
-    cost = "have no known price" if bill.cost_usd is None else f"cost {dollars(bill.cost_usd)}"
-    yield f"{bill.method} ran with {model}. Its {bill.calls:,} LLM calls {cost}{cached}."
+    cost = "have no known price" if bill.cost_usd is None else f"cost {dollars(bill.cost_usd - bill.lost_cost_usd)}"
+    calls = bill.calls - bill.lost_calls
+    yield f"{bill.method} ran with {model}. Its {calls:,} LLM calls {cost}{cached}{allowance(bill.lost_cost_usd)}."
 
 
 @words.register

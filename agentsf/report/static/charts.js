@@ -1,6 +1,7 @@
 // Plotly charts that follow their box's width and the colour scheme.
 
-import { RIGHT_TO_LEFT, h } from "report/dom.js";
+import { isRightToLeft } from "report/direction.js";
+import { h } from "report/dom.js";
 
 const PALETTE = [
   "#3b6fe0",
@@ -16,7 +17,6 @@ const PALETTE = [
   "#6fb52c",
   "#4f8691",
 ];
-const CONFIG = { displayModeBar: false, doubleClick: "reset+autosize" };
 const PAPER = { width: 680, height: 340 };
 
 const drawings = new Map();
@@ -40,9 +40,11 @@ export function redrawCharts() {
   for (const element of drawings.keys()) draw(element);
 }
 
-/** Plotly reads tags, entities and %{fields} in its labels. */
-export const plain = (text) =>
-  `${text}`.replace(/[&<>%]/g, (character) => `&#${character.charCodeAt(0)};`).replace(RIGHT_TO_LEFT, "$1\u200e");
+/** A whole name, for a label. Plotly reads tags, entities and %{fields} there. */
+export function plain(text) {
+  const escaped = `${text}`.replace(/[&<>%]/g, (character) => `&#${character.charCodeAt(0)};`);
+  return isRightToLeft(escaped) ? `\u2068${escaped}\u2069` : escaped;
+}
 
 export const colour = (index) => PALETTE[index % PALETTE.length];
 
@@ -72,7 +74,9 @@ async function draw(element) {
   if (!drawing || !element.clientWidth) return;
   const colours = themeColours();
   const { traces, layout } = drawing.describe(colours);
-  const drawn = Plotly.react(element, traces, themed(layout, colours, element), CONFIG);
+  // Plotly counts a tap twice, as a touch and as the click that follows it.
+  const config = { displayModeBar: false, doubleClick: isTouched() ? false : "reset+autosize" };
+  const drawn = Plotly.react(element, traces, themed(layout, colours, element), config);
   // With this the drawing shrinks to fit any paper.
   for (const layer of element.querySelectorAll(".main-svg"))
     layer.setAttribute("viewBox", `0 0 ${element.layout.width} ${element.layout.height}`);
@@ -82,6 +86,8 @@ async function draw(element) {
     element.on("plotly_click", (event) => drawing.onClick(event.points[0]));
   }
 }
+
+const isTouched = () => matchMedia("(pointer: coarse)").matches;
 
 function themed(layout, { ink, muted, line, surface }, element) {
   const axis = {
@@ -94,7 +100,7 @@ function themed(layout, { ink, muted, line, surface }, element) {
   const titled = (own = {}) => ({ ...axis, ...own, title: { ...axis.title, text: plain(own.title ?? "") } });
   return {
     ...(printing ? PAPER : { width: element.clientWidth, height: element.clientHeight }),
-    dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom", // a swipe must scroll the page
+    dragmode: isTouched() ? false : "zoom", // a swipe must scroll the page
     margin: { l: 8, r: 12, t: 12, b: 8 },
     paper_bgcolor: "rgba(0,0,0,0)",
     plot_bgcolor: "rgba(0,0,0,0)",

@@ -1,8 +1,6 @@
 // Builds elements. Strings always become text nodes, so nothing from a run is ever read as HTML.
 
-// Words in a right-to-left script. Unless they are set apart, a figure after them is drawn backwards.
-const RTL = "\\u0590-\\u08ff\\ufb1d-\\ufdff\\ufe70-\\ufefc";
-export const RIGHT_TO_LEFT = new RegExp(`([${RTL}](?:[${RTL}\\d %]*[${RTL}])?)`, "g");
+import { isRightToLeft, splitAtNames } from "report/direction.js";
 
 export const h = (tag, attributes, ...children) => build(document.createElement(tag), attributes, children);
 
@@ -18,10 +16,13 @@ export function fill(element, ...children) {
   return element;
 }
 
+/** A user's id or note, which is drawn in its own direction as a whole. */
+export const usersText = (text) =>
+  isRightToLeft(text) ? Object.assign(document.createElement("bdi"), { textContent: text }) : text;
+
 const isolated = (text) =>
-  text
-    .split(RIGHT_TO_LEFT)
-    .map((part, place) => (place % 2 ? Object.assign(document.createElement("bdi"), { textContent: part }) : part))
+  splitAtNames(text)
+    .map((part, place) => (place % 2 ? usersText(part) : part))
     .filter(Boolean);
 
 export const section = (title, ...children) => h("section", {}, h("h2", {}, title), ...children);

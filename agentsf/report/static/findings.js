@@ -4,7 +4,7 @@ import { h } from "report/dom.js";
 import { gateCard, reviewCard } from "report/review.js";
 import { learning } from "report/learning.js";
 
-const searchChart = ({ rounds, tried, lessons }) => rounds?.length > 0 && learning({ rounds, tried, kept: lessons });
+const searchChart = (search) => search.rounds?.length > 0 && learning({ ...search, kept: search.lessons });
 const CHARTS = new Map([
   ["gate", (finding) => finding.ruling && gateCard(finding)],
   ["review", (finding) => finding.causes.length > 0 && reviewCard(finding)],

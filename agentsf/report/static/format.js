@@ -1,5 +1,12 @@
 // Numbers and times as people read them. What is not known is never shown as zero.
 
+const TICK_WIDTHS = [
+  [86400e6, 10],
+  [60e6, 16],
+  [1e6, 19],
+  [1, 23],
+];
+
 // Not Intl, which takes a tenth of a second to load.
 export const whole = (value) => (value == null ? "–" : value.toFixed(0).replace(/\B(?=(\d{3})+$)/g, ","));
 
@@ -27,6 +34,16 @@ export function dollars(value) {
   return `$${value.toFixed(value > 0 && value < 0.001 ? 6 : value > 0 && value < 0.1 ? 4 : 2)}`;
 }
 
+/** What the replies cost. Nobody knows whether a lost one was billed, so its allowance stands apart. */
+export const costText = (cost, lost) =>
+  cost != null && lost > 0 ? `${dollars(cost - lost)} + at most ${dollars(lost)} for lost replies` : dollars(cost);
+
+/** `lost` are among `calls`, and `cached` are not. */
+export const callsText = (calls, lost, cached) =>
+  [whole(calls && calls - (lost ?? 0)), lost && `${whole(lost)} lost`, cached && `${whole(cached)} cached`]
+    .filter(Boolean)
+    .join(" + ");
+
 export function duration(seconds) {
   if (seconds == null) return "–";
   if (seconds < 1) return `${(1000 * seconds).toFixed(seconds < 0.01 ? 1 : 0)} ms`;
@@ -42,9 +59,9 @@ export function moment(seconds) {
   return new Date(1000 * (seconds - 60 * offset)).toISOString().slice(0, 16).replace("T", " ");
 }
 
-/** A tick is a microsecond on the data's own wall clock, or else a step's number. */
-export function tickText(tick, dated) {
-  if (!dated) return `${tick}`;
-  const text = new Date(tick / 1000).toISOString().replace("T", " ");
-  return text.replace(/( 00:00:00\.000|:00\.000|\.000)?Z$/, "");
+/** A tick is a microsecond on the data's own wall clock, or else a step's number. This writes all of `ticks` alike. */
+export function tickWriter(ticks, dated) {
+  if (!dated) return (tick) => `${tick}`;
+  const [, width] = TICK_WIDTHS.find(([unit]) => ticks.every((tick) => tick % unit === 0));
+  return (tick) => new Date(tick / 1000).toISOString().slice(0, width).replace("T", " ");
 }

@@ -8,8 +8,11 @@ import { table } from "report/tables.js";
 
 const changeOf = (measured) => (measured?.error_without ? measured.error / measured.error_without - 1 : null);
 
-/** `kept` is the list of lessons that the search ended with, or null if it has not ended. `round` counts from 1. */
-export function learning({ rounds, tried = [], kept }, { round, remember = () => {} } = {}) {
+/**
+ * `kept` is the list of lessons that the search ended with, or null if it has not ended. `round` counts from 1, and
+ * `noun` is what its lessons are.
+ */
+export function learning({ rounds, tried = [], kept, stop }, { round, remember = () => {}, noun = "lesson" } = {}) {
   const isKept = (one) => JSON.stringify(one.lessons) === JSON.stringify(kept);
   const [reached, best] = [rounds.findIndex(isKept), rounds.findLastIndex(isKept)];
   const reading = "measured" in rounds[0] ? MEASURED : RECORDED;
@@ -28,7 +31,7 @@ export function learning({ rounds, tried = [], kept }, { round, remember = () =>
           `Round ${index + 1} `,
           index === best && h("span", { class: "badge good" }, "kept"),
         ),
-        h("span", { class: "muted" }, changeInBrief(changesOf(rounds, index), index)),
+        h("span", { class: "muted" }, changeInBrief(changesOf(rounds, tried, index), index)),
         h("span", { class: "number" }, reading.brief(reading.value(rounds[index]))),
       ),
   });
@@ -37,7 +40,7 @@ export function learning({ rounds, tried = [], kept }, { round, remember = () =>
     list.show([...rounds.keys()], index);
     list.reveal();
     fill(curve, errorCurve(rounds, reading, index, best, choose));
-    fill(change, promptChange(rounds, reading, index));
+    fill(change, promptChange(rounds, tried, reading, index, noun));
   }
 
   function choose(index) {
@@ -54,9 +57,9 @@ export function learning({ rounds, tried = [], kept }, { round, remember = () =>
       "div",
       { class: "halves" },
       h("figure", { class: "card" }, h("figcaption", {}, "Error by round"), curve, footnote),
-      h("figure", { class: "card" }, h("figcaption", {}, "The prompt's lessons"), list.element, change),
+      h("figure", { class: "card" }, h("figcaption", {}, `The prompt's ${noun}s`), list.element, change),
     ),
-    tried.length > 0 && lessonTable(tried, kept),
+    tried.length > 0 && lessonTable(tried, kept, stop, noun),
   );
 }
 
@@ -84,46 +87,66 @@ const RECORDED = {
   note: "This run stored no comparison on the same windows. If its policy was the race, these are estimates.",
 };
 
-function lessonTable(tried, kept) {
-  const fate = (text) => {
-    const [tone, word] = !kept ? ["", "undecided"] : kept.includes(text) ? ["good", "kept"] : ["bad", "rejected"];
-    return h("span", { class: `badge ${tone}` }, word);
-  };
-  const rows = tried.map(({ text, measured }) => [
+// By a lesson's shortfall: the test that it failed, and whether more calls might have changed that.
+const SHORTFALLS = {
+  "no gain": { why: "It did not lower the error." },
+  "lost the check": { why: "No prompt that held it beat the kept one, on the windows that chose between them." },
+  unproven: { why: "Its gain was too small or too uncertain to be proven.", open: true },
+  "not compared": { why: "It was never measured on its own.", open: true },
+};
+
+/** A run of an earlier release has no `shortfall`, and nor has a lesson that a person took out. */
+function fateOf({ text, measured, shortfall }, kept, stop) {
+  if (!kept) return ["", "undecided", "The search has not ended."];
+  if (kept.includes(text)) return ["good", "kept", ""];
+  const shown = !measured ? "not compared" : changeOf(measured) < 0 ? "unproven" : "no gain";
+  const { why, open } = SHORTFALLS[shortfall ?? shown];
+  if (open && stop === "budget") return ["", "undecided", "The budget ran out before it was proven."];
+  return ["bad", "rejected", why];
+}
+
+function lessonTable(tried, kept, stop, noun) {
+  const fate = ([tone, word, why]) =>
+    h("div", { class: "fate" }, h("span", { class: `badge ${tone}` }, word), " ", h("span", { class: "muted" }, why));
+  const rows = tried.map(({ text, measured, shortfall }) => [
     text,
-    fate(text),
+    fate(fateOf({ text, measured, shortfall }, kept, stop)),
     whole(measured?.windows ?? 0),
     figure(measured?.error_without),
     figure(measured?.error),
     percent(changeOf(measured)),
   ]);
-  const header = ["lesson", "outcome", "windows", "error without", "error with", "change"];
-  const notes = ["A lesson is measured on the windows that were forecast by two prompts which differed only in it."];
-  return table({ title: "Every lesson that was tried", header, rows, notes }, "lessons");
+  const header = [noun, "outcome", "windows", "error without", "error with", "change"];
+  const notes = [`A ${noun} is measured on the windows that were forecast by two prompts which differed only in it.`];
+  return table({ title: `Every ${noun} that was tried`, header, rows, notes }, "lessons");
 }
 
-function changesOf(rounds, index) {
+function changesOf(rounds, tried, index) {
   const [before, after] = [rounds[index - 1]?.lessons ?? rounds[0].lessons, rounds[index].lessons];
   const dropped = before.filter((text) => !after.includes(text));
+  const passedOver = tried.filter(({ text, round }) => round === index + 1 && ![...before, ...after].includes(text));
   return [
     ...after.map((text) => ({ text, how: before.includes(text) ? "same" : "added" })),
     ...dropped.map((text) => ({ text, how: "dropped" })),
+    ...passedOver.map(({ text }) => ({ text, how: "tried" })),
   ];
 }
 
 function changeInBrief(changes, index) {
   const counted = (how) => changes.filter((change) => change.how === how).length;
-  const parts = ["added", "dropped"].filter(counted).map((how) => `${counted(how)} ${how}`);
+  const parts = ["added", "dropped", "tried"].filter(counted).map((how) => `${counted(how)} ${how}`);
   return parts.join(", ") || (index ? "no change" : "starting prompt");
 }
 
-function promptChange(rounds, reading, index) {
-  const tags = { same: "span", added: "ins", dropped: "del" };
-  const lines = changesOf(rounds, index).map(({ text, how }) => h("li", { class: how }, h(tags[how], {}, text)));
+function promptChange(rounds, tried, reading, index, noun) {
+  const tags = { same: "span", added: "ins", dropped: "del", tried: "span" };
+  const lines = changesOf(rounds, tried, index).map(({ text, how }) =>
+    h("li", { class: how }, how === "tried" && h("span", { class: "muted" }, "Tried: "), h(tags[how], {}, text)),
+  );
   const now = rounds[index];
   return [
     h("p", { class: "note" }, `Round ${index + 1}, after ${count(now.calls, "call")}: ${reading.full(now)}.`),
-    lines.length ? h("ul", { class: "changes" }, lines) : h("p", { class: "muted" }, "This prompt has no lessons."),
+    lines.length ? h("ul", { class: "changes" }, lines) : h("p", { class: "muted" }, `This prompt has no ${noun}s.`),
   ];
 }
 

@@ -1,10 +1,13 @@
 // Fills in the report below its verdict, from the data packed in the file.
 
+import { learnNames } from "report/direction.js";
 import { fill, h, section } from "report/dom.js";
 import { moment } from "report/format.js";
 import {
   attentionSection,
   findingSection,
+  forecastSection,
+  proposalSection,
   repairSection,
   repeatSection,
   runFigures,
@@ -21,13 +24,17 @@ function unpack(name) {
 }
 
 const [{ facts, overview }, windows] = await Promise.all([unpack("run"), Windows.open(unpack)]);
+learnNames(facts);
 const kind = ["forecast", "score"].includes(facts.command) ? facts.command : "evaluation";
+const start = kind === "evaluation" ? { sort: "latest" } : {};
 const sections = [
   attentionSection(facts),
   runFigures(facts),
-  windows.sheets.length > 0 && section("Forecasts", windowBrowser(windows, { start: { sort: "latest" } })),
+  windows.sheets.length > 0 && section("Forecasts", windowBrowser(windows, facts, { start })),
+  forecastSection(overview),
   totalSection(facts),
   scoreSection(overview),
+  proposalSection(overview),
   findingSection(facts, overview),
   repairSection(facts),
   repeatSection(facts),

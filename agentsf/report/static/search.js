@@ -1,10 +1,13 @@
 // What every search box shares: words in any order, whatever their case and accents.
 
+const STROKED = { ł: "l", ø: "o", đ: "d", ħ: "h", ı: "i", ß: "ss" }; // their marks do not come apart from them
+
 export const folded = (text) =>
   `${text}`
     .normalize("NFKD")
     .replace(/[\u0300-\u036f]/g, "")
-    .toLowerCase();
+    .toLowerCase()
+    .replace(/[łøđħıß]/g, (letter) => STROKED[letter]);
 
 export const wordsOf = (query) =>
   folded(query ?? "")

@@ -1,12 +1,12 @@
 // Tables. The first column names the row, and the others hold figures.
 
-import { h } from "report/dom.js";
+import { h, usersText } from "report/dom.js";
 
 const MOST_COLUMNS_ON_A_PHONE = 4;
 
 export function table({ title, header, rows, notes = [] }, kind = "") {
   const cells = (values) => values.map((value, place) => h("td", { "data-label": header[place + 1] }, cell(value)));
-  const body = rows.map(([name, ...values]) => h("tr", {}, h("th", { scope: "row" }, name), cells(values)));
+  const body = rows.map(([name, ...values]) => h("tr", {}, h("th", { scope: "row" }, usersText(name)), cells(values)));
   const classes = `${kind} ${header.length > MOST_COLUMNS_ON_A_PHONE ? "wide" : ""}`;
   const head = h(
     "thead",

@@ -1,6 +1,6 @@
 // Each series' expected total and its range, against a year before, split into its baseline and its events.
 
-import { fill, h, searchBox, section } from "report/dom.js";
+import { fill, h, searchBox, section, usersText } from "report/dom.js";
 import { figure, percent, signed, whole } from "report/format.js";
 import { bestMatches } from "report/search.js";
 import { table } from "report/tables.js";
@@ -52,6 +52,10 @@ export function totalSection(facts) {
 }
 
 function eventList({ events }) {
-  const effects = Object.entries(events).map(([text, effect]) => `${text} ${signed(effect)}`);
-  return h("div", { class: "effects muted" }, effects.join(" · ") || "–");
+  const effects = Object.entries(events).map(([text, effect], place) => [
+    place > 0 && " · ",
+    usersText(text),
+    ` ${signed(effect)}`,
+  ]);
+  return h("div", { class: "effects muted" }, effects.length ? effects : "–");
 }

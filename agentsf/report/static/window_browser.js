@@ -1,7 +1,7 @@
 // A list of windows that can be searched and sorted, beside the chosen one's chart.
 
-import { choice, fill, h, notice, searchBox } from "report/dom.js";
-import { count, figure, tickText, valueText, whole } from "report/format.js";
+import { choice, fill, h, notice, searchBox, usersText } from "report/dom.js";
+import { count, figure, tickWriter, valueText, whole } from "report/format.js";
 import { LongList } from "report/long_list.js";
 import { bestMatches } from "report/search.js";
 import { table } from "report/tables.js";
@@ -16,27 +16,28 @@ const PARTS = {
 };
 
 /**
- * `start` may hold sheet, method, sort, q and window, and `remember` is told of each change to them.
+ * `facts` are the run's. `start` may hold sheet, method, sort, q and window, and `remember` hears of each change.
  * `more(window, method)` may give an element to show below the chart.
  */
-export function windowBrowser(windows, { start = {}, remember = () => {}, more = () => null } = {}) {
+export function windowBrowser(windows, facts, { start = {}, remember = () => {}, more = () => null } = {}) {
   const element = h("div", { class: "window-browser" });
-  const open = (state) => fill(element, sheetBrowser(windows, state, remember, more, open));
+  const open = (state) => fill(element, sheetBrowser(windows, facts, state, remember, more, open));
   open({ ...start, sheet: windows.sheets[start.sheet] ? Number(start.sheet) : 0 });
   return element;
 }
 
-function sheetBrowser(windows, state, remember, more, open) {
+function sheetBrowser(windows, facts, state, remember, more, open) {
   const sheet = windows.sheets[state.sheet];
   const names = Object.keys(sheet.scores);
   const held = [...Array(sheet.held ?? sheet.series.length).keys()];
   const several = new Set(sheet.series).size > 1;
-  const orders = sortOrders(sheet);
-  if (!names.includes(state.method)) state.method = names.at(-1);
+  const [orders, groups] = [sortOrders(sheet), new Set(sheet.groups)];
+  if (!names.includes(state.method)) state.method = leadingMethod(facts, sheet, names);
   if (!Object.hasOwn(orders, state.sort)) state.sort = Object.keys(orders)[0];
 
   const score = (index) => sheet.scores[state.method][index];
-  const start = (index) => tickText(sheet.start[index], sheet.dated);
+  const writeStart = tickWriter(sheet.start, sheet.dated);
+  const start = (index) => writeStart(sheet.start[index]);
   const detail = h("div", { class: "window-detail" });
   const heading = h("div", { class: "list-head" });
   const list = new LongList({
@@ -47,14 +48,15 @@ function sheetBrowser(windows, state, remember, more, open) {
       h(
         "div",
         { role: "option" },
-        several && h("span", { class: "name", title: sheet.series[index] }, sheet.series[index]),
+        several && h("span", { class: "name", title: sheet.series[index] }, usersText(sheet.series[index])),
         (sheet.has_truth || !several) && h("span", { class: several ? "muted" : "name" }, start(index)),
         h("span", { class: "number" }, figure(score(index))),
       ),
   });
 
   function arrange(wanted) {
-    const sorted = held.toSorted((a, b) => orders[state.sort].compare(a, b, score));
+    // A total's error is larger than its series', so it would pass for the worst of them.
+    const sorted = held.toSorted((a, b) => groups.has(a) - groups.has(b) || orders[state.sort].compare(a, b, score));
     const byDate = sheet.has_truth && (!several || DATE_LIKE.test(state.q ?? ""));
     const items = bestMatches(sorted, state.q, (index) => sheet.series[index], byDate ? start : undefined);
     const total = sheet.has_truth ? count(items.length, "window") : `${whole(items.length)} series`;
@@ -82,7 +84,8 @@ function sheetBrowser(windows, state, remember, more, open) {
   }
 
   function changeSheet(number) {
-    const fresh = { sheet: Number(number), method: state.method, sort: state.sort, q: null, window: null };
+    const method = windows.sheets[number].dataset === sheet.dataset ? state.method : null;
+    const fresh = { sheet: Number(number), method, sort: state.sort, q: null, window: null };
     remember(fresh);
     open(fresh);
   }
@@ -111,6 +114,13 @@ function sheetBrowser(windows, state, remember, more, open) {
   ];
 }
 
+/** The one that the run's headline is about: an evaluation's best, or the forecast that was scored. */
+function leadingMethod({ findings = [], methods = [] }, { dataset }, names) {
+  const best = findings.find((finding) => finding.kind === "best_method" && finding.dataset === dataset);
+  const label = best?.method ?? methods.at(-1);
+  return names.find((name) => name === label || name.startsWith(`${label} (seed `)) ?? names.at(-1);
+}
+
 function sortOrders(sheet) {
   const falling = (a, b, score) => (score(b) ?? -Infinity) - (score(a) ?? -Infinity) || a - b;
   const rising = (a, b, score) => (score(a) ?? Infinity) - (score(b) ?? Infinity) || a - b;
@@ -137,7 +147,7 @@ function leftOut(sheet, held) {
 
 function windowCard(window, focus) {
   const { sheet, ticks, history, methods } = window;
-  const [from, to] = [ticks[history.length], ticks.at(-1)].map((tick) => tickText(tick, sheet.dated));
+  const [from, to] = [history.length, ticks.length - 1].map(window.time);
   const focused = methods.find((method) => method.name === focus);
   const marks = marksOf(window, focused);
   const scores = methods.map(({ name, score }) => h("span", {}, `${name} `, h("b", {}, figure(score))));
@@ -147,15 +157,17 @@ function windowCard(window, focus) {
     h(
       "figcaption",
       {},
-      h("span", {}, window.series),
+      h("span", {}, usersText(window.series)),
       h("span", { class: "muted" }, from === to ? from : `${from} to ${to}`),
     ),
     windowChart(window, focus, marks),
-    editList(marks, window),
+    editList(marks, window, focused),
     partsKey(focused),
     sheet.has_truth && h("p", { class: "note spaced" }, h("span", {}, `${sheet.measure}:`), scores),
     methods.map(({ name, fallback }) => fallback && h("p", { class: "note" }, `${name} fell back: ${fallback}.`)),
     h("details", { class: "values" }, h("summary", {}, "The values"), valueTable(window, focused)),
+    window.blocks.length > 0 &&
+      h("details", { class: "blocks" }, h("summary", {}, "The totals of --sum-over"), blockTable(window, focused)),
   );
 }
 
@@ -180,7 +192,21 @@ function partsKey({ name, parts }) {
   return key.length > 0 && h("p", { class: "note key" }, "Dotted lines.", key);
 }
 
-function valueTable({ sheet, ticks, history, truth, methods }, { intervals }) {
+function blockTable({ blocks }, { intervals, quantiles }) {
+  const range = (level) => (block) =>
+    ["lo", "hi"].map((side) => figure(block[`forecast-${side}-${level}`])).join(" to ");
+  const columns = [
+    ["from", ({ ds }) => `${ds}`.replace("T", " ")],
+    ["forecast", ({ forecast }) => figure(forecast)],
+    ...intervals.map(({ level }) => [`${level}% range`, range(level)]),
+    ...quantiles.map(([percent]) => [`${percent}% quantile`, (block) => figure(block[`forecast-q-${percent}`])]),
+    ...("partial" in blocks[0] ? [["partial", ({ partial }) => partial]] : []),
+  ];
+  const rows = blocks.map((block) => columns.map(([, cell]) => cell(block)));
+  return table({ header: columns.map(([name]) => name), rows });
+}
+
+function valueTable({ sheet, ticks, time, history, truth, methods }, { intervals, quantiles }) {
   const columns = [
     ...(truth.length ? [["truth", truth]] : []),
     ...methods.map(({ name, point }) => [name, point]),
@@ -188,10 +214,11 @@ function valueTable({ sheet, ticks, history, truth, methods }, { intervals }) {
       [`low (${level}%)`, lo],
       [`high (${level}%)`, hi],
     ]),
+    ...quantiles.map(([percent, values]) => [`${percent}% quantile`, values]),
   ];
   const rows = ticks
     .slice(history.length, history.length + MOST_VALUE_ROWS)
-    .map((tick, step) => [tickText(tick, sheet.dated), ...columns.map(([, values]) => valueText(values[step]))]);
+    .map((_, step) => [time(history.length + step), ...columns.map(([, values]) => valueText(values[step]))]);
   const notes = sheet.horizon > rows.length ? [`The first ${rows.length} of ${whole(sheet.horizon)} steps.`] : [];
   return table({ header: [sheet.dated ? "date" : "step", ...columns.map(([name]) => name)], rows, notes });
 }

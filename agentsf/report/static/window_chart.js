@@ -1,14 +1,14 @@
 // One window: its history, truth, events and forecasts. One method also shows its intervals and its parts.
 
 import { chart, colour, methodColour, plain, tint } from "report/charts.js";
-import { signed, tickText, valueText } from "report/format.js";
+import { signed, tickWriter, valueText } from "report/format.js";
 import { drawnMarks } from "report/window_edits.js";
 
 /** `marks` are the edits of the method in `focus`. */
 export function windowChart(window, focus, marks) {
   const { sheet, history, truth, methods } = window;
-  const at = (tick) => (sheet.dated ? tickText(tick, true) : tick);
-  const times = window.ticks.map(at);
+  const at = (tick) => (sheet.dated ? tickWriter([tick], true)(tick) : tick);
+  const times = sheet.dated ? window.ticks.map(tickWriter(window.ticks, true)) : window.ticks;
   const ahead = times.slice(history.length);
   const names = methods.map((method) => method.name);
   const focused = methods.find((method) => method.name === focus);
@@ -88,7 +88,7 @@ function bands({ intervals }, ahead, hue) {
   });
 }
 
-function rowLabel(row, { history }, { intervals }, lines, marks) {
+function rowLabel(row, { history }, { intervals, quantiles }, lines, marks) {
   const step = row - history.length;
   const swatch = (hue) => `<span style="color:${hue}">■</span> `;
   const values =
@@ -99,6 +99,7 @@ function rowLabel(row, { history }, { intervals }, lines, marks) {
           ...intervals.map(({ level, lo, hi }) =>
             plain(`${level}% interval: ${valueText(lo[step])} to ${valueText(hi[step])}`),
           ),
+          ...quantiles.map(([percent, values]) => plain(`${percent}% quantile: ${valueText(values[step])}`)),
         ];
   const edits = marks
     .filter(({ first, last }) => first <= row && row <= last)

@@ -1,5 +1,7 @@
 // Reads one window out of a run's stored pages.
 
+import { tickWriter } from "report/format.js";
+
 export class Windows {
   #pages = new Map();
 
@@ -18,16 +20,21 @@ export class Windows {
       name,
       point: method.point[row],
       intervals: Object.entries(method.intervals).map(([level, [lo, hi]]) => ({ level, lo: lo[row], hi: hi[row] })),
+      quantiles: Object.entries(method.quantiles ?? {}).map(([percent, values]) => [percent, values[row]]),
+      notes: method.notes ?? "applied",
       ...partsAndEdits(method, row, past),
       fallback: method.fallback[row],
       score: sheet.scores[name][index],
     }));
     const events = (page.events[row] ?? []).map(([text, first, last, source]) => ({ text, first, last, source }));
+    const [write, offsets] = [tickWriter(ticks, sheet.dated), page.offsets?.[page.clock[row]] ?? {}];
     return {
       sheet,
       series: sheet.series[index],
       origin: sheet.origin[index],
       ticks,
+      time: (place) => write(ticks[place]) + (offsets[place] ?? ""),
+      blocks: page.blocks ? blocksOf(page.blocks, row) : [],
       history: page.values[row].slice(0, past),
       truth: page.values[row].slice(past),
       events,
@@ -39,6 +46,12 @@ export class Windows {
     if (!this.#pages.has(name)) this.#pages.set(name, await this.read(name));
     return this.#pages.get(name);
   }
+}
+
+/** The window's rows of the table that --sum-over made. */
+function blocksOf({ row: rows, ...columns }, row) {
+  const block = (at) => Object.fromEntries(Object.entries(columns).map(([name, cells]) => [name, cells[at]]));
+  return rows.flatMap((own, at) => (own === row ? [block(at)] : []));
 }
 
 function partsAndEdits(method, row, past) {

@@ -1,8 +1,8 @@
 // A window's notes, holidays and reviewed edits: their marks on the chart, and what each did on each of its dates.
 
 import { tint } from "report/charts.js";
-import { h } from "report/dom.js";
-import { count, signed, tickText } from "report/format.js";
+import { h, usersText } from "report/dom.js";
+import { count, signed } from "report/format.js";
 
 const MOST_SHADED = 120;
 const MOST_LINES = 6;
@@ -16,6 +16,7 @@ const SOURCES = new Map([
   ["rule", { name: "rule", colour: "#17a2c4", tone: "live" }],
   ["review", { name: "LLM edit", colour: "#b453d6", tone: "llm" }],
 ]);
+const NO_CHANGE = { applied: "no change", read: "given to the method", unused: "this method uses no notes" };
 
 const sourceOf = ({ source }) => (source ? (SOURCES.get(source) ?? NOTE) : { ...NOTE, name: "event" });
 const sameText = (text) =>
@@ -79,9 +80,8 @@ export function drawnMarks(marks, ticks, { at, half, near, ink }) {
   return { traces, shapes };
 }
 
-export function editList(marks, { ticks, sheet }) {
-  const time = (row) => tickText(ticks[row], sheet.dated);
-  const changeText = (change) => (change ? signed(change) : "no change");
+export function editList(marks, { time }, method) {
+  const changeText = (change) => (change ? signed(change) : NO_CHANGE[method.notes]);
   const dated = ({ first, last, change }) =>
     h("span", { class: "stretch" }, `${time(first)}${last > first ? ` to ${time(last)}` : ""}: ${changeText(change)}`);
   const kinds = Map.groupBy(
@@ -90,12 +90,12 @@ export function editList(marks, { ticks, sheet }) {
   );
   const lines = [...kinds].map(([number, own]) => {
     const total = own.reduce((sum, { change }) => sum + change, 0);
-    const inAll = `${count(own.length, "time")} from ${time(own[0].first)}: ${changeText(total)} in all`;
+    const inAll = `${count(own.length, "time")} from ${time(own[0].first)}: ${changeText(total)}${total ? " in all" : ""}`;
     return h(
       "li",
       { class: "spaced" },
       h("span", { class: `badge ${own[0].tone}` }, `${number} · ${own[0].name}`),
-      h("b", {}, own[0].text),
+      h("b", {}, usersText(own[0].text)),
       own.length > MOST_IN_A_LINE
         ? h("details", {}, h("summary", {}, inAll), h("div", { class: "spaced" }, own.map(dated)))
         : own.map(dated),

@@ -1,8 +1,9 @@
 // Two runs side by side.
 
+import { learnNames } from "report/direction.js";
 import { h, notice, section } from "report/dom.js";
-import { count, dollars, duration, figure, percent, whole } from "report/format.js";
-import { scoreCard } from "report/score_chart.js";
+import { callsText, costText, count, dollars, duration, figure, percent, whole } from "report/format.js";
+import { PLAIN_MEASURES, mean, scoreCard } from "report/score_chart.js";
 import { table } from "report/tables.js";
 import { runSource } from "./api.js";
 import { runAddress } from "./router.js";
@@ -12,16 +13,26 @@ export default async function comparePage({ query }) {
   document.title = "Compare · agentsf";
   if (!query.a || !query.b) return notice("Tick two runs in the list to compare them.");
   const runs = await Promise.all([load("A", query.a), load("B", query.b)]);
-  const scores = runs.flatMap(({ side, overview }) => (overview.scores ?? []).map((row) => ({ ...row, run: side })));
-  const datasets = [...new Set(scores.map((row) => row.dataset))];
-  const cards = datasets.map((dataset) => {
-    const sides = runs.map((run) => scoredOn(dataset, run));
-    const unlike = whyUnlike(sides);
+  learnNames(runs.map(({ facts }) => facts));
+  const cards = pairedDatasets(runs).map((names) => {
+    const sides = runs.map((run, place) => scoredOn(names[place], run));
+    const dataset = [...new Set(names.filter(Boolean))].join(" and ");
+    const [unlike, measures] = [whyUnlike(sides), sharedMeasures(sides)];
+    const error = errorFor(sides, measures);
     return [
       unlike
         ? notice(`${dataset}: ${unlike}, so they cannot be compared.`, "warn")
-        : notice(`${dataset}: ${better(sides)}`),
-      h("div", { class: "halves" }, scoreCard(dataset, scores), scoreTable(dataset, sides, !unlike)),
+        : notice(`${dataset}: ${better(sides, error)}`),
+      h(
+        "div",
+        { class: "halves" },
+        scoreCard(
+          dataset,
+          sides.flatMap(({ scores }) => scores),
+          measures,
+        ),
+        scoreTable(dataset, sides, error, !unlike),
+      ),
     ];
   });
   return [
@@ -60,11 +71,33 @@ function runCard({ side, facts, overview }) {
   );
 }
 
+/** Each dataset's name in A and in B. The same data may have been read under two names. */
+function pairedDatasets(runs) {
+  const [a, b] = runs.map(({ facts, overview }) =>
+    (facts.datasets ?? []).filter(({ name }) => overview.scores?.some((row) => row.dataset === name)),
+  );
+  const partnerOf = (one) =>
+    b.find(({ data_hash: hash }) => hash === one.data_hash) ??
+    b.find(({ name }) => name === one.name) ??
+    (a.length === 1 && b.length === 1 ? b[0] : undefined);
+  const pairs = a.map((one) => [one.name, partnerOf(one)?.name]);
+  const alone = b.filter(({ name }) => !pairs.some((pair) => pair[1] === name));
+  return [...pairs, ...alone.map(({ name }) => [undefined, name])];
+}
+
 function scoredOn(dataset, { side, facts, overview }) {
   const rows = (facts.summary ?? []).filter((row) => row.dataset === dataset && row.mse != null);
-  const naive = (overview.scores ?? []).filter((row) => row.dataset === dataset && row.label === "naive");
-  const yardstick = new Map(naive.map(({ horizon, mse }) => [horizon, mse?.toPrecision(9)]));
-  return { side, rows, yardstick, windows: rows[0]?.windows, point: facts.options?.point ?? "mean" };
+  const scores = (overview.scores ?? []).filter((row) => row.dataset === dataset).map((row) => ({ ...row, run: side }));
+  const naive = scores.filter(({ label }) => label === "naive");
+  return {
+    side,
+    rows,
+    scores,
+    measures: overview.measures?.[dataset],
+    yardstick: new Map(naive.map(({ horizon, mse }) => [horizon, mse?.toPrecision(9)])),
+    windows: rows[0]?.windows,
+    point: facts.options?.point ?? "mean",
+  };
 }
 
 /** Every run scores naive, whose errors are the same only on the same windows, of the same values, in the same units. */
@@ -77,40 +110,47 @@ function whyUnlike([a, b]) {
   return !same && "naive's errors differ between A and B, which means other windows, values or units";
 }
 
-/** The error that ranks methods, as a share of naive's. Means and medians are ranked by different ones. */
-function errorFor(sides) {
-  const ranked = sides[0].point === sides[1].point && sides.every(({ rows }) => rows.every((row) => row.skill != null));
-  return ranked ? (row) => 1 - row.skill : (row) => row.mse;
+/** Those that both runs have: the user's own first, and then the one that ranks the methods, if it does so in both. */
+function sharedMeasures(sides) {
+  const [a, b = a] = sides.filter(({ scores }) => scores.length).map(({ measures }) => measures ?? PLAIN_MEASURES);
+  const shared = a.filter(({ key, name }) => b.some((other) => other.key === key && other.name === name));
+  const rank = ({ key, name }) =>
+    key === "own" ? 0 : name === a[0].name && name === b[0].name ? 1 : key === "mse" ? 2 : 3;
+  return shared.sort((one, other) => rank(one) - rank(other));
 }
 
-function better(sides) {
-  const error = errorFor(sides);
-  const best = ({ side, rows }) => {
-    const rivals = rows.length > 1 ? rows.filter(({ label }) => label !== "naive") : rows;
-    return { side, ...rivals.toSorted((a, b) => error(a) - error(b))[0] };
+/** The error to compare by, over all horizons. An earlier release stored the one that ranks methods only as skill. */
+function errorFor(sides, [{ key, name }]) {
+  const skilled =
+    sides[0].point === sides[1].point && sides.every(({ rows }) => rows.every((row) => row.skill != null));
+  if (skilled && sides.some(({ rows, measures }) => rows.length && !measures))
+    return { name: "error as a share of naive's", of: (_, row) => 1 - row.skill };
+  return {
+    name,
+    of: ({ scores }, { label }) => mean(scores.filter((row) => row.label === label).map((row) => row[key])),
   };
-  const [first, second] = sides.map(best).sort((a, b) => error(a) - error(b));
-  const windows = `on the same ${count(first.windows, "window")}`;
-  if (error(first) === error(second)) return `neither run is better ${windows}.`;
-  const less = (100 * (1 - error(first) / error(second))).toFixed(1);
-  return `${first.side} is better ${windows}. Its ${first.label} had ${less}% less error than ${second.side}'s ${second.label}. This does not rule out chance.`;
 }
 
-function scoreTable(dataset, sides, alike) {
-  const error = errorFor(sides);
+function better(sides, { name, of }) {
+  const byError = (a, b) => (a.error ?? Infinity) - (b.error ?? Infinity);
+  const best = (own) => {
+    const rivals = own.rows.length > 1 ? own.rows.filter(({ label }) => label !== "naive") : own.rows;
+    return rivals.map((row) => ({ side: own.side, label: row.label, error: of(own, row) })).sort(byError)[0];
+  };
+  const [first, second] = sides.map(best).sort(byError);
+  const windows = `on the same ${count(sides[0].windows, "window")}`;
+  if (second.error == null) return `${second.side} has no ${name}, so neither run is named as better.`;
+  if (first.error === second.error) return `neither run is better ${windows}, by ${name}.`;
+  const less = (100 * (1 - first.error / second.error)).toFixed(1);
+  return `${first.side} is better ${windows}. Its ${first.label} had ${less}% less ${name} than ${second.side}'s ${second.label}. This does not rule out chance.`;
+}
+
+function scoreTable(dataset, sides, { name, of }, alike) {
   const rows = [...new Set(sides.flatMap(({ rows }) => rows.map((row) => row.label)))].map((label) => {
-    const [a, b] = sides.map(({ rows }) => rows.find((row) => row.label === label));
-    return [
-      label,
-      figure(a?.mse),
-      figure(b?.mse),
-      percent(alike && a && b && error(a) ? error(b) / error(a) - 1 : null),
-    ];
+    const [a, b] = sides.map((side) => side.rows.filter((row) => row.label === label).map((row) => of(side, row))[0]);
+    return [label, figure(a), figure(b), percent(alike && a && b != null ? b / a - 1 : null)];
   });
-  const notes = alike
-    ? ["The change is in the error that ranks methods, which is scaled if series differ in size."]
-    : [];
-  return table({ title: `${dataset}: MSE over all horizons`, header: ["method", "A", "B", "change"], rows, notes });
+  return table({ title: `${dataset}: ${name}, over all horizons`, header: ["method", "A", "B", "change"], rows });
 }
 
 function differences(runs) {
@@ -118,10 +158,14 @@ function differences(runs) {
     ...Object.fromEntries(Object.entries(facts.options ?? {}).map(([name, value]) => [flag(name), `${value}`])),
     ...facts.environment,
     "data hash": facts.datasets?.map((dataset) => dataset.data_hash.slice(0, 12)).join(", "),
+    ...Object.fromEntries(
+      Object.entries(facts.input_hashes ?? {}).map(([name, hash]) => [`hash of ${flag(name)}`, hash.slice(0, 12)]),
+    ),
     "LLM version": facts.llm_version,
-    "LLM calls (cached)": `${whole(facts.llm_calls)} (${whole(facts.cached_calls)})`,
+    "LLM calls": callsText(facts.llm_calls, facts.lost_calls, facts.cached_calls),
     "tokens in / out": `${whole(facts.tokens_in)} / ${whole(facts.tokens_out)}`,
-    cost: dollars(facts.cost_usd),
+    cost: costText(facts.cost_usd, facts.lost_cost_usd),
+    "cost with no cache": dollars(facts.uncached_cost_usd),
     time: duration(facts.seconds),
     ...facts.versions,
   }));

@@ -12,7 +12,8 @@ const isEnd = (name) => name === START || name === END;
 const labelOf = (name) => (isEnd(name) ? name.replaceAll("_", "") : name);
 
 /** `current` is the span of the node to mark. Choosing a node again moves on to its next visit. */
-export function graphDiagram(shape, graph, { current, edgeLabel, onSelect }) {
+export function graphDiagram(all, graph, { current, edgeLabel, onSelect }) {
+  const shape = withoutIdleTools(all, graph);
   const { boxes, routes, width, height } = layOut(
     shape,
     (name) => CHARACTER_WIDTH * labelOf(name).length + (isEnd(name) ? 16 : 28),
@@ -35,6 +36,20 @@ export function graphDiagram(shape, graph, { current, edgeLabel, onSelect }) {
     edges,
     nodes,
   );
+}
+
+/** Nodes with the same neighbours stand one above another, so only those of them that ran are drawn. */
+function withoutIdleTools({ nodes, edges }, graph) {
+  const ran = new Set(graph.children.map((span) => span.name));
+  const ends = (name, near, far) => edges.filter((edge) => edge[near] === name).map((edge) => edge[far]);
+  const alike = Map.groupBy(nodes, (name) => `${ends(name, "target", "source")}>${ends(name, "source", "target")}`);
+  const idle = new Set(
+    [...alike.values()].flatMap((own) => (own.length > 1 ? own : [])).filter((one) => !ran.has(one)),
+  );
+  return {
+    nodes: nodes.filter((name) => !idle.has(name)),
+    edges: edges.filter(({ source, target }) => !idle.has(source) && !idle.has(target)),
+  };
 }
 
 function visitedNode(name, box, spans, current, onSelect) {

@@ -37,7 +37,8 @@ export class GraphPanel {
       this.graph ??
       graphs[0];
     const current = around.find((one) => one.above === graph);
-    const drawing = graph && [graph.id, current?.id, graph.end, graph.children.length, graphs.length].join();
+    const drawing =
+      graph && [graph.id, current?.id, graph.end, graph.children.length, graphs.length, this.trace.live].join();
     if (!graph || drawing === this.#drawn) return;
     [this.graph, this.#drawn, this.element.hidden] = [graph, drawing, false];
     let content;

@@ -1,11 +1,11 @@
-// Retrieved memories laid over the context that they were found for, with their descriptions.
+// Retrieved memories with their descriptions: segments laid over their context, or occasions beside the usual.
 
 import { chart, colour } from "report/charts.js";
 import { h } from "report/dom.js";
 import { whole } from "report/format.js";
 
-export function memoryView({ context }, memories) {
-  if (!memories.length) return h("p", { class: "muted" }, "No past segment resembled this context.");
+export function memoryView({ context, recalls }, memories) {
+  if (!memories.length) return h("p", { class: "muted" }, "Nothing in the past resembled this window.");
   const described = memories.map(({ score, start, description }, index) =>
     h(
       "li",
@@ -15,7 +15,23 @@ export function memoryView({ context }, memories) {
       h("div", {}, description),
     ),
   );
-  return [memoryChart(context ?? [], memories), h("ul", { class: "memories" }, described)];
+  const drawn = recalls === "occasions" ? occasionChart(memories) : memoryChart(context ?? [], memories);
+  return [drawn, h("ul", { class: "memories" }, described)];
+}
+
+/** An occasion's `segment` is what was usual on its rows, and its `future` what happened. Both are in the data's units. */
+function occasionChart(memories) {
+  const bars = (name, side, color) => ({
+    type: "bar",
+    name,
+    x: memories.map((_, index) => `${index + 1}`),
+    y: memories.map((memory) => memory[side].reduce((sum, value) => sum + value, 0) / memory[side].length),
+    marker: { color },
+  });
+  return chart("Each past occasion beside the usual", ({ muted }) => ({
+    traces: [bars("usual", "segment", muted), bars("happened", "future", colour(0))],
+    layout: { xaxis: { title: "memory", type: "category" }, yaxis: { title: "average, in the data's units" } },
+  }));
 }
 
 function memoryChart(context, memories) {

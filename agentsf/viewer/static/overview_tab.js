@@ -5,6 +5,8 @@ import { prose } from "report/findings.js";
 import {
   attentionSection,
   findingSection,
+  forecastSection,
+  proposalSection,
   repairSection,
   repeatSection,
   runFigures,
@@ -21,15 +23,19 @@ export default async function overviewTab({ source, facts }) {
     facts.status === "running"
       ? h("p", {}, "This job is still running. ", trace, " follows it live.")
       : h("p", {}, "This run reached no verdict. ", trace, " shows how far it got.");
+  const scored =
+    facts.forecast_run && h("p", {}, h("a", { href: runAddress(facts.forecast_run) }, "The forecast that was scored"));
   return h(
     "div",
     { class: "overview" },
-    h("header", { id: "verdict" }, verdicts.length ? verdicts : noVerdict),
+    h("header", { id: "verdict" }, verdicts.length ? verdicts : noVerdict, scored),
     facts.datasets?.length > 0 && [
       attentionSection(facts),
       runFigures(facts),
+      forecastSection(overview),
       totalSection(facts),
       scoreSection(overview),
+      proposalSection(overview),
       findingSection(facts, overview),
       repairSection(facts),
       repeatSection(facts),

@@ -6,13 +6,15 @@ import { learning } from "report/learning.js";
 import { stopWords } from "./api.js";
 import { placeOf } from "./graph_panel.js";
 import { runAddress } from "./router.js";
+import { savedPrompt } from "./saved_prompt.js";
 
 const MOST_GRAPHS = 200;
+const NOUNS = { listing: "question", rules: "rule" }; // by a graph's name: what its lessons are
 
 export default async function promptTab(run, visit) {
-  const element = h("div", {});
-  const [stops, live] = [await stopWords(), run.facts.status === "running"];
-  let drawn;
+  const [element, saved] = [h("div", {}), h("div", {})];
+  const stops = await stopWords();
+  let drawn, live;
 
   function ending({ stop }) {
     if (stop) return notice(`The search stopped: ${stops.get(stop) ?? stop}.`);
@@ -35,30 +37,33 @@ export default async function promptTab(run, visit) {
       h("a", { href: runAddress(run.source.id, "trace", { span: chosen.graph.id }) }, "Its calls in the trace"),
     );
     const remember = (round) => visit.remember({ round });
+    const view = { round: visit.query.round, remember, noun: NOUNS[chosen.graph.name] };
     return fill(
       element,
       toolbar,
       unlisted > 0 && notice(`At least ${whole(unlisted)} more are not listed. The trace has their calls.`),
       ending(chosen),
-      learning({ ...chosen, kept: chosen.stop ? chosen.kept : null }, { round: visit.query.round, remember }),
+      learning({ ...chosen, kept: chosen.stop ? chosen.kept : null }, view),
     );
   }
 
   async function refresh(trace) {
+    live = trace.live;
     const graphs = trace.ordered.filter(
       (span) => span.kind === "graph" && span.children.some(({ name }) => name === "judge"),
     );
     const read = await Promise.all(graphs.slice(0, MOST_GRAPHS).map((graph) => searchesOf(graph, trace)));
     const searches = read.flatMap(({ listed }) => listed);
     const unlisted = read.reduce((sum, one) => sum + one.unlisted, graphs.length - read.length);
-    const drawing = searches.map(({ rounds, stop }) => [rounds.length, stop]).join(";");
+    const drawing = searches.map(({ rounds, stop }) => [rounds.length, stop]).join(";") + live;
     if (drawing !== drawn) show(searches, unlisted);
+    fill(saved, savedPrompt(run.facts));
     drawn = drawing;
   }
 
   await refresh(await run.trace());
   run.onGrowth = refresh;
-  return element;
+  return [element, saved];
 }
 
 async function searchesOf(graph, trace) {

@@ -70,13 +70,14 @@ class Visit {
     if (this === current) history.replaceState(history.state, "", location.pathname + queryText(this.query));
   };
 
+  /** Until `refresh` gives true. */
   async poll(refresh) {
     while (true) {
       await new Promise((resolve) => setTimeout(resolve, POLL_MS));
       if (this !== current) return;
       if (document.hidden) continue;
       try {
-        await refresh();
+        if ((await refresh()) === true) return;
       } catch (error) {
         if (error.status && this === current) return reload(); // the run was deleted or damaged meanwhile
         if (!error.offline) throw error;

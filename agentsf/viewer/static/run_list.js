@@ -1,14 +1,15 @@
 // The list of runs, kept up to date. Two can be ticked and compared.
 
 import { choice, fill, h, notice, searchBox } from "report/dom.js";
-import { count, dollars, duration, moment } from "report/format.js";
-import { holdsAll, wordsOf } from "report/search.js";
+import { costText, count, duration, moment } from "report/format.js";
+import { folded, holdsAll, wordsOf } from "report/search.js";
 import { listRuns } from "./api.js";
 import { go, queryText, runAddress } from "./router.js";
 import { secondsOf, statusBadge } from "./status.js";
 
 const ROWS_AT_ONCE = 200;
 const COLUMNS = ["Run", "Dataset", "Methods", "LLM", "Best method", "Cost", "Time", "Status"];
+const OPTION = /(--[\w-]+)[ =]+('[^']*'|(?!--)\S+)/g;
 const FILTERS = { command: "Command", datasets: "Dataset", methods: "Method", llms: "LLM", status: "Status" };
 
 export default async function runListPage(visit) {
@@ -35,10 +36,12 @@ export default async function runListPage(visit) {
 
   function draw() {
     const found = runs.filter((run) => matches(run, visit.query));
+    // A ticked run stays in sight, so that it is plain which two are compared.
+    const inSight = new Set([...found.slice(0, most).map((run) => run.id), ...ticked]);
     const focused = document.activeElement?.dataset.key;
     fill(
       body,
-      found.slice(0, most).map((run) => row(run, ticked.includes(run.id), tick)),
+      runs.filter((run) => inSight.has(run.id)).map((run) => row(run, ticked.includes(run.id), tick)),
     );
     if (focused) body.querySelector(`[data-key="${CSS.escape(focused)}"]`)?.focus();
     fill(compare, ticked.length === 2 ? "Compare" : "Tick two to compare").disabled = ticked.length < 2;
@@ -71,6 +74,7 @@ export default async function runListPage(visit) {
   visit.poll(async () => {
     const before = JSON.stringify(runs);
     runs = await listRuns();
+    ticked = ticked.filter((id) => runs.some((run) => run.id === id));
     const changed = JSON.stringify(runs) !== before;
     if (changed) drawFilters();
     if (changed) draw();
@@ -110,7 +114,20 @@ export default async function runListPage(visit) {
 function matches(run, query) {
   const shown = [run.id, run.command, run.status, run.datasets, run.methods, run.llms, moment(run.started), run.repeat];
   const passes = (key) => !query[key] || [run[key]].flat().includes(query[key]);
-  return holdsAll(shown.flat().join(" "), wordsOf(query.q)) && Object.keys(FILTERS).every(passes);
+  const asked = folded(query.q ?? "");
+  return (
+    [...asked.matchAll(OPTION)].every(([, flag, value]) => hasOption(run, flag, value)) &&
+    holdsAll(shown.flat().join(" "), wordsOf(asked.replace(OPTION, ""))) &&
+    Object.keys(FILTERS).every(passes)
+  );
+}
+
+/** A number must be one of the flag's values, and other text may be part of one. */
+function hasOption({ repeat }, flag, wanted) {
+  const given = [...folded(repeat).matchAll(OPTION)].filter((option) => option[1] === flag);
+  const values = given.flatMap(([, , value]) => value.split(","));
+  const isGiven = (part) => values.some((value) => (isNaN(part || NaN) ? value.includes(part) : value === part));
+  return wanted.split(",").every(isGiven);
 }
 
 function row(run, ticked, tick) {
@@ -118,6 +135,7 @@ function row(run, ticked, tick) {
   const link = { href: runAddress(run.id), "data-key": run.id };
   const under = (text) => h("div", { class: "under" }, text);
   const unsettled = run.cost_usd == null && ["running", "damaged"].includes(run.status);
+  const cost = costText(run.cost_usd, run.lost_cost_usd);
   return h(
     "tr",
     {},
@@ -127,7 +145,7 @@ function row(run, ticked, tick) {
     cell("Methods", { class: "wraps" }, run.methods.join(", ")),
     cell("LLM", { class: "wraps" }, run.llms.join(", ") || "–"),
     cell("Best method", { class: "wraps" }, run.best ?? "–", run.best && under(standing(run))),
-    cell("Cost", {}, unsettled || !run.llms.length ? "–" : dollars(run.cost_usd)),
+    cell("Cost", { class: run.lost_cost_usd > 0 && "wraps" }, unsettled || !run.llms.length ? "–" : cost),
     cell("Time", { "data-clock": run.id }, duration(secondsOf(run))),
     cell("Status", {}, statusBadge(run)),
   );

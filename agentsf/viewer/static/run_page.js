@@ -1,5 +1,6 @@
 // A run's heading and tabs. While it runs, its trace is fetched as it grows.
 
+import { learnNames } from "report/direction.js";
 import { fill, h, notice } from "report/dom.js";
 import { duration, moment } from "report/format.js";
 import { runSource } from "./api.js";
@@ -22,6 +23,7 @@ export async function runPage(id, tab = "", visit) {
   const [tabName, module] = TABS.get(tab);
   const loading = import(module);
   const facts = await source.facts();
+  learnNames(facts);
   const title = [facts.command || "run", facts.datasets?.map((dataset) => dataset.name).join(", ")]
     .filter(Boolean)
     .join(" · ");
@@ -39,21 +41,31 @@ export async function runPage(id, tab = "", visit) {
     },
   };
   if (tab === "trace") run.trace().catch(() => {}); // read while the tab's code loads; the tab reports any fault
-  const about = h("span", { class: "muted" });
-  const describe = () => fill(about, `${id} · ${moment(facts.started)} · ${duration(secondsOf(facts))}`);
+  const [head, fault] = [h("header", { class: "page-head" }), h("p", {})];
+  function describe() {
+    const about = `${id} · ${moment(facts.started)} · ${duration(secondsOf(facts))}`;
+    fill(head, h("h1", {}, title), statusBadge(facts), h("span", { class: "muted" }, about));
+    fill(fault, facts.error).className = facts.error ? `notice ${toneOf(facts)}` : "";
+    fault.hidden = !facts.error;
+  }
+  describe();
   if (facts.status === "running") {
     visit.poll(async () => {
-      if ((await source.facts()).status !== "running") return reload();
+      const now = await source.facts();
+      // A tab that follows the trace stays as it is, with the reader's place in it.
+      if (now.status !== "running" && !run.onGrowth) return reload();
+      Object.assign(facts, now);
       describe();
       await run.onGrowth?.(await run.trace());
+      return now.status !== "running";
     });
   }
 
   const link = ([key, [name]]) => h("a", { href: runAddress(id, key), "aria-current": key === tab && "page" }, name);
   return [
-    h("header", { class: "page-head" }, h("h1", {}, title), statusBadge(facts), describe()),
+    head,
     h("nav", { class: "tabs", "aria-label": "Parts of the run" }, [...TABS].map(link)),
-    facts.error && notice(facts.error, toneOf(facts)),
+    fault,
     await (await loading).default(run, visit).catch((error) => notice(`This cannot be shown. ${error.message}`, "bad")),
   ];
 }

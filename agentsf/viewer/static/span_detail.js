@@ -1,7 +1,7 @@
 // One span: its figures, and its inputs and outputs. An LLM call shows its exact prompt and reply.
 
 import { copyable, figures, h, notice } from "report/dom.js";
-import { dollars, duration, whole } from "report/format.js";
+import { callsText, costText, duration, whole } from "report/format.js";
 import { dataView } from "./data_view.js";
 import { memoryView } from "./memories.js";
 import { runAddress } from "./router.js";
@@ -27,19 +27,21 @@ export async function spanDetail(span, trace, choose) {
 }
 
 export function spanFigures(span, trace) {
-  const { calls, unanswered, cached, tokensIn, tokensOut, cost, unpriced, retries } = span.total;
+  const { calls, unanswered, waiting, lost, lostCost, cached, tokensIn, tokensOut, cost, unpriced, retries } =
+    span.total;
   const isCall = span.kind === "llm";
   const unfinished = span.end == null ? (trace.live ? " so far" : ", cut off") : "";
   const window = span.window && runAddress(trace.source.id, "windows", { span: span.id });
   return figures([
     ["Model", span.model],
     [isCall ? "Latency" : "Time", duration(trace.endOf(span) - span.start) + unfinished],
-    ["LLM calls", !isCall && calls > 0 && whole(calls - cached)],
+    ["LLM calls", !isCall && calls + lost > 0 && callsText(calls - cached + lost, lost)],
+    [trace.live ? "In flight" : "Cut off", !isCall && waiting > 0 && whole(waiting)],
     ["Unanswered", !isCall && unanswered > 0 && whole(unanswered)],
     ["Tokens in / out", calls > 0 && `${whole(tokensIn)} / ${whole(tokensOut)}`],
-    ["Cost", calls > 0 && dollars(unpriced ? null : cost)],
+    ["Cost", calls + lost > 0 && costText(unpriced ? null : cost, lostCost)],
     isCall ? ["Cache", cached ? "hit" : "miss"] : ["Cache hits", calls > 0 && whole(cached)],
-    ["Retries", calls + unanswered > 0 && whole(retries)],
+    ["Retries", calls + unanswered + waiting > 0 && whole(retries)],
     ["Window", window && h("a", { href: window }, `${span.window[0]}, row ${whole(span.window[1])}`)],
   ]);
 }
@@ -72,6 +74,9 @@ const exchange = (messages, reply) => [
 function sides(span, inputs, outputs) {
   if (span.kind === "graph") delete inputs?.graph; // the diagram shows it
   return [
+    span.kind === "tool" &&
+      typeof outputs?.run === "string" &&
+      h("p", {}, h("a", { href: runAddress(outputs.run) }, `Its run, ${outputs.run}`)),
     span.kind === "retrieval" && outputs?.memories && memoryView(inputs, outputs.memories),
     Object.entries({ Inputs: inputs, Outputs: outputs }).map(
       ([title, value]) => value != null && [h("h3", {}, title), h("div", { class: "data" }, dataView(value))],

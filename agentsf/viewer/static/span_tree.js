@@ -1,7 +1,7 @@
 // The tree of spans, each with its bar on the run's timeline.
 
 import { fill, h } from "report/dom.js";
-import { count, dollars, duration, whole } from "report/format.js";
+import { costText, count, duration, whole } from "report/format.js";
 import { LongList } from "report/long_list.js";
 import { holdsAll, wordsOf } from "report/search.js";
 import { lineage } from "./trace.js";
@@ -119,15 +119,17 @@ export class SpanTree {
   }
 }
 
-function totalsText({ spans, total }) {
-  const llm = total?.calls
-    ? [
-        count(total.calls - total.cached, "LLM call"),
-        total.cached > 0 && `${whole(total.cached)} cached`,
-        total.unanswered > 0 && `${whole(total.unanswered)} unanswered`,
-        `${whole(total.tokensIn + total.tokensOut)} tokens`,
-        total.unpriced ? "cost unknown" : dollars(total.cost),
-      ]
-    : [];
+function totalsText({ spans, total, live }) {
+  const llm =
+    total?.calls + total?.lost + total?.waiting
+      ? [
+          count(total.calls - total.cached, "LLM call"),
+          total.cached > 0 && `${whole(total.cached)} cached`,
+          total.lost > 0 && `${whole(total.lost)} lost`,
+          total.waiting > 0 && `${whole(total.waiting)} ${live ? "in flight" : "cut off"}`,
+          `${whole(total.tokensIn + total.tokensOut)} tokens`,
+          total.unpriced ? "cost unknown" : costText(total.cost, total.lostCost),
+        ]
+      : [];
   return [count(spans.size, "span"), ...llm].filter(Boolean).join(" · ");
 }

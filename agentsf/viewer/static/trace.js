@@ -98,7 +98,10 @@ export function lineage(span) {
 
 const emptyTotal = () => ({
   calls: 0, // answered, by the model or by the cache
-  unanswered: 0,
+  unanswered: 0, // and ended
+  waiting: 0,
+  lost: 0, // attempts whose reply never came
+  lostCost: 0,
   cached: 0,
   tokensIn: 0,
   tokensOut: 0,
@@ -113,7 +116,9 @@ function ownTotal(span) {
   total.errors = span.error ? 1 : 0;
   if (span.kind !== "llm") return total;
   total.calls = span.outputs ? 1 : 0;
-  total.unanswered = 1 - total.calls;
+  total[span.end == null ? "waiting" : "unanswered"] = 1 - total.calls;
+  total.lost = span.lost_calls ?? 0;
+  total.lostCost = span.lost_cost_usd ?? 0;
   total.cached = span.cached ? 1 : 0;
   total.tokensIn = span.tokens_in ?? 0;
   total.tokensOut = span.tokens_out ?? 0;
@@ -125,8 +130,11 @@ function ownTotal(span) {
 
 function addTo(total, more) {
   total.errors += more.errors;
-  if (!more.calls && !more.unanswered) return;
+  if (!more.calls && !more.unanswered && !more.waiting) return;
   total.unanswered += more.unanswered;
+  total.waiting += more.waiting;
+  total.lost += more.lost;
+  total.lostCost += more.lostCost;
   total.calls += more.calls;
   total.cached += more.cached;
   total.tokensIn += more.tokensIn;

@@ -19,13 +19,15 @@ export default async function traceTab(run, visit) {
   let saying = new Set();
 
   async function show(span) {
+    const again = span === selected;
     [selected, shownNews] = [span, newsOf(span)];
     tree.select(span);
     graph.show(span);
     const content = await spanDetail(span, trace, choose);
     if (span !== selected) return;
     const focused = detail.contains(document.activeElement) && document.activeElement.ariaLabel;
-    fill(detail, content).scrollTop = 0;
+    const place = again ? detail.scrollTop : 0;
+    fill(detail, content).scrollTop = place;
     if (focused) (detail.querySelector(`[aria-label="${CSS.escape(focused)}"]:enabled`) ?? detail).focus();
   }
 

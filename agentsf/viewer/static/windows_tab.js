@@ -40,7 +40,7 @@ export default async function windowsTab(run, visit) {
 
   return [
     asked === null && notice("That call was about a past window, used for learning. Only scored windows are stored."),
-    windowBrowser(windows, { start: visit.query, remember: visit.remember, more }),
+    windowBrowser(windows, run.facts, { start: visit.query, remember: visit.remember, more }),
   ];
 }
 
