@@ -19,7 +19,7 @@ from agentsf.report.scored_forecast import scored_sheet
 from agentsf.report.sheets import Sheet, evaluation_sheets, forecast_sheet
 from agentsf.report.stored_forecast import store_forecast
 from agentsf.report.table import TextTable
-from agentsf.report.verdict import Verdict, evaluation_verdicts, forecast_verdict, score_verdict
+from agentsf.report.verdict import Verdict, evaluation_verdicts, forecast_verdict, score_verdict, verdict_of
 from agentsf.runs.store import OVERVIEW, Run
 from agentsf.scoring.nights import ScoredNights
 from agentsf.scoring.score import ScoredForecast
