@@ -25,6 +25,7 @@ class BestMethod(Finding):
     method: str | None = None
     skill: float = math.nan  # against naive
     rivals: int = 0
+    has_versus: bool = False  # whether a `Versus` measures it against something that a user would have
 
 
 @dataclass(frozen=True)
@@ -137,15 +138,16 @@ def comparison(dataset: str, summary: pd.DataFrame, results: Sequence[Result]) -
     close = [row.label for row in rivals if not row.gap_lo > 0]
     lead = [Lead(best.label, int(best.windows), best.winner is True, close)] if rivals else []
     fell_back = [FellBack(row.label, int(row.fallbacks), int(row.windows)) for row in ranked if row.fallbacks]
+    beside = versus(results, [row.label for row in ranked])
     others = [
-        *versus(results, [row.label for row in ranked]),
+        *beside,
         *lead,
         *_by_metric(ranked, own_column(results[0][0])),
         *_about_llms(ranked, results),
         *fell_back,
         *failures,
     ]
-    return BestMethod(dataset, best.label, best.skill, len(rivals)), others
+    return BestMethod(dataset, best.label, best.skill, len(rivals), any(v.method == best.label for v in beside)), others
 
 
 def _by_metric(ranked: Sequence[Any], metric: str | None) -> Iterator[Finding]:

@@ -10,7 +10,7 @@ from agentsf.core.plain import ForecastData
 class GraphRequest(TypedDict):
     """What an exported graph takes: `file` or `values`, and the horizon."""
 
-    horizon: int
+    horizon: int | str  # rows, or the last date
     file: NotRequired[str | None]  # a path, or a dataset's name such as co2
     values: NotRequired[list[float | None] | None]  # one series, oldest first
     dates: NotRequired[list[str] | None]  # of those values

@@ -26,7 +26,11 @@ def store_sheets(sheets: Sequence[Sheet], folder: Path) -> None:
     index = []
     for number, sheet in enumerate(sheets):
         history = _history_rows(sheet)
-        size = max(1, _PAGE_VALUES // (history + sheet.horizon * (1 + 3 * len(sheet.answers))))
+        size = max(
+            1,
+            _PAGE_VALUES
+            // (history + sheet.horizon * (1 + sum(3 + len(own.explained) for own in sheet.answers.values()))),
+        )
         starts = []
         for page, first in enumerate(range(0, len(sheet.places), size)):
             content = _page(sheet, slice(first, first + size), history)
@@ -158,6 +162,7 @@ def _method(answers: Answers, part: slice) -> dict[str, Any]:
         },
         "edits": {row: _edits(forecast) for row, forecast in given if forecast.edits}
         | {row: answers.edits[at] for row, at in enumerate(range(len(answers.point))[part]) if at in answers.edits},
+        "explained": [(name, rounded(values[part])) for name, values in answers.explained.items()],
         "notes": answers.notes,
         "fallback": {row: forecast.fallback for row, forecast in given if forecast.fallback},
     }

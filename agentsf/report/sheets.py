@@ -19,6 +19,7 @@ from agentsf.evals.protocols.long import Splits
 from agentsf.evals.protocols.plan import JobOutcome, Plan
 from agentsf.evals.protocols.rolling import RollingPlan
 from agentsf.evals.scoring import WINDOW_KEY, Result, compared_loss
+from agentsf.explain.parts import PREFIX
 from agentsf.graphs.methods import spec_of
 from agentsf.report.stored_forecast import edit_rows
 
@@ -38,6 +39,7 @@ class Answers:
     quantiles: Mapping[str, Array] = field(default_factory=dict)  # those that were asked for, by percent
     edits: Mapping[int, Sequence[Stretch]] = field(default_factory=dict)  # by window, where no forecast holds them
     notes: NoteUse = "applied"
+    explained: Mapping[str, Array] = field(default_factory=dict)  # the parts of --explain, which add up to `point`
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -91,6 +93,7 @@ def forecast_sheet(result: PanelForecast) -> Sheet:
         quantiles={percent: column(f"forecast-q-{percent}") for percent in percents},
         edits={int(position[place]): own for place, own in of_groups.items()},
         notes=_note_use(result.entry),
+        explained={name: column(PREFIX + name) for parts in result.parts[:1] for name in parts},
     )
     blocks = (
         result.frame.filter(regex="^(ds|forecast.*|partial)$").set_index(

@@ -51,8 +51,12 @@ def verdict_of(headline: Finding | str, findings: Sequence[Finding]) -> Verdict:
 
 
 def evaluation_verdicts(evaluation: Evaluation) -> list[Verdict]:
-    """One for each dataset."""
-    return [verdict_of(best, others) for best, others in evaluation.comparisons.values()]
+    """One for each dataset. Where there are several, each headline must name its own."""
+    alone = len(evaluation.comparisons) == 1
+    return [
+        verdict_of(others[0], [best, *others[1:]]) if alone and best.has_versus else verdict_of(best, others)
+        for best, others in evaluation.comparisons.values()
+    ]
 
 
 def prompt_verdict(findings: Sequence[Finding]) -> Verdict:

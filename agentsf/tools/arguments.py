@@ -43,7 +43,12 @@ class _Run(Look):
 class ForecastArguments(_Run):
     """Forecast every series of a file. The findings give each one's total with its range, and what each note added."""
 
+    horizon: Horizon | str = Field(description="How many rows ahead, or the last date to forecast, as 2025-12-31.")  # type: ignore[assignment]
     method: MethodName = "hybrid"
+    explain: bool = Field(
+        False,
+        description="Split each row into parts that add up to it: trend, season, events and known columns.",
+    )
     notes: list[Note] = Field([], max_length=200, description="Further notes, such as for a what-if. Only for hybrid.")
     sum_over: int | Literal["week", "month", "quarter", "year"] | None = Field(
         None, description="Give the total of each block of this many rows, or of each calendar period, with its range."

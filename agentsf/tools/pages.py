@@ -13,6 +13,7 @@ from agentsf.core.calendar import DAY
 from agentsf.core.errors import unknown_name
 from agentsf.core.series import Panel, Series
 from agentsf.data.iso import iso_times
+from agentsf.explain.parts import PREFIX
 from agentsf.report.results import plain, rows_of
 from agentsf.runs.catalog import StoredRun
 from agentsf.runs.store import BLOCKS, FORECAST
@@ -22,6 +23,7 @@ from agentsf.screening.attention import attention_list
 Row = dict[str, Any]
 
 _ROWS, _LINES, _LINE_LENGTH, _SERIES, _LATEST = 50, 40, 500, 10, 14
+_FIGURES = ("forecast-lo", "forecast-hi", "forecast-r", PREFIX)
 _SCORES = ("label", "mae", "mse", "mase", "coverage", "skill", "windows")
 
 
@@ -115,7 +117,7 @@ def _rows(run: StoredRun, facts: dict[str, Any], series: str | None) -> pd.DataF
     stored = StoredForecast(run, facts)
     table = stored.table(BLOCKS if stored.options.get("sum_over") else FORECAST)
     asked = [f"forecast-q-{100 * quantile:g}" for quantile in stored.options.get("quantile", ())]
-    figures = [name for name in table if name in asked or name.startswith(("forecast-lo", "forecast-hi", "forecast-r"))]
+    figures = [name for name in table if name in asked or name.startswith(_FIGURES)]
     table = table[["forecast-series", "ds", "forecast", *figures]].rename(columns={"forecast-series": "series"})
     if table["ds"].dtype.kind == "M":
         table.insert(2, "day", table["ds"].dt.day_name())

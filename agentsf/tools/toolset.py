@@ -61,7 +61,7 @@ class _Toolset:
             if not METHODS[asked.method].applies_edits:
                 raise InputError(f"{asked.method} does not use notes. Use the method hybrid.")
             options["notes"] = [*filter(None, [options["notes"]]), self._notes_file(asked)]
-        options |= asked.model_dump(include={"method", "sum_over", "totals", "quantile", "level"})
+        options |= asked.model_dump(include={"method", "sum_over", "totals", "quantile", "level", "explain"})
         result = run_forecast(self._root.file(asked.file), asked.horizon, **options)
         return run_page(Catalog().find(result.frame.attrs["run"]), asked.series)
 

@@ -85,3 +85,9 @@ def test_a_period_that_has_begun_gets_its_total_with_the_actuals_so_far():
     assert made["actuals_so_far"][0] == so_far and made["period_total"][0] == so_far + made["forecast"][0]
     assert made.loc[1:, "period_total"].isna().all()
     assert "period_total" not in forecast(table(end="2025-10-31"), 30, sum_over="month")
+
+
+def test_a_graph_takes_a_date_as_its_horizon():
+    request = {"values": table()["y"].tolist(), "dates": table()["ds"].astype(str).tolist(), "horizon": "2025-10-24"}
+    rows = agentsf.graphs.hybrid_graph(tools="theta").invoke(request)["forecast"]
+    assert (len(rows), rows[-1]["ds"][:10]) == (4, "2025-10-24")

@@ -109,3 +109,11 @@ def test_a_stock_langgraph_agent_uses_them(root):
     agent = create_react_agent(Scripted(messages=iter([calling, AIMessage("Done.")])), get_tools(root))
     result = json.loads(agent.invoke({"messages": [("user", "Forecast my sales.")]})["messages"][-2].content)
     assert points(result)[:7] == pytest.approx(seasonal(120)[-7:], rel=1e-3)
+
+
+def test_a_forecast_up_to_a_date_comes_with_its_parts(call):
+    last = call("forecast", file="sales.csv", horizon=3, method="seasonal-naive")["rows"][-1]["ds"]
+    rows = call("forecast", file="sales.csv", horizon=last, method="seasonal-naive", explain=True)["rows"]
+    assert rows[-1]["ds"] == last and any(row["forecast-part-season"] for row in rows)
+    sums = [row["forecast-part-trend"] + row["forecast-part-season"] for row in rows]
+    assert sums == pytest.approx([row["forecast"] for row in rows], abs=0.2)

@@ -337,3 +337,32 @@ def test_a_listings_questions_are_shown_by_round_and_its_saved_kinds_with_their_
     [kind] = [kind for kind in saved["kinds"] if kind["text"] == loud]
     assert kinds[loud] == [f"{kind['sizes']['y']} for y", f"{kind['effect']:.1%}", str(kind["windows"])]
     expect(page.locator(".held-out")).to_contain_text(f"from {test['starting_error']:.3f} to {test['error']:.3f}")
+
+
+def test_the_parts_are_drawn_as_the_table_has_them(page):
+    notes = pd.DataFrame({"date": [sales()["ds"].max() + pd.Timedelta(days=2)], "note": "Sale", "effect": "+50%"})
+    made = agentsf.forecast(sales(), 7, notes=notes, explain=True, **HYBRID)
+    made = made[made["unique_id"] == made.groupby("unique_id")["forecast"].sum().idxmax()]
+
+    page.open("windows")
+
+    drawn = chart_traces(page, 1)
+    assert list(drawn) == ["trend", "season", "notes", "forecast"]
+    for part in ("trend", "season", "notes"):
+        assert drawn[part]["y"] == pytest.approx(made[f"forecast-part-{part}"].tolist(), abs=0.1)
+    expect(page.get_by_text("are not causes")).to_be_visible()
+
+
+def test_the_nights_of_a_name_are_drawn_as_they_were_scored(page):
+    data = sales()
+    for back in (5, 4, 3):
+        past = data[data["ds"] <= data["ds"].max() - pd.Timedelta(days=back)]
+        agentsf.forecast(past, 2, method="naive", name="nightly")
+    nights = next(found for found in agentsf.score("nightly", data).attrs["findings"] if found["kind"] == "nights")
+
+    page.open()
+
+    for number, rows in enumerate((nights["by_night"], nights["by_lead"])):
+        drawn = chart_traces(page, number)
+        assert drawn["MAE"]["y"] == pytest.approx([row["mae"] for row in rows])
+        assert drawn["inside the 80% range"]["y"] == pytest.approx([row["coverage"] for row in rows])

@@ -7,7 +7,7 @@ from agentsf.core.findings import HeldOutTest, InstructionSearch, LessonSearch, 
 from agentsf.core.wording import counted, listing
 from agentsf.events.listing.findings import KindsTest
 from agentsf.report.assets import STOPS
-from agentsf.report.findings.words import words
+from agentsf.report.findings.words import interval_of, words
 
 _STOPS = json.loads(STOPS.read_text(encoding="utf-8"))
 
@@ -77,11 +77,7 @@ def _held_out(test: HeldOutTest) -> Iterator[str]:
 
 def held_out_change(test: HeldOutTest | KindsTest, went: str, changes: str) -> str:
     line = f"On {test.windows} held-out windows {went} from {test.starting_error:.3f} to {test.error:.3f}"
-    if test.change_interval:
-        low, high = test.change_interval
-        reading = "" if high < 0 else f", so {changes} did harm there" if low > 0 else ", which may be chance"
-        line += f" (95% interval {low:+.0%} to {high:+.0%}){reading}"
-    return f"{line}."
+    return f"{line}{interval_of(test.change_interval, harm=f', so {changes} did harm there')}."
 
 
 @words.register

@@ -6,7 +6,7 @@ from agentsf.agents.review.findings import Drop, ProposedEdit, ProposedEdits, Re
 from agentsf.core.wording import counted, listing, spent
 from agentsf.events.calendar.holidays import FEASTS
 from agentsf.events.findings import CalendarGuessed
-from agentsf.report.findings.words import allowance, words
+from agentsf.report.findings.words import allowance, interval_of, words
 
 _MOST_EDITS = 10
 _DROPS: dict[Drop, str] = {
@@ -44,8 +44,7 @@ def _review(record: ReviewRecord) -> Iterator[str]:
     edits, helped = (sum(getattr(cause, name) for cause in record.causes) for name in ("edits", "helped"))
     tested = f"On {counted(test.origins, 'past window')}, {price}, the LLM proposed"
     if edits:
-        interval = f" (95% interval {test.interval[0]:+z.0%} to {test.interval[1]:+z.0%})" if test.interval else ""
-        change = f"They changed the error by {test.change:+z.0%}{interval}."
+        change = f"They changed the error by {test.change:+z.0%}{interval_of(test.interval)}."
         yield f"{tested} {counted(edits, 'edit')}, of which {helped} helped. {change}"
     else:
         yield f"{tested} no edit." + " With no record to go by, half of a new one is applied." * record.trusted

@@ -16,7 +16,7 @@ from agentsf.evals.findings import (
     OwnBacktest,
 )
 from agentsf.report.findings.forecasts import backtest_result
-from agentsf.report.findings.words import allowance, words
+from agentsf.report.findings.words import allowance, interval_of, words
 
 _UNTESTED: dict[Untested, str] = {
     "stopped": "a cap or an outage stopped it",
@@ -34,7 +34,7 @@ def _best_method(best: BestMethod) -> Iterator[str]:
     elif best.method == "naive":
         yield f"On {best.dataset}, no method beat naive, which repeats the last value."
     else:
-        skill = f", {best.skill:.0%} less than naive" if best.skill >= 0.005 else ""
+        skill = f", {best.skill:.0%} less than naive" if best.skill >= 0.005 and not best.has_versus else ""
         yield f"On {best.dataset}, {best.method} had the lowest error{skill}."
 
 
@@ -76,9 +76,7 @@ def _llm_change(value: LLMValue) -> Iterator[str]:
         if value.interval is None:
             yield f"{line}, on too few windows to rule out chance."
             return
-        low, high = value.interval
-        reading = "so the LLM helped" if high < 0 else "so the LLM did harm" if low > 0 else "which may be chance"
-        yield f"{line} (95% interval {low:+z.0%} to {high:+z.0%}), {reading}."
+        yield f"{line}{interval_of(value.interval, ', so the LLM helped', ', so the LLM did harm')}."
 
 
 @words.register

@@ -3,6 +3,7 @@
 import { copyable, figures, h, notice, section } from "report/dom.js";
 import { findingCards } from "report/findings.js";
 import { callsText, costText, count, duration, moment, whole } from "report/format.js";
+import { nightCards } from "report/nights.js";
 import { scoreCard } from "report/score_chart.js";
 import { table } from "report/tables.js";
 
@@ -33,13 +34,13 @@ export function proposalSection({ proposals = [] }) {
   return tables.length > 0 && section("What became of the LLM's edits", h("div", { class: "stack" }, tables));
 }
 
-export function scoreSection({ scores = [], tables = [], measures = {} }) {
+export function scoreSection({ scores = [], tables = [], measures = {}, nights }) {
   const datasets = [...new Set(scores.map((row) => row.dataset))];
   const owner = (one) => datasets.find((dataset) => dataset === one.dataset);
   const tablesOf = (dataset) => tables.filter((one) => owner(one) === dataset).map((one) => table(one));
   const rowsOf = (dataset) => scores.filter((row) => row.dataset === dataset);
   const chartOf = (dataset) => scoreCard(dataset, rowsOf(dataset), measures[dataset]);
-  const cards = [...datasets.map((dataset) => [chartOf(dataset), tablesOf(dataset)]), tablesOf(undefined)];
+  const cards = [nightCards(nights), ...datasets.map((dataset) => [chartOf(dataset), tablesOf(dataset)]), tablesOf(undefined)];
   return tables.length > 0 && section("Scores", h("div", { class: "stack" }, cards));
 }
 

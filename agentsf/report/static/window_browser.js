@@ -1,6 +1,7 @@
 // A list of windows that can be searched and sorted, beside the chosen one's chart.
 
 import { choice, fill, h, notice, searchBox, usersText } from "report/dom.js";
+import { explainedChart } from "report/explained.js";
 import { count, figure, tickWriter, valueText, whole } from "report/format.js";
 import { LongList } from "report/long_list.js";
 import { bestMatches } from "report/search.js";
@@ -163,6 +164,7 @@ function windowCard(window, focus) {
     windowChart(window, focus, marks),
     editList(marks, window, focused),
     partsKey(focused),
+    explainedChart(window, focused),
     sheet.has_truth && h("p", { class: "note spaced" }, h("span", {}, `${sheet.measure}:`), scores),
     methods.map(({ name, fallback }) => fallback && h("p", { class: "note" }, `${name} fell back: ${fallback}.`)),
     h("details", { class: "values" }, h("summary", {}, "The values"), valueTable(window, focused)),
@@ -206,7 +208,7 @@ function blockTable({ blocks }, { intervals, quantiles }) {
   return table({ header: columns.map(([name]) => name), rows });
 }
 
-function valueTable({ sheet, ticks, time, history, truth, methods }, { intervals, quantiles }) {
+function valueTable({ sheet, ticks, time, history, truth, methods }, { intervals, quantiles, explained }) {
   const columns = [
     ...(truth.length ? [["truth", truth]] : []),
     ...methods.map(({ name, point }) => [name, point]),
@@ -215,6 +217,7 @@ function valueTable({ sheet, ticks, time, history, truth, methods }, { intervals
       [`high (${level}%)`, hi],
     ]),
     ...quantiles.map(([percent, values]) => [`${percent}% quantile`, values]),
+    ...explained.map(([part, values]) => [`part: ${part}`, values]),
   ];
   const rows = ticks
     .slice(history.length, history.length + MOST_VALUE_ROWS)

@@ -21,6 +21,7 @@ export class Windows {
       point: method.point[row],
       intervals: Object.entries(method.intervals).map(([level, [lo, hi]]) => ({ level, lo: lo[row], hi: hi[row] })),
       quantiles: Object.entries(method.quantiles ?? {}).map(([percent, values]) => [percent, values[row]]),
+      explained: (method.explained ?? []).map(([part, values]) => [part, values[row]]),
       notes: method.notes ?? "applied",
       ...partsAndEdits(method, row, past),
       fallback: method.fallback[row],
