@@ -30,7 +30,7 @@ from agentsf.engine.workers import Workers
 from agentsf.evals.evaluation import Evaluation, job_estimates, make_jobs, plan_datasets, previewed, run_jobs
 from agentsf.evals.protocols import learning_history
 from agentsf.evals.record import evaluation_facts, opening_facts, run_facts, usage_facts
-from agentsf.evals.sources import sole_source, split_sources
+from agentsf.evals.sources import named, sole_source, split_sources
 from agentsf.evals.versus import rival_job
 from agentsf.graphs.resources import Resources
 from agentsf.pipeline import File, Pipeline
@@ -92,16 +92,16 @@ def run_forecast(
 def run_score(name: str, actuals: Source, *, out: File = None, report: File = None, **options: Any) -> Results:
     resources = _resources(options, "score")
     chosen = resources.settings.chosen()
-    named = StoredForecast.named(str(name))
-    stored = named[-1] if named else StoredForecast.find(str(name))
+    nights = StoredForecast.named(str(name))
+    stored = nights[-1] if nights else StoredForecast.find(str(name))
     inputs = [actuals, *(stored.options.get(option) for option in ("file", "notes", "future"))]
     if out:
         check_output(out, inputs)
     if report:
         check_output(report, inputs, [".html", ".htm"])
-    scored = score_nights(name, named, actuals, chosen) if named else score_forecast(stored, actuals, chosen)
+    scored = score_nights(name, nights, actuals, chosen) if nights else score_forecast(stored, actuals, chosen)
     given = {"actuals": actuals, "out": out, "report": report, **chosen}
-    facts = opening_facts(["score", name if named else stored.run.id], given, [])
+    facts = opening_facts(["score", name if nights else stored.run.id], given, [])
     facts |= {"methods": stored.facts["methods"], "datasets": [stored.dataset | {"repairs": scored.repairs}]}
     with start_run(**facts) as run:
         frame, page = scored.by_series.copy(), Path(report) if report else None
@@ -145,7 +145,8 @@ def run_evaluation(
         prompt = {"method": label, "messages": messages} if messages else None
         estimate.attrs = {"run": None, "findings": [], "messages": [], "prompt": prompt}
         return Results(estimate, tables)
-    folder = prepare_folder(out, [*sources, *settings.chosen().values()]) if out else None
+    files = [source for source in sources if not named(source)]
+    folder = prepare_folder(out, [*files, *settings.chosen().values()]) if out else None
     announce_estimate(estimates, resources)
 
     asked = {"dataset": sources, "methods": methods if command[0] == "evaluate" else None, "out": out}

@@ -2,7 +2,7 @@
 
 import threading
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, cast
@@ -13,6 +13,7 @@ from langgraph.types import Checkpointer
 
 from agentsf.agents.parts import Parts
 from agentsf.combine.shares import DEFAULT_TOOLS
+from agentsf.core.edits import Edit
 from agentsf.core.errors import InputError
 from agentsf.core.host import switches
 from agentsf.core.method_table import methods_where
@@ -24,6 +25,8 @@ from agentsf.data.files import Source
 from agentsf.engine.entries import method_of
 from agentsf.engine.predicting import long_enough
 from agentsf.evals.sources import data_hash
+from agentsf.events.calendar import format_1
+from agentsf.events.calendar.month_days import is_found
 from agentsf.graphs.builder import GraphMethod, State
 from agentsf.graphs.exporting import ExportedGraph
 from agentsf.graphs.hybrid import graph as hybrid
@@ -88,8 +91,15 @@ class _Loaded:
 
     @property
     def data_hash(self) -> str:
+        """It leaves out the calendar, which a later version may know better."""
+        return self._hash([edit for edit in self.pipeline.job.panel.edits if not (edit.is_calendar or is_found(edit))])
+
+    def is_of(self, run: RunIdentity) -> bool:
         job = self.pipeline.job
-        return digest(data_hash(job.panel), job.history.context, job.panel.edits)
+        return run["data_hash"] in (self.data_hash, self._hash(format_1.hashed_edits(job.panel, job.history.horizon)))
+
+    def _hash(self, edits: Sequence[Edit]) -> str:
+        return digest(data_hash(self.pipeline.job.panel), self.pipeline.job.history.context, edits)
 
 
 class _Endpoints:
@@ -137,11 +147,11 @@ class _Endpoints:
         request, learns = run["request"], bool(state["reviewing"] or state["searches"])
         fixed = {name: value for name, value in (request.get("options") or {}).items() if name == "previous"}
         loaded = self._load(request, learns=learns, **fixed)
-        if loaded.data_hash != run["data_hash"] and loaded.pipeline.entry.settings.reading.holidays == "auto":
+        if not loaded.is_of(run) and loaded.pipeline.entry.settings.reading.holidays == "auto":
             # Another version may have guessed another calendar, and the run goes on with its own.
             loaded = self._load(request, learns=learns, holidays=_region_in(state), **fixed)
         loaded = replace(loaded, resumed=True)
-        if loaded.data_hash != run["data_hash"]:
+        if not loaded.is_of(run):
             raise InputError(
                 f"{loaded.pipeline.panel.name} is not as it was when this run began, so the run cannot be resumed. "
                 "Restore the data and the graph's options, or send the request again."

@@ -13,6 +13,8 @@ SWITCHES = {
     "old-outliers": _answering("screening.outliers._old_outliers", []),
     "last-row": _answering("screening.outliers._last_row", []),
     "closing-zeros": _answering("screening.screen.closing_zeros", None),
+    "disruptions": _answering("screening.screen.disruptions", []),
+    "days-of-the-month": _answering("engine.edits.days_of_the_month", []),
     "unseen-values": partial(patch, "agentsf.screening.screen.with_unseen_values", lambda window: window),
     "slow-mover-tails": _answering("screening.doubts.seldom_sells", False),
     "running-total": _answering("screening.limits._is_a_running_total", False),

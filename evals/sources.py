@@ -70,9 +70,9 @@ def open_source(source: Source, settings: Settings, horizon: int, protocol: "typ
     if not name:
         panel = with_notes(panel, reading, horizon, forecasting=not protocol)
     pa.default_memory_pool().release_unused()  # numpy cannot reuse what Arrow has freed
-    return (
-        panel if settings.prediction.outliers == "keep" or (protocol and protocol.follows_a_paper) else screened(panel)
-    )
+    if settings.prediction.outliers == "keep" or (protocol and protocol.follows_a_paper):
+        return panel
+    return screened(panel, gaps_are_unknown=reading.gaps == "unknown")
 
 
 def data_hash(panel: Panel) -> str:

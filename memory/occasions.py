@@ -69,7 +69,7 @@ class Occasions:
         return vectors, [self._names[day] for day in places]
 
     def _past(self, window: Window, start: int, numbers: Integers) -> dict[int, Occasion]:
-        values, names = window.values[start:], self._names
+        values, names = np.where(window.recorded == window.values, window.values, np.nan)[start:], self._names
         baseline = Baseline(
             values, np.array([not names[day] for day in numbers]), cycle_of(window.calendar, len(values))
         )

@@ -75,7 +75,7 @@ class ReviewRecord(Finding):
 
 @dataclass(frozen=True, kw_only=True)
 class ProposedEdit:
-    """One edit of a forecast as the reviewer wrote it, and what became of it. A size of 0.4 is +40%."""
+    """One edit of a forecast as the reviewer wrote it, and what became of it. A share of 0.4 is +40%."""
 
     series: str  # or the total that was reviewed for its series
     start: str  # of that forecast
@@ -87,6 +87,7 @@ class ProposedEdit:
     applied: float
     rows: int  # that were left to it
     dropped: Sequence[Drop]  # why it lost the others
+    form: Literal["share", "amount"] = "share"
 
     @property
     def is_whole(self) -> bool:

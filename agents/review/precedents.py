@@ -18,6 +18,7 @@ from agentsf.memory.bank import MemoryBank
 from agentsf.memory.occasions import Occasion, Occasions
 
 _ALIKE = 0.9  # the least similarity that is recalled: one shared name, date or distance from Easter
+_TINY = 0.1  # of the series' level
 _MOST_RECALLED, _MOST_HOURLY = 30, 5
 
 
@@ -75,9 +76,12 @@ def _memory(
 ) -> Memory:
     rows, happened = occasion.rows, occasion.happened
     names = "".join(f" {name[:80]!r}" for name in occasion.names[:3] if name != ANY_HOLIDAY)
-    words = f"{tables.times[rows[0]]:%a %Y-%m-%d}{names}: {occasion.share:+z.0%}"
-    if 1 < len(rows) <= 48:
-        went, usual = (" ".join(map(tables.number, values)) for values in (happened, occasion.usual))
+    words = f"{tables.times[rows[0]]:%a %Y-%m-%d}{names}"
+    # A percentage of next to nothing would mislead.
+    is_tiny = np.nanmean(np.abs(occasion.usual)) < _TINY * np.abs(window.filled[-500:]).mean() or occasion.share > 5
+    words += "" if is_tiny else f": {occasion.share:+z.0%}"
+    if 1 < len(rows) <= 48 or is_tiny:
+        went, usual = (" ".join(map(tables.number, values)) for values in (happened[:48], occasion.usual[:48]))
         words += f". It went {went}, against {usual}"
     for attempt, applied in tried:
         if (edited := attempt.case.task.window.origin + applied.steps)[0] in rows:

@@ -19,7 +19,10 @@ from agentsf.core.method import Forecast, UsageEstimate
 from agentsf.llm.client import Request
 from agentsf.llm.replies import Structured, short_text
 
-Cause = Literal["holiday", "near a holiday", "break", "annual event", "working days", "one-off in the history"]
+Cause = Literal[
+    "holiday", "near a holiday", "break", "annual event", "promotion", "closing day", "working days", "wrong calendar",
+    "one-off in the history",
+]  # fmt: skip
 
 
 class Proposal(BaseModel):
@@ -28,6 +31,7 @@ class Proposal(BaseModel):
     first: Annotated[str, short_text(16)]
     last: Annotated[str, short_text(16)]
     percent: float = Field(ge=-100, le=500)
+    amount: float = Field(0, allow_inf_nan=False)  # where the forecast is too near 0 for a percentage
 
 
 class Review(BaseModel):
@@ -88,7 +92,7 @@ def edits_of(task: Task, forecast: Forecast) -> Sequence[Applied]:
     shares = forecast.mean[changed] / task.default[changed] - 1
     free = _unstated(task)
     return [
-        _applied(task, "Correction", "correction", changed[[at]], share)
+        _applied(task, "Correction", "correction", changed[[at]], Effect("share", share))
         for at, share in enumerate(shares.tolist())
         if free[changed[at]] and share
     ]
@@ -100,22 +104,31 @@ def _edited(task: Task, review: Review) -> Forecast:
     monthly, unstated = isinstance(task.window.calendar, Monthly), _unstated(task)
     mean, taken, edits, proposals = task.default.copy(), np.zeros(len(times), bool), [], []
     for proposal in review.edits:
-        text, share = " ".join(proposal.why.split())[:200] or proposal.cause, proposal.percent / 100
+        text, effect = " ".join(proposal.why.split())[:200] or proposal.cause, _effect(task, proposal)
         named = _within(times, proposal, monthly)
-        steps = np.flatnonzero(named & unstated & ~taken & bool(share))
+        steps = np.flatnonzero(named & unstated & ~taken & bool(effect.size))
         faults: dict[Drop, Any] = {
             "outside": not named.any(),
             "stated": (named & ~unstated).any(),
             "overlap": (named & taken).any(),
-            "no size": not share,
+            "no size": not effect.size,
         }
-        fate = {"rows": len(steps), "dropped": [fault for fault, holds in faults.items() if holds]}
-        proposals.append(proposal.model_dump(exclude={"percent"}) | {"why": text, "proposed": share, **fate})
+        dropped = [fault for fault, holds in faults.items() if holds]
+        fate = {"proposed": effect.size, "form": effect.form, "rows": len(steps), "dropped": dropped}
+        proposals.append(proposal.model_dump(exclude={"percent", "amount"}) | {"why": text, **fate})
         if len(steps):
-            edits.append(applied := _applied(task, text, proposal.cause, steps, share))
+            edits.append(applied := _applied(task, text, proposal.cause, steps, effect))
             mean[steps] += applied.changes
             taken[steps] = True
     return Forecast(mean, edits=edits, proposals=proposals)
+
+
+def _effect(task: Task, proposal: Proposal) -> Effect:
+    """No amount is larger than any value that the series has had."""
+    if proposal.percent or not proposal.amount:
+        return Effect("share", proposal.percent / 100)
+    most = np.abs(task.window.filled).max()
+    return Effect("amount", np.clip(proposal.amount * Tables(task.window).scale, -most, most))
 
 
 def _unstated(task: Task) -> Mask:
@@ -125,10 +138,11 @@ def _unstated(task: Task) -> Mask:
     return free
 
 
-def _applied(task: Task, text: str, cause: str, steps: Integers, share: float) -> Applied:
-    ticks, effect = to_ticks(task.window.future_times[steps]), Effect("share", share)
+def _applied(task: Task, text: str, cause: str, steps: Integers, effect: Effect) -> Applied:
+    ticks, sizes = to_ticks(task.window.future_times[steps]), np.full(len(steps), effect.size)
+    changes = sizes * task.default[steps] if effect.form == "share" else sizes
     edit = Edit(text, int(ticks[0]), int(ticks[-1]) + 1, effect, source="review", cause=cause)
-    return Applied(edit=edit, basis="review", effect=effect, steps=steps, changes=task.default[steps] * share)
+    return Applied(edit=edit, basis="review", effect=effect, steps=steps, changes=changes)
 
 
 def _within(times: pd.DatetimeIndex, proposal: Proposal, monthly: bool) -> np.ndarray:

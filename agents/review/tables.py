@@ -27,9 +27,9 @@ class Tables:
         self._window, self._spacing = window, window.grid.spacing
         self.times = pd.DatetimeIndex(window.times.append(window.future_times)).tz_localize(None)
         level = float(np.abs(window.filled[-500:]).mean()) or 1.0
-        self._scale = next(scale for scale in _UNITS if level >= 100 * scale or scale == 1)
-        self._decimals = max(0, 2 + (self._spacing > WEEK) - int(np.floor(np.log10(level / self._scale))))
-        self.unit = _UNITS[self._scale]
+        self.scale = next(scale for scale in _UNITS if level >= 100 * scale or scale == 1)
+        self._decimals = max(0, 2 + (self._spacing > WEEK) - int(np.floor(np.log10(level / self.scale))))
+        self.unit = _UNITS[self.scale]
         self._estimated = {row for anomaly in window.anomalies if not anomaly.column for row in anomaly.rows}
 
     def date(self, row: int, *, weekday: bool = False) -> str:
@@ -41,7 +41,7 @@ class Tables:
         return " to ".join(dict.fromkeys(self.date(rows[at], weekday=True) for at in (0, -1)))
 
     def number(self, value: float) -> str:
-        return "?" if np.isnan(value) else f"{value / self._scale:z.{self._decimals}f}"
+        return "?" if np.isnan(value) else f"{value / self.scale:z.{self._decimals}f}"
 
     def past_blocks(self) -> list[tuple[str, str]]:
         """The same dates in earlier years, and then the latest rows."""

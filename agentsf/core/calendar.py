@@ -176,3 +176,12 @@ def cycle_of(calendar: Calendar, rows: int) -> int:
         if rows >= 3 * week:
             return week
     return calendar.season if rows >= 2 * calendar.season else 1
+
+
+def rows_in_a_year(calendar: Calendar) -> int:
+    """In whole weeks, so that weekdays match. It is 0 unless the rows last from a day to a quarter."""
+    if isinstance(calendar, Monthly):
+        return calendar.season * (calendar.season >= 4)
+    if isinstance(calendar, Steps) or not isinstance(calendar, Grid) or calendar.spacing < DAY:
+        return 0
+    return 52 if calendar.season == 52 else 52 * calendar.season * (calendar.season in (5, 6, 7))

@@ -45,7 +45,7 @@ def forecast_from(data: ForecastData) -> Forecast:
 def applied_data(applied: Applied) -> dict[str, Any]:
     edit = {spec.name: getattr(applied.edit, spec.name) for spec in fields(Edit)}
     edit |= {"effect": applied.edit.effect and vars(applied.edit.effect), "about": list(map(list, applied.edit.about))}
-    return {**vars(applied), "edit": edit, "effect": applied.effect and vars(applied.effect)}
+    return vars(applied) | {"edit": edit, "effect": applied.effect and vars(applied.effect), "kinds": [*applied.kinds]}
 
 
 def applied_from(data: dict[str, Any]) -> Applied:

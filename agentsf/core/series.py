@@ -38,7 +38,7 @@ class Anomaly:
     """Rows of a window that screening took for something other than the series' usual course."""
 
     kind: Literal[
-        "outlier", "typo", "unfinished", "stock-out", "stopped", "pause", "settled",
+        "outlier", "typo", "unfinished", "stock-out", "stopped", "pause", "settled", "disruption", "closed",
         "out-of-range", "never-varied", "unseen-label",
     ]  # fmt: skip
     rows: range

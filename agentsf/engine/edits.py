@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import TYPE_CHECKING
@@ -19,7 +19,8 @@ from agentsf.engine.entries import Entry
 from agentsf.engine.estimate import announce_estimate, estimate_of
 from agentsf.engine.history import whole_history
 from agentsf.events.calendar.detection import detect_regions
-from agentsf.events.calendar.holidays import holiday_edits, region_named
+from agentsf.events.calendar.holidays import holiday_edits, lapse_warning, region_named
+from agentsf.events.calendar.month_days import days_of_the_month
 from agentsf.events.calendar.occasions import calendar_edits
 from agentsf.events.findings import CalendarGuessed, NotesRead
 from agentsf.events.notes_file import grid_of
@@ -28,6 +29,7 @@ from agentsf.graphs.methods import spec_of
 from agentsf.graphs.resources import Resources
 
 if TYPE_CHECKING:
+    from agentsf.agents.locator import Locator
     from agentsf.agents.notes.free_text import FreeText
     from agentsf.agents.prompting import Prompter
     from agentsf.engine.listing import ListingReading
@@ -71,23 +73,50 @@ def with_calendar(
 ) -> Edited:
     """With the free text, the calendar and the rules, but with a listing's kinds as they were."""
     notes = _with_free_text(panel, history, entry, shared, scored)
-    regions = _regions(notes.panel, history, entry)
+    locator = _locator(panel, history, entry, shared)
+    regions = _regions(notes.panel, history, entry, likely := locator.region() if locator else None)
     calendars = {region: _calendar(panel, region, history.horizon, entry) for region in regions}
-    if not (added := [*chain(*calendars.values()), *_rules(panel, history, entry)]):
+    rules = _rules(panel, history, entry)
+    found = days_of_the_month(history.series) if entry.settings.reading.holidays != "none" else []
+    rules += [new for new in found if all(new.on != old.on for old in (*rules, *panel.edits))]
+    if not (added := [*chain(*calendars.values()), *rules]):
         return notes
     edited = notes.panel
     if len(regions) > 1:
         own = {region: frozenset(edits) for region, edits in calendars.items()}
         edited = replace(edited, calendars={id: own[region] for region, ids in regions.items() for id in ids})
     edited = with_edits(edited, [*edited.edits, *added], history.horizon, forecasting=scored is None)
-    guessed = [CalendarGuessed(region, ids if len(regions) > 1 else ()) for region, ids in regions.items() if region]
-    return Edited(edited, notes.attention, [*guessed, *notes.findings])
+    guessed = [
+        CalendarGuessed(region, ids if len(regions) > 1 else (), named_by_llm=region == likely)
+        for region, ids in regions.items()
+        if region
+    ]
+    attention = [*notes.attention, *_lapses(panel, history.horizon, entry, regions)]
+    return Edited(edited, attention, [*guessed, *notes.findings])
 
 
-def _regions(panel: Panel, history: History, entry: Entry) -> dict[str | None, list[str]]:
+def _lapses(panel: Panel, horizon: int, entry: Entry, guessed: Iterable[str | None]) -> list[Attention]:
+    asked = entry.settings.reading.holidays
+    regions = filter(None, guessed if asked in ("auto", "none") else [region_named(asked)])
+    lines = (line for region in regions for line in lapse_warning(region, years_of(panel.series, horizon)[1]))
+    return [Attention("", "calendar-ends", line, 1.0) for line in lines]
+
+
+def _locator(panel: Panel, history: History, entry: Entry, shared: Resources) -> "Locator | None":
+    about, wanted = entry.settings.neural.describe, entry.settings.reading.holidays == "auto"
+    if not (entry.llm and about and wanted and spec_of(entry.method).applies_edits) or isinstance(
+        grid_of(panel), Steps
+    ):
+        return None
+    from agentsf.agents.locator import Locator
+
+    return Locator(_prompter(entry, shared), history, about)
+
+
+def _regions(panel: Panel, history: History, entry: Entry, likely: str | None) -> dict[str | None, list[str]]:
     """The series of each region that the numbers show, and under None the others."""
     ids, sharing = [series.id for series in panel.series], defaultdict[str | None, list[str]](list)
-    found = detect_regions(history.series, ids) if entry.settings.reading.holidays == "auto" else {}
+    found = detect_regions(history.series, ids, likely) if entry.settings.reading.holidays == "auto" else {}
     for id in ids:
         sharing[found.get(id)].append(id)
     return sharing
@@ -152,6 +181,8 @@ def reading_usage(
 ) -> UsageEstimate:
     texts = _free_text(panel, history, entry, scored)
     usage = texts.estimate_usage(_prompter(entry, shared)) if texts else UsageEstimate()
+    if locator := _locator(panel, history, entry, shared):
+        usage += locator.estimate_usage()
     reading = spec_of(entry.method).applies_edits and _listing_reading(panel, history, entry, shared, scored)
     return usage + reading.estimate_usage() if reading else usage
 

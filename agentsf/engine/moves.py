@@ -50,7 +50,7 @@ def weights_of(moves: Moves, forecasts: Sequence[Forecast]) -> Weights:
     return {
         (series, kind): move.size / (whole or 1)
         for (series, kind), move in moves.items()
-        if not (kind == "outlier" and move.is_slight)
+        if not (kind in ("outlier", "disruption") and move.is_slight)
     }
 
 

@@ -100,7 +100,7 @@ class Adjusted:
             assert applied.effect
             own = applied.steps[~self.steps_changed(stated=True)[applied.steps]]
             sizes = np.full(len(own), applied.effect.size)
-            added.append((Change("share", own, sizes, np.ones(len(own)), by="review"), place))
+            added.append((Change(applied.effect.form, own, sizes, np.ones(len(own)), by="review"), place))
         records = [replace(applied, steps=change.rows) for applied, (change, _) in zip(edits, added, strict=True)]
         return replace(self, changes=[*added, *self.changes], records=[*self.records, *records])
 

@@ -95,6 +95,7 @@ class CalendarGuessed(Finding):
     kind = "calendar"
     region: str
     series: Sequence[str] = ()  # those that show it, unless all do
+    named_by_llm: bool = False  # from the description
 
 
 def edit_effects(

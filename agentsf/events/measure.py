@@ -13,6 +13,7 @@ from agentsf.core.calendar import DAY, MONDAY, WEEK, cycle_of, to_ticks
 from agentsf.core.edits import Effect
 from agentsf.core.series import Window
 from agentsf.events.apply import Change, taken_out
+from agentsf.events.calendar.holidays import weekend_of
 from agentsf.events.counterfactual import Baseline
 from agentsf.events.kinds import ANY_REST, Kind, kinds_of
 from agentsf.events.shrinkage import Shared, each_its_own, estimate, shape, shrunk
@@ -131,19 +132,29 @@ class Precedent:
 
     @cached_property
     def _toward_sunday(self) -> Array:
-        """For each row, past or to come, the share by which the same time on a Sunday differs from it."""
+        """For each row, past or to come, the share by which the same time on the day of rest differs from it."""
         window, cycle = self._window, self.baseline.cycle
         days = to_ticks(window.times.append(window.future_times))
         shares = np.zeros(len(days))
         if not self.baseline.positive or cycle < 6 or days[min(cycle, len(days) - 1)] - days[0] != WEEK:
             return shares
         usual = np.append(self.baseline.expected, np.resize(self.baseline.expected[-cycle:], window.horizon))
-        sundays = days + (6 - (days - MONDAY) // DAY % 7) * DAY
+        weekdays = (days - MONDAY) // DAY % 7
+        sundays = days + (self._day_of_rest(weekdays, usual) - weekdays) * DAY
+        sundays = np.where(sundays < days[0], sundays + WEEK, sundays)
         sundays = np.where(sundays > days[-1], sundays - WEEK, sundays)
         rows = np.minimum(np.searchsorted(days, sundays), len(days) - 1)
         resting = np.where(days[rows] == sundays, usual[rows], 0)  # data with no Sundays is shut on them
         small = 0.02 * self.baseline.level
         return np.nan_to_num((resting + small) / (usual + small) - 1)
+
+    def _day_of_rest(self, weekdays: Integers, usual: Array) -> int:
+        """Sunday, or where that is a working day, the day of the weekend that is least like one."""
+        region = next((event.edit.place for event in self._window.events if event.edit.source == "holiday"), "")
+        if 6 in (weekend := weekend_of(region)):
+            return 6
+        totals = np.bincount(weekdays, np.nan_to_num(usual), 7)
+        return max(sorted(weekend), key=lambda day: abs(totals[day] - np.median(totals)))
 
     def _measure_resting(self, kind: Kind, shared: Shared | None, _: Mask | None) -> MeasuredKind | None:
         """It follows the weekday and the hour: a holiday on a Monday changes much, and one on a Sunday little."""

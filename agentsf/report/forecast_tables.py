@@ -9,7 +9,7 @@ from agentsf.core.findings import Finding, of_type
 from agentsf.core.wording import amount
 from agentsf.data.iso import iso_times
 from agentsf.engine.panel_forecast import PanelForecast
-from agentsf.report.findings.review import dates_of, fate_of
+from agentsf.report.findings.review import dates_of, fate_of, sizes_of
 from agentsf.report.table import TextTable
 from agentsf.totals.findings import Total, Totals
 
@@ -51,10 +51,7 @@ def totals_table(result: PanelForecast) -> TextTable:
 def proposal_tables(findings: Sequence[Finding], title: str = "") -> list[TextTable]:
     """Every edit that the reviewer proposed, if it proposed any."""
     edits = [edit for found in of_type(findings, ProposedEdits) for edit in found.edits]
-    rows = [
-        [edit.why, edit.series, dates_of(edit), f"{edit.proposed:+z.0%}", f"{edit.applied:+z.0%}", fate_of(edit)]
-        for edit in edits
-    ]
+    rows = [[edit.why, edit.series, dates_of(edit), *sizes_of(edit), fate_of(edit)] for edit in edits]
     return [TextTable(title, ["edit", "series", "dates", "proposed", "applied", "what became of it"], rows)] * bool(
         rows
     )

@@ -21,8 +21,10 @@ _LINES_SHOWN = 20
 USUAL_WEIGHTS = {
     "stock-out": 1.0,
     "stopped": 0.9,
+    "closed": 0.9,
     "typo": 0.7,
     "unfinished": 0.7,
+    "disruption": 0.5,
     "outlier": 0.4,
     "out-of-range": 0.3,
     "unseen-label": 0.3,
@@ -67,6 +69,8 @@ def attention_list(
 
 
 def briefly(window: Window, anomaly: Anomaly) -> str:
+    if anomaly.kind in ("disruption", "closed"):
+        return f"{window.id} ({' to '.join(_dates(window, anomaly))})"
     what = repr(anomaly.column) + " " if anomaly.column else ""
     when = "0 since" if len(anomaly.rows) > 1 else f"{_recorded(window, anomaly)} on"
     return f"{window.id} ({what}{when} {_dates(window, anomaly)[0]})"
@@ -108,6 +112,11 @@ def _in_words(window: Window, anomaly: Anomaly) -> str:
         "stock-out": f"{zeros} It may be out of stock, or it may have ended. The forecast lies between the two, and "
         f"its intervals cover both. {back} that it has ended.",
         "stopped": f"{zeros} It was taken to have stopped, and is forecast at 0. {back} agrees.",
+        "disruption": f"from {date} to {last} it was far below the year before, as in a lockdown or a strike. The year "
+        f"before was used in its place, so that it does not come round again. {in_notes} "
+        f"{note('+0%', 'Real values', last)} keeps it.",
+        "closed": f"it has no values at this time of any year, as from {date} to {last}, so those rows are forecast at "
+        "0. If the records are only missing, use --gaps unknown.",
         "unfinished": f"the last row, {date}, is only {recorded}, and looks unfinished. {set_aside}",
         "typo": f"the last row, {date}, is {recorded}, and looks like a typo. {set_aside}",
         "outlier": f"{recorded} on {date} is far from every value like it. {set_aside}",

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,20 +11,26 @@ from agentsf.core.series import Anomaly, Panel, Window
 from agentsf.screening.columns import with_unseen_values
 from agentsf.screening.explanations import is_settled
 from agentsf.screening.outliers import FEWEST_ROWS, gross_outliers, lone_outliers
+from agentsf.screening.years import closed_season, disruptions
 from agentsf.screening.zeros import closing_zeros
 
 
-def screened(panel: Panel) -> Panel:
-    return replace(panel, series=[replace(series, screen=screen) for series in panel.series])
+def screened(panel: Panel, *, gaps_are_unknown: bool = False) -> Panel:
+    own = partial(screen, gaps_are_unknown=True) if gaps_are_unknown else screen
+    return replace(panel, series=[replace(series, screen=own) for series in panel.series])
 
 
-def screen(window: Window) -> Window:
+def screen(window: Window, *, gaps_are_unknown: bool = False) -> Window:
     """The window with what was expected in place of each fault."""
     if np.count_nonzero(~np.isnan(window.values)) >= FEWEST_ROWS:
         window = _replaced(window, gross_outliers(window))
         if zeros := closing_zeros(window):
             window = _replaced(window, [zeros[0]], zeros[1])
+        for anomaly, usual in disruptions(window):
+            window = _replaced(window, [anomaly], usual)
         window = _replaced(window, lone_outliers(window))
+        if not gaps_are_unknown and (closed := closed_season(window)):
+            window = replace(window, anomalies=[*window.anomalies, *closed])
     return with_unseen_values(window) if window.known else window
 
 

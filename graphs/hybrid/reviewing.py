@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 
 Blends = Callable[[Sequence[Window]], Sequence[Forecast]]
 
-_MOST_PAST, _FEWEST_PAST, _FEWEST_TESTED = 24, 4, 4
+_MOST_PAST, _MOST_TESTED, _FEWEST_PAST, _FEWEST_TESTED = 24, 18, 4, 4
 _MOST_REVIEWED = 40  # series or totals in one forecast
 _CANDIDATES, _CANDIDATE_YEARS = 600, 3
 
@@ -174,11 +174,11 @@ class Reviewing:
             ranked += [
                 (-score, number, origin) for score, origin in zip(likely.tolist(), origins.tolist(), strict=True)
             ]
-        chosen: list[PastWindow] = []
+        chosen, most = list[PastWindow](), _MOST_PAST if sum(self.learner.counts) else _MOST_TESTED
         for _, number, origin in sorted(ranked)[: 3 * _MOST_PAST]:
             past = PastWindow.cut(units[number], origin, horizon)
             usable = np.isfinite(error_unit(past.window)) and not np.isnan(past.truth).all() and not past.has_a_fault
-            if usable and len(chosen) < _MOST_PAST and not self.learner.has_seen(past):
+            if usable and len(chosen) < most and not self.learner.has_seen(past):
                 chosen.append(past)
         return (
             sorted(chosen, key=lambda past: (last_seen(past.window), past.window.id))
@@ -191,15 +191,14 @@ def accepted(unit: Unit, reply: Forecast, trust: Trust, windows: Sequence[Window
     """By place: the unit's edits, at the share of their size that the evidence and each series' own past support."""
     edits = [(applied, weight) for applied in reply.edits if (weight := trust.of(applied.edit.cause))]
     sensitivity = Sensitivity(unit.window) if edits and unit.is_total else None
-    scales = {place: sensitivity.of(windows[place]) if sensitivity else 1.0 for place in unit.places if edits}
-    return {
-        place: [
-            replace(applied, effect=replace(applied.effect, size=_sized(applied.effect.size * weight * scale)))
-            for applied, weight in edits
-            if applied.effect
-        ]
-        for place, scale in scales.items()
-    }
+
+    def scaled(applied: Applied, weight: float, window: Window) -> Applied:
+        effect = applied.effect
+        assert effect
+        weight *= sensitivity.of(window, effect.form) if sensitivity else 1.0
+        return replace(applied, effect=replace(effect, size=_sized(effect.size * weight, effect.form)))
+
+    return {place: [scaled(*edit, windows[place]) for edit in edits] for place in unit.places if edits}
 
 
 def proposed(unit: Unit, reply: Forecast, trust: Trust) -> list[dict[str, Any]]:
@@ -209,12 +208,12 @@ def proposed(unit: Unit, reply: Forecast, trust: Trust) -> list[dict[str, Any]]:
         {
             **about,
             **edit,
-            "proposed": _sized(edit["proposed"]),
-            "applied": _sized(edit["proposed"] * trust.of(edit["cause"])) if edit["rows"] else 0.0,
+            "proposed": _sized(edit["proposed"], form := edit.get("form", "share")),
+            "applied": _sized(edit["proposed"] * trust.of(edit["cause"]), form) if edit["rows"] else 0.0,
         }
         for edit in reply.proposals
     ]
 
 
-def _sized(share: float) -> float:
-    return round(max(share, -1.0), 4)
+def _sized(size: float, form: str) -> float:
+    return round(max(size, -1.0), 4) if form == "share" else float(f"{size:.4g}")

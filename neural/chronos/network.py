@@ -75,10 +75,11 @@ class ChronosNetwork:
         self._head = _Residual(weights("output_patch_embedding."))
 
     @torch.inference_mode()
-    def __call__(self, rows: Tensor, horizon: int) -> Tensor:
+    def __call__(self, rows: Tensor, horizon: int, targets: int = 1) -> Tensor:
         """(window, level, step) quantiles for the last `horizon` of (window, member, row) standardised rows.
 
-        NaN is unknown. The context and the horizon are both whole patches.
+        NaN is unknown. The context and the horizon are both whole patches. The first `targets` members are forecast,
+        and each has a row of the result.
         """
         rows = rows.to(self._device)
         wanted = horizon // self.patch
@@ -96,7 +97,7 @@ class ChronosNetwork:
         for block in self._blocks:
             stream = block(stream, mask, turns, kept=wanted if block is self._blocks[-1] else None)
 
-        target = _normalised(stream[:, 0], self._epsilon, torch.float32) * self._final_gain
+        target = _normalised(stream[:, :targets].flatten(0, 1), self._epsilon, torch.float32) * self._final_gain
         patches = self._head(target).unflatten(-1, (len(LEVELS), self.patch))
         return patches.transpose(1, 2).flatten(2).double().sinh().cpu()
 

@@ -52,5 +52,5 @@ def test_notes_in_a_table_beside_a_named_dataset_get_the_usual_warning(caplog):
 
 @pytest.mark.parametrize("source", [pl.from_pandas(DATA).lazy(), pa.chunked_array([[1, 2]])], ids=["lazy", "column"])
 def test_what_is_no_table_gets_a_clear_error(source):
-    with pytest.raises(agentsf.InputError, match="Cannot read"):
+    with pytest.raises(agentsf.InputError, match=r"Cannot read a ChunkedArray|Call its \.collect"):
         agentsf.forecast(source, 4)

@@ -32,7 +32,7 @@ WRONG = {
     **{f"{verb}({given}, seed='1')": r'"seed".*incompatible type "str"' for verb, given in CALLS.items()},
     "forecast('f.csv', 7, point='mode')": '"point".*incompatible type',
     "forecast('f.csv', 7, level=['wide'])": "incompatible type",
-    "forecast('f.csv', '7')": "Argument 2.*incompatible type",
+    "forecast('f.csv', 7.5)": "Argument 2.*incompatible type",
     "evaluate('f.csv', 1.5)": "Argument 2.*incompatible type",
     "forecast('f.csv', 7, max_windows=3)": 'Unexpected keyword argument "max_windows"',
     "optimize('f.csv', 7, level=80)": 'Unexpected keyword argument "level"',

@@ -137,7 +137,7 @@ def test_a_saved_prompt_owes_nothing_to_later_rows_and_is_refused_on_its_own(ser
         ("horizon = ", "malformed"),
         ('horizon = 4\n[[lessons]]\ntext = "Fine."\n[[lessons]]\ntxet = "x"', "lessons 2 text"),
         ('horizon = 4\nlearned_until = "some day"', "malformed"),
-        ("horizon = 4\nformat = 3", "format"),
+        ("horizon = 4\nformat = 4", "format"),
         ("horizon = 7", "made for horizon 7, not 4"),
     ],
 )

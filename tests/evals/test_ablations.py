@@ -78,7 +78,7 @@ def test_each_variant_of_top_k_shows_that_many_memories_and_the_run_can_be_repea
     with scripted_llm(reply) as server:
         scores = agentsf.ablate("top-k", SALES, **SMALL, refine="off", out=tmp_path, **server.options)
     assert scores["variant"].tolist() == ["", "k=1", "k=3", "k=5", "k=7", "k=10"]
-    first_step = pd.read_csv(tmp_path / "predictions.csv").filter(like="ragpot").iloc[0]
+    first_step = pd.read_csv(tmp_path / "predictions.csv").filter(regex="ragpot(?!.*-(lo|hi)-)").iloc[0]
     context = SALES["y"].to_numpy()[-16:-4]
     assert ((first_step - context.mean()) / context.std()).tolist() == pytest.approx([1, 3, 5, 7, 10])
     assert json.loads((tmp_path / "run.json").read_text())["repeat"].startswith("agentsf ablate top-k --dataset")

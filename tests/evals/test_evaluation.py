@@ -43,7 +43,8 @@ def predictions(data, horizon, **options):
 def test_the_files_agree_with_each_other(tmp_path):
     agentsf.evaluate([DATA, "co2"], [1, 7], methods="seasonal-naive", out=tmp_path)
     metrics, rows = pd.read_csv(tmp_path / "metrics.csv"), pd.read_csv(tmp_path / "predictions.csv")
-    assert list(rows) == ["dataset", "unique_id", "ds", "cutoff", "y", "naive", "seasonal-naive"]
+    bounds = [f"{method}-{side}-80" for method in ("naive", "seasonal-naive") for side in ("lo", "hi")]
+    assert list(rows) == ["dataset", "unique_id", "ds", "cutoff", "y", "naive", "seasonal-naive", *bounds]
     for (dataset, method), scores in metrics.query("horizon == 7").groupby(["dataset", "method"]):
         own = rows[rows["dataset"] == dataset]
         assert scores["mse"].item() == pytest.approx(((own["y"] - own[method]) ** 2).mean())

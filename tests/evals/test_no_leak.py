@@ -44,7 +44,7 @@ def first_window(server, data, windows, options):
     common |= without_download(options["methods"])
     results = run_evaluation(data, max_windows=windows, **common | server.options | options)
     results.raise_if_incomplete()
-    rows = results.evaluation.predictions
+    rows = results.evaluation.predictions.filter(regex="^(?!.*-(lo|hi)-)")
     return rows[rows["cutoff"] == CUTOFF].iloc[:, -1].to_numpy(), set(server.prompts[asked:])
 
 

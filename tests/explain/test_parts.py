@@ -18,8 +18,8 @@ def made_of_parts(days=800, seed=0):
         "trend": 300 + 0.1 * np.arange(len(dates)),
         "season": week + 30 * np.sin(2 * np.pi * dates.dayofyear.to_numpy() / 365.25),
         "rain": -8 * rain,
-        "notes": 90.0 * offers,
     }
+    parts["notes"] = 0.3 * offers * sum(parts.values())
     values = sum(parts.values()) + rng.normal(0, 4, len(dates))
     table = pd.DataFrame({"ds": dates, "y": np.where(np.arange(len(dates)) < days, values, np.nan), "rain": rain})
     return (

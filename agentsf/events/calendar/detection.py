@@ -28,20 +28,25 @@ _LIKELY = ("US", "GB", "DE", "FR", "ES", "IT", "CA", "AU", "BR", "MX", "IN", "CN
 _LIKELY_LEAD, _COUNTRIES_OPENED = 1.0, 3
 
 
-def detect_regions(series: Sequence[Window], ids: Collection[str]) -> dict[str, str]:
+def detect_regions(series: Sequence[Window], ids: Collection[str], likely: str | None = None) -> dict[str, str]:
     """By id, for the series whose holidays stand out by more than chance, alone or beside those that agree.
 
-    Any of `ids` that is too young or too coarse to tell goes with most of the others.
+    Any of `ids` that is too young or too coarse to tell goes with most of the others. A `likely` region needs less
+    evidence, and another must beat it clearly. It is also that of the series if none of them can tell.
     """
+    untold = dict.fromkeys(ids, likely) if likely else {}
     dated = sorted(daily_or_finer(series), key=lambda window: window.id)
     if not dated:
-        return {}
+        return untold
     days, scores = odd_days(dated)
     telling = np.asarray(np.isfinite(scores).any(axis=(1, 2)))
     if not telling.any():
-        return {}
+        return untold
     told = [window.id for window, tells in zip(dated, telling, strict=True) if tells]
-    found = {told[place]: region for place, region in _Search(days).regions(scores[telling]).items()}
+    found = {
+        told[place]: region
+        for place, region in _Search(days, {likely} if likely else set()).regions(scores[telling]).items()
+    }
     for region, count in Counter(found.values()).most_common(1):
         if count > len(told) / 2:
             found |= dict.fromkeys(set(ids) - set(told), region)
@@ -57,6 +62,7 @@ class _Search:
     """Matches `odd_days`' scores on these `days` with the holidays of every region."""
 
     days: Integers
+    likely: set[str]
 
     def regions(self, scores: Array) -> dict[int, str]:
         """By the series' place. Those that show a calendar alone are grouped, and the rest are then tried together."""
@@ -69,15 +75,17 @@ class _Search:
             country = (np.abs(fits) * agrees).sum(axis=0).argmax()
             members = np.flatnonzero(agrees[:, country])
             agrees[members] = False
-            if region := self._region(_pooled(scores[members], fits[members, country]), set(found.values())):
+            if region := self._region(
+                _pooled(scores[members], fits[members, country]), {*self.likely, *found.values()}
+            ):
                 found |= dict.fromkeys(members.tolist(), region)
         rest = np.setdiff1d(np.arange(len(scores)), list(found))
-        if len(rest) and (region := self._region(_pooled(scores[rest]), set(found.values()))):
+        if len(rest) and (region := self._region(_pooled(scores[rest]), {*self.likely, *found.values()})):
             found |= dict.fromkeys(rest.tolist(), region)
         return found
 
     def _region(self, pooled: Array, named: Collection[str]) -> str | None:
-        """The `named` regions are those that other series have shown."""
+        """The `named` regions are those that an LLM finds likely, or that other series have shown."""
 
         def scored(holidays: Mapping[str, Mask]) -> dict[str, float]:
             fits = _fits(pooled[None], np.array(list(holidays.values())))[0] if holidays else []

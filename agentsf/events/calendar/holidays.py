@@ -3,8 +3,11 @@
 import re
 import warnings
 from collections import Counter
+from contextlib import nullcontext
+from dataclasses import replace
 from datetime import date, timedelta
-from functools import lru_cache
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING
 
 from dateutil.easter import easter
 
@@ -13,8 +16,12 @@ from agentsf.core.edits import Edit, Source
 from agentsf.core.errors import InputError, unknown_name
 from agentsf.core.wording import counted, listing
 
+if TYPE_CHECKING:
+    from holidays import HolidayBase
+
 # In a region's place, for data that shows only the days that dozens of regions share, and so names none of them.
 FEASTS = "Christmas, New Year and Easter"
+MAKE_UP = "Make-up working day"
 # What marks a holiday's day off as moved or estimated. Without it, the day is one kind with its precedents.
 _MOVED = re.compile(
     r"(?i)\s*\((observed|estimated|in lieu|substitute|additional holiday)[^)]*\)|^alternative holiday for "
@@ -41,12 +48,70 @@ def holidays_of(region: str, first_year: int, last_year: int) -> dict[date, list
     years = range(first_year, min(last_year, 2100) + 1)
     if region == FEASTS:
         return {day: [name] for year in years for day, name in _feasts(year).items()}
+    return _named_days(_calendar(region, years))
+
+
+@lru_cache(maxsize=8)
+def optional_days(region: str, first_year: int, last_year: int) -> dict[date, list[str]]:
+    """Those that some keep and the law does not, such as Carnival, and the weekend days that make up for a holiday."""
+    if region == FEASTS:
+        return {}
+    public = _calendar(region, years := range(first_year, min(last_year, 2100) + 1))
+    others = [name for name in public.supported_categories if name not in ("public", "school")]
+    days = _named_days(_calendar(region, years, others)) if others else {}
+    days = {day: names for day, names in days.items() if day not in one_offs(region, tuple(others))}
+    return days | {day: [MAKE_UP] for day in sorted(public.weekend_workdays) if day.year in years}
+
+
+@cache
+def one_offs(region: str, categories: tuple[str, ...] = ("public",)) -> frozenset[date]:
+    """Days that were declared for one year, such as a state funeral. The package does not say when."""
+    if region == FEASTS:
+        return frozenset()
+    calendar, part = _calendar(region, range(0)), region.partition("-")[2].lower().replace("-", "_")
+    tables = [f"special_{scope}{name}_holidays" for name in categories for scope in ("", f"{part}_")]
+    return frozenset(
+        date(year, *day[:2])
+        for table in tables
+        for year, days in getattr(calendar, table, {}).items()
+        for day in (days if days and isinstance(days[0], tuple) else [days])
+        if len(day) == 3  # the others are days off in exchange, which are published with the year's calendar
+    )
+
+
+@cache
+def weekend_of(region: str) -> frozenset[int]:
+    """Monday is 0."""
+    return frozenset((5, 6) if region in ("", FEASTS) else _calendar(region, range(0)).weekend)
+
+
+def lapse_warning(region: str, year: int) -> list[str]:
+    """A sentence, if the `holidays` package does not know that year's moving feasts."""
+    if region == FEASTS or year > 2100:
+        return []
+    with warnings.catch_warnings(record=True) as raised:
+        warnings.simplefilter("always")
+        found = _calendar(region, range(year, year + 1), quiet=False)
+    if found and not any("available only" in str(warning.message) for warning in raised):
+        return []
+    return [
+        f"The calendar of {region} lacks some or all holidays of {year}. Give them as notes, or upgrade the "
+        "`holidays` package."
+    ]
+
+
+def _calendar(region: str, years: range, categories: list[str] | None = None, *, quiet: bool = True) -> "HolidayBase":
     import holidays
 
     country, _, part = region.partition("-")
-    with warnings.catch_warnings(action="ignore"):  # of years for which a lunar calendar is only estimated
-        found = holidays.country_holidays(country, subdiv=part or None, years=years, language="en_US")
-    return {day: [_MOVED.sub("", name) for name in found.get_list(day)] for day in sorted(found)}
+    with warnings.catch_warnings(action="ignore") if quiet else nullcontext():  # `lapse_warning` tells of these
+        return holidays.country_holidays(
+            country, subdiv=part or None, years=years, language="en_US", categories=categories
+        )
+
+
+def _named_days(calendar: "HolidayBase") -> dict[date, list[str]]:
+    return {day: [_MOVED.sub("", name) for name in calendar.get_list(day)] for day in sorted(calendar)}
 
 
 def _feasts(year: int) -> dict[date, str]:
@@ -75,7 +140,8 @@ def regional_hint(region: str, year: int) -> list[str]:
 
 def holiday_edits(region: str, first_year: int, last_year: int) -> list[Edit]:
     found, place = holidays_of(region, first_year, last_year), "" if region == FEASTS else region
-    return [day_edit(name, day, "holiday", place) for day, names in found.items() for name in names]
+    edits = [(day, day_edit(name, day, "holiday", place)) for day, names in found.items() for name in names]
+    return [replace(edit, known=edit.start) if day in one_offs(region) else edit for day, edit in edits]
 
 
 def day_edit(text: str, day: date, source: Source, place: str = "") -> Edit:

@@ -33,10 +33,7 @@ def rule(name: str, on: str, start: int, known: int = ALWAYS) -> Edit:
 def propose_rules(windows: Sequence[Window]) -> list[Edit]:
     """The clearest first. What the windows' own events explain is taken out beforehand."""
     events = EventStep(windows)
-    largest = sorted(daily_or_finer(windows), key=lambda window: (-abs(window.filled[-500:].mean()), window.id))[
-        :_MOST_SERIES
-    ]
-    series = [events.take_out(window).window for window in largest]
+    series = [events.take_out(window).window for window in largest_of(windows)]
     if not series:
         return []
     last = max(int(to_ticks(window.times[-1:])[0]) for window in series) // DAY
@@ -48,15 +45,21 @@ def propose_rules(windows: Sequence[Window]) -> list[Edit]:
     taken, rules = np.zeros(last + 1 - first, bool), list[Edit]()
     while len(rules) < _MOST_RULES:
         # A rule's days also distort what is expected of their neighbours, so each choice is followed by a new look.
-        gaps = np.array([_daily_gaps(window, first, taken) for window in series])
+        gaps = np.array([daily_gaps(window, first, taken) for window in series])
         with warnings.catch_warnings(action="ignore"):  # of days that no series has
             gaps = np.vstack([gaps, _standardised(np.nanmean(gaps, axis=0))])
-        scores = {pattern: _score(gaps, days) for pattern, days in patterns.items()}
+        scores = {pattern: score_of(gaps, days) for pattern, days in patterns.items()}
         if scores[best := max(scores, key=scores.__getitem__)] < _CLEAR:
             break
         rules.append(best)
         taken[patterns.pop(best)] = True
     return rules
+
+
+def largest_of(windows: Sequence[Window]) -> list[Window]:
+    """Of those with daily or finer rows."""
+    dated = daily_or_finer(windows)
+    return sorted(dated, key=lambda window: (-abs(window.filled[-500:].mean()), window.id))[:_MOST_SERIES]
 
 
 def _patterns(start: int) -> Iterator[Edit]:
@@ -83,7 +86,7 @@ def _patterns(start: int) -> Iterator[Edit]:
             yield rule(name, f"FREQ=YEARLY;BYMONTH={month};BYMONTHDAY={day}", start)
 
 
-def _daily_gaps(series: Window, first: int, taken: Mask) -> Array:
+def daily_gaps(series: Window, first: int, taken: Mask) -> Array:
     """By how many deviations each day was off. NaN on the days that are `taken`, or that the series lacks."""
     days = to_ticks(series.times) // DAY - first
     values, days = series.values[days >= 0], days[days >= 0]
@@ -104,7 +107,7 @@ def _standardised(gaps: Array) -> Array:
     return np.asarray((clipped - np.nanmean(clipped)) / (np.nanstd(clipped) or np.nan))
 
 
-def _score(gaps: Array, days: Integers) -> float:
+def score_of(gaps: Array, days: Integers) -> float:
     """In the series that shows it best, without its strongest day, since one odd day is no pattern."""
     on = gaps[:, days]
     counts, on = (~np.isnan(on)).sum(axis=1), np.nan_to_num(on)

@@ -1,5 +1,6 @@
-"""What the mix of days in a week, month or quarter does to its value: weekdays, holidays, Easter and leap days."""
+"""What the mix of days in a week, month or quarter does to its value: weekdays, holidays, festivals and leap days."""
 
+from collections import defaultdict
 from functools import lru_cache
 
 import numpy as np
@@ -10,12 +11,14 @@ from agentsf.core.calendar import DAY, Grid, Monthly
 from agentsf.core.series import Window
 from agentsf.data.periods import period_edges
 from agentsf.events.apply import Change
+from agentsf.events.calendar.occasions import moving_festivals
 from agentsf.events.shrinkage import belief
 
 _MOST_ROWS, _FEWEST_CHANGES = 180, 24
 _SMOOTHING, _SEASONAL_SMOOTHING = 0.4, 0.6  # of the airline model, whose errors the regression is fitted on
 _PRIOR = 0.4  # the deviation of a day's effect, as a share of an average day, before the data has spoken
 _HUBER = 1.5
+_FESTIVE = 3  # so that a festival's day may do that much more than others are expected to
 
 
 def working_day_change(window: Window, values: Array) -> Change | None:
@@ -24,7 +27,7 @@ def working_day_change(window: Window, values: Array) -> Change | None:
     season = calendar.season if isinstance(calendar, Monthly) else 0
     if len(recent) < season + 1 + _FEWEST_CHANGES or recent.min() <= 0:
         return None
-    holidays = tuple(dict.fromkeys(e.edit.start // DAY for e in window.events if e.edit.source == "holiday"))
+    holidays = tuple((e.edit.start // DAY, e.text) for e in window.events if e.edit.source == "holiday")
     first = int(calendar.floor(calendar.ticks(window.times[:1]))[0])
     mix = _mix_of_days(calendar, first, len(window) + window.horizon, holidays)
     whitening = _whitening(len(recent), season)
@@ -48,7 +51,7 @@ def working_day_change(window: Window, values: Array) -> Change | None:
 
 
 @lru_cache(maxsize=64)
-def _mix_of_days(calendar: Grid, first: int, rows: int, holidays: tuple[int, ...]) -> Array:
+def _mix_of_days(calendar: Grid, first: int, rows: int, holidays: tuple[tuple[int, str], ...]) -> Array:
     """(row, cause): days of each sort as a share of the period's, less what is usual at that time of year."""
     edges = (period_edges(calendar, np.arange(first, first + rows + 1)) // DAY).astype("M8[D]")
     starts, stops, lengths = edges[:-1], edges[1:], np.diff(edges).astype(float)
@@ -61,10 +64,13 @@ def _mix_of_days(calendar: Grid, first: int, rows: int, holidays: tuple[int, ...
 
     years = range(max(starts[0].item().year, 1583), min(stops[-1].item().year, 4099) + 1)
     sundays = np.array([easter(year) for year in years], "M8[D]")
-    days_off = np.array(holidays, np.int64).astype("M8[D]")
+    days_off, names = np.array([day for day, _ in holidays], np.int64).astype("M8[D]"), defaultdict(list)
+    for day, (_, name) in zip(days_off.tolist(), holidays, strict=True):
+        names[day].append(name)
     moving = [
         among(days_off[np.is_busday(days_off)]),
         among((sundays[:, None] + np.arange(-6, 2)).ravel()) / 2,
+        *(among([day for span in spans for day in span]) * _FESTIVE for spans in moving_festivals(names).values()),
         lengths,
     ]
     causes = np.column_stack(moving)

@@ -14,6 +14,7 @@ from agentsf.events.counterfactual import Baseline
 _MOST_TERMS = 12
 _SHORTLIST = 16
 _FEWEST_CYCLES = 4  # in which a column is on. The first only gives the backtest a size to try.
+_MOST_ON = 0.98  # of the rows
 _CHANCE = 0.05  # that any of a set of idle columns seems to matter
 _AGREES = 0.95  # the chance of being better that the backtest must give a term
 _STILL_AGREES, _FEWEST_LATE = 0.65, 8  # the same for the latest half-life, and the fewest cycles that stand for it
@@ -63,7 +64,8 @@ class _Data:
         back = np.arange(len(values))[::-1] // (1 if baseline.cycle in _YEARS else baseline.cycle)
         self.blocks = back[0] - back
         on = csc_array((np.ones(columns.nnz), columns.indices, columns.indptr), columns.shape)
-        self.common = self.known @ on >= _FEWEST_CYCLES
+        # One that is never off, as a diary's rows are, does not show what a row would be without it.
+        self.common = (self.known @ on >= _FEWEST_CYCLES) & (self.known @ on < _MOST_ON * self.known.sum())
         self.squares = columns.power(2)
         counts = np.where(named, (self.common & named).sum(), self.common.sum())
         # In standard errors. A word may be on for a few odd days only, and its score has heavier tails.

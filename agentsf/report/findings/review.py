@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from agentsf.agents.review.findings import Drop, ProposedEdit, ProposedEdits, ReviewRecord
-from agentsf.core.wording import counted, listing, spent
+from agentsf.core.wording import amount, counted, listing, spent
 from agentsf.events.calendar.holidays import FEASTS
 from agentsf.events.findings import CalendarGuessed
 from agentsf.report.findings.words import allowance, interval_of, words
@@ -21,10 +21,10 @@ _DROPS: dict[Drop, str] = {
 def _calendar_guessed(calendar: CalendarGuessed) -> Iterator[str]:
     whose = f" of {listing(calendar.series)}" * bool(calendar.series)
     shown = f"{FEASTS}, but no region's other holidays" if calendar.region == FEASTS else ""
-    yield (
-        f"The numbers{whose} show {shown or f'holidays like those of {calendar.region}'}, so that calendar was used. "
-        "--holidays names another, and --holidays none turns it off."
-    )
+    why = f"The numbers{whose} show {shown or f'holidays like those of {calendar.region}'}"
+    if calendar.named_by_llm:
+        why = f"The LLM placed the data in {calendar.region}, and the numbers{whose} do not speak against it"
+    yield f"{why}, so that calendar was used. --holidays names another, and --holidays none turns it off."
 
 
 @words.register
@@ -72,10 +72,15 @@ def _proposed_edits(found: ProposedEdits) -> Iterator[str]:
     if changed:
         yield f"Of {counted(len(found.edits), 'edit')} that the LLM proposed, {len(changed):,} did not apply in full:"
     for edit in changed[:_MOST_EDITS]:
-        sizes = f"{edit.proposed:+z.0%} became {edit.applied:+z.0%}" if edit.applied else f"{edit.proposed:+z.0%}"
+        sizes = " became ".join(sizes_of(edit)[: 1 + bool(edit.applied)])
         yield f"- {edit.why!r} on {dates_of(edit)}{f' for {edit.series}' * several}: {sizes}. {fate_of(edit)}"
     if len(changed) > _MOST_EDITS:
         yield f"- and {len(changed) - _MOST_EDITS:,} more, listed in the report."
+
+
+def sizes_of(edit: ProposedEdit) -> list[str]:
+    """As it was proposed, and as it was applied."""
+    return [f"{size:+z.0%}" if edit.form == "share" else amount(size, "+") for size in (edit.proposed, edit.applied)]
 
 
 def dates_of(edit: ProposedEdit) -> str:
