@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from agentsf.cli.console import Json, Quiet, is_watched, messages, say, show_tables, terminal
+from agentsf.cli.help import HelpAll
 from agentsf.cli.options import with_options
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ def forecast(
     report: Annotated[Path | None, typer.Option(metavar="FILE", help="An .html report to write.")] = None,
     as_json: Json = False,
     quiet: Quiet = False,
+    help_all: HelpAll = False,
     **options: Any,
 ) -> None:
     """Forecast every series in your own file.

@@ -13,7 +13,7 @@ from agentsf.cli.ask import ask
 from agentsf.cli.console import FLAG, buffer_redirected_output
 from agentsf.cli.evaluate import evaluate
 from agentsf.cli.forecast import forecast
-from agentsf.cli.help import Command, CommandGroup
+from agentsf.cli.help import BriefCommand, Command, CommandGroup
 from agentsf.cli.mcp import mcp
 from agentsf.cli.optimize import optimize
 from agentsf.cli.score import score
@@ -30,8 +30,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _METHODS = "\n".join(["Methods:", *(f"{name:16}{spec.summary}" for name, spec in METHODS.items())])
-for command in (forecast, score, ask, evaluate, optimize, train, ablate, view, mcp):
-    app.command(cls=Command, epilog=_METHODS if command in (forecast, evaluate) else None)(command)
+app.command(cls=BriefCommand, epilog=_METHODS)(forecast)
+for command in (score, ask, evaluate, optimize, train, ablate, view, mcp):
+    app.command(cls=Command, epilog=_METHODS if command is evaluate else None)(command)
 app.add_typer(runs.app, name="runs")
 
 

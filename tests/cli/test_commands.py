@@ -101,6 +101,12 @@ def test_help_shows_no_flag_as_if_it_took_a_value(words):
     assert "--help" in shown and "<bool>" not in shown
 
 
+def test_the_forecasts_help_is_brief_and_help_all_has_the_rest():
+    brief, whole = (invoke("forecast", flag).stdout for flag in ("--help", "--help-all"))
+    assert "--notes" in brief and "--help-all" in brief and "--scheduler" not in brief
+    assert "--notes" in whole and "--scheduler" in whole and "seasonal-naive" in whole
+
+
 def test_help_loads_no_heavy_library():
     code = "import sys, agentsf.cli.main; assert not {'numpy', 'pandas', 'pydantic'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

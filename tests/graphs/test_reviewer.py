@@ -190,3 +190,12 @@ def test_five_rounds_are_five_though_that_is_ragpots_default():
         return json.dumps({"lessons": [f"{'abcdefgh'[next(numbers)]}: Mind payday."]})
 
     assert len(one_of(forecast(reply, rounds=5).attrs["findings"], "lesson_search")["rounds"]) == 5
+
+
+def test_an_amount_lifts_a_forecast_that_is_too_near_0_for_a_percentage():
+    opens = lambda days: days.dayofyear % 11 == 0  # noqa: E731
+    data = DATA.assign(sales=np.random.default_rng(0).normal(80, 2, len(DAYS)) * opens(DAYS))
+    reply = reviewing(lambda days, _: [edit(day, 0, cause="closing day") | {"amount": 80} for day in days[opens(days)]])
+    with scripted_llm(reply) as server:
+        made = agentsf.forecast(data, HORIZON, tools="seasonal-naive", outliers="keep", **server.options)
+    assert made["forecast"][opens(pd.DatetimeIndex(made["ds"]))].to_numpy() == pytest.approx(80, abs=12)

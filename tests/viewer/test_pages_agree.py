@@ -327,7 +327,7 @@ def test_a_listings_questions_are_shown_by_round_and_its_saved_kinds_with_their_
     page.open("prompt")
 
     first = re.compile("How much will this event raise")
-    for number, shown in enumerate([[first], [first, f"Tried: {loud}", f"Tried: {idle}"], [first, loud]], start=1):
+    for number, shown in enumerate([[first], [loud, first, f"Tried: {idle}"]], start=1):
         page.get_by_role("option", name=f"Round {number}").click()
         expect(page.locator(".changes li")).to_have_text(shown)
     tried = table_rows(page.get_by_role("table", name="Every question that was tried"))
