@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from agentsf.combine.views import Coarse, Increments, Lagged
+from agentsf.combine.year import Year
 from agentsf.core.arrays import Array
 from agentsf.core.calendar import cycle_of
 from agentsf.core.method import CHRONOS_ROWS
@@ -14,7 +15,8 @@ from agentsf.core.series import Window, numeric
 MAIN = "chronos-2"
 ALONE, COARSE, LAGGED = f"{MAIN}-alone", f"{MAIN}-coarse", f"{MAIN}-lagged"
 MIRRORED, RELATED, INCREMENTS = f"{MAIN}-mirrored", f"{MAIN}-related", f"{MAIN}-increments"
-DEFAULT_TOOLS = (MAIN, ALONE, COARSE, LAGGED, MIRRORED, RELATED, INCREMENTS, "ets", "theta", "naive")
+TOGETHER, YEAR = f"{MAIN}-together", "year"
+DEFAULT_TOOLS = (MAIN, ALONE, COARSE, LAGGED, MIRRORED, RELATED, INCREMENTS, TOGETHER, YEAR, "ets", "theta", "naive")
 # Beside Chronos-2's share of 1, for a tool that was named and has yet to show its worth.
 NEWCOMER = 0.15
 
@@ -28,10 +30,13 @@ _SMOOTH, _VERY_SMOOTH = 0.15, 0.04  # the variance of a step's change, as a shar
 _WALK_ROWS, _WALK_LAGS, _WALK_SCORE = 250, (2, 4, 8, 16, 32, 64, 128), 2.5
 
 
-def default_shares(window: Window, *, rows: int, thorough: bool, reads_columns: bool = True) -> dict[str, float]:
+def default_shares(
+    window: Window, *, rows: int, thorough: bool, reads_columns: bool = True, has_company: bool = False
+) -> dict[str, float]:
     """`rows` is the length of the series that the window stands for. Slow tools are used only when `thorough`.
 
-    `reads_columns` is whether the main tool reads any column but the target.
+    `reads_columns` is whether the main tool reads any column but the target, and `has_company` whether it can read
+    other series beside this one.
     """
     if Increments.suits(window):  # no tool follows a sawtooth, whose values say little of the next one's
         return {INCREMENTS: 1.0}
@@ -50,8 +55,12 @@ def default_shares(window: Window, *, rows: int, thorough: bool, reads_columns: 
         shares[LAGGED] = 0.7
     if thorough and reads_columns and numeric(window.past):
         shares[RELATED] = 0.5
+    if thorough and has_company:
+        shares[TOGETHER] = sum(shares.values())
     if _is_random_walk(recent, window.calendar.season):
         shares["naive"] = sum(shares.values())
+    elif Year.suits(window):
+        shares[YEAR] = Year.share(window) * sum(shares.values())
     return shares
 
 

@@ -32,6 +32,9 @@ class EventStep:
         self._pool = Pool([member for member in series if len(member) and may_have_events(member)])
         self._options = options or PredictionOptions()
 
+    def baseline(self, window: Window) -> Window:
+        return self.take_out(window).window
+
     def take_out(self, screened: Window) -> Adjusted:
         window, listed = without_listed(screened), listed_of(screened)
         if window is screened and not may_have_events(window):

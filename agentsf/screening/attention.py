@@ -65,7 +65,9 @@ def attention_list(
         if weight is not None:
             message = f"{window.id}: {_in_words(window, anomaly)}"
             found.append(Attention(window.id, anomaly.kind, message, weight, briefly(window, anomaly)))
-    return worst_first([*more, *found, *panel.attention])
+    closed = {item.series for item in found if item.kind == "closed"}
+    read = [item for item in panel.attention if not (item.kind == "absent-days" and item.series in closed)]
+    return worst_first([*more, *found, *read])
 
 
 def briefly(window: Window, anomaly: Anomaly) -> str:

@@ -89,11 +89,12 @@ class Hybrid(GraphMethod):
     def _context_for(self, history: History, windows: Sequence[Window]) -> HybridContext:
         past = backtest_windows(history)
         names, offered = ((), tuple(OFFERED)) if self._auto else (tuple(self._tools), ())
+        events = EventStep(history.series, self._resources.settings.prediction)
         return HybridContext(
             past=past,
             windows=windows,
-            events=EventStep(history.series, self._resources.settings.prediction),
-            toolbox=Toolbox(names, self._build_tool, history, past, offered, self._base),
+            events=events,
+            toolbox=Toolbox(names, self._build_tool, history, past, offered, self._base, events.baseline),
             chooser=self._chooser() if self._auto else None,
             reviewing=Reviewing(self._resources, history) if self._llm else None,
         )

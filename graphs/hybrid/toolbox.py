@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -10,7 +10,9 @@ from agentsf.backtest.record import last_seen, scaled_error
 from agentsf.classical.naive import Naive, plain_quantiles
 from agentsf.combine import shares
 from agentsf.combine.blend import Opinions
+from agentsf.combine.together import Together
 from agentsf.combine.views import Alone, Coarse, Increments, Lagged, Mirrored, Related
+from agentsf.combine.year import Year
 from agentsf.core.errors import InputError
 from agentsf.core.findings import Columns, ModelUsed, of_type
 from agentsf.core.method import CHRONOS_ROWS, Forecast, History, Method
@@ -37,6 +39,7 @@ class Toolbox:
 
     With no `names`, each window gets the default tools that suit it. The LLM may add those that are `offered`.
     `base` is the method in Chronos-2's place. The graph's nodes keep their names, and results say which it was.
+    `prepared` makes of a series what the tools are shown.
     """
 
     def __init__(
@@ -47,16 +50,15 @@ class Toolbox:
         past: Sequence[PastWindow],
         offered: Sequence[str] = (),
         base: str = shares.MAIN,
+        prepared: Callable[[Window], Window] = lambda window: window,
     ) -> None:
+        self._prepared = prepared
         self._base = shares.MAIN if base in names else base
         self._named, self._history, self._past = tuple(names), history, past
         self._rows = {series.id: len(series) for series in history.series}
         self._thorough = sum(min(rows, CHRONOS_ROWS) for rows in self._rows.values()) <= _THOROUGH_ROWS
         self.names = self._named or shares.DEFAULT_TOOLS
-        self.methods = {
-            name: _VIEWS[name](build(self._base)) if name in _VIEWS else build(self.label(name))
-            for name in dict.fromkeys([*self.names, *offered])
-        }
+        self.methods = {name: self._built(name, build) for name in dict.fromkeys([*self.names, *offered])}
         self._usable_from: dict[str, Any] = {}  # the last date that a trained tool learned from
         self.unfit: dict[str, str] = {}  # why each could not be trained
         for name, method in self.methods.items():
@@ -64,7 +66,7 @@ class Toolbox:
 
     def label(self, name: str) -> str:
         """What results call a tool."""
-        return name.replace(shares.MAIN, self._base) if name in (shares.MAIN, *_VIEWS) else name
+        return name.replace(shares.MAIN, self._base) if name in (shares.MAIN, shares.TOGETHER, *_VIEWS) else name
 
     def early_errors(self) -> tuple[History | None, dict[str, float]]:
         """The history up to the middle of the backtest, and the errors there of the tools to choose from."""
@@ -86,7 +88,10 @@ class Toolbox:
             wanted = shares.named_shares(window, self._named, rows=rows)
         else:
             reads_columns = METHODS[self._base].reads("known", with_llm=False)
-            wanted = shares.default_shares(window, rows=rows, thorough=self._thorough, reads_columns=reads_columns)
+            has_company = cast(Together, self.methods[shares.TOGETHER]).suits(window)
+            wanted = shares.default_shares(
+                window, rows=rows, thorough=self._thorough, reads_columns=reads_columns, has_company=has_company
+            )
         if added and last_seen(window) >= self._middle:
             wanted = dict.fromkeys(added, shares.NEWCOMER) | wanted
         return {name: share for name, share in wanted.items() if self._may_forecast(name, window)}
@@ -102,6 +107,13 @@ class Toolbox:
     @property
     def _middle(self) -> Any:
         return last_seen(self._past[len(self._past) // 2].window)
+
+    def _built(self, name: str, build: Callable[[str], Method]) -> Method:
+        if name in _VIEWS:
+            return _VIEWS[name](build(self._base))
+        if name == shares.TOGETHER:
+            return Together(build(self._base), self._prepared)
+        return Year() if name == shares.YEAR else build(self.label(name))
 
     def _fit(self, name: str, method: Method) -> None:
         """A tool that trains gets the rows up to the middle of the backtest, and is judged on the rest."""
@@ -131,6 +143,8 @@ def opinions_of(window: Window, wanted: Mapping[str, float], forecasts: Mapping[
     given = {name: forecast for name, forecast in forecasts.items() if not forecast.fallback}
     if (coarse := given.pop(shares.COARSE, None)) and shares.MAIN in given:
         given[shares.COARSE] = Coarse.detailed(window, coarse, given[shares.MAIN])
+    if (year := given.pop(shares.YEAR, None)) and shares.MAIN in given:
+        given[shares.YEAR] = Year.bounded(window, year, given[shares.MAIN])
     if not given:
         [naive] = Naive().predict([window])
         return Opinions({"naive": replace(naive, fallback="no tool could forecast it")}, {"naive": 1.0})

@@ -36,7 +36,7 @@ class StockNetwork:
         self.longest_horizon: int = own.max_output_patches * self.patch
 
     @torch.inference_mode()
-    def __call__(self, rows: Tensor, horizon: int) -> Tensor:
+    def __call__(self, rows: Tensor, horizon: int, targets: int = 1) -> Tensor:
         (windows, members), flat = rows.shape[:2], rows.flatten(0, 1).to(self._model.device)
         answers = self._model(
             context=flat[:, :-horizon],
@@ -44,5 +44,6 @@ class StockNetwork:
             group_ids=torch.arange(windows, device=flat.device).repeat_interleave(members),
             num_output_patches=horizon // self.patch,
         )
-        targets = np.sort(answers.quantile_preds[::members].cpu().double().numpy(), axis=1)
-        return torch.from_numpy(at_levels(targets, LEVELS, sorted(self._model.chronos_config.quantiles)))
+        wanted = answers.quantile_preds.unflatten(0, (windows, members))[:, :targets].flatten(0, 1)
+        quantiles = np.sort(wanted.cpu().double().numpy(), axis=1)
+        return torch.from_numpy(at_levels(quantiles, LEVELS, sorted(self._model.chronos_config.quantiles)))

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from agentsf.core.arrays import Array
+from agentsf.core.arrays import Array, round_up
 from agentsf.core.devices import pick_device, within_memory
 from agentsf.core.findings import Columns, Finding, ModelUsed
 from agentsf.core.lanes import in_lanes, lane_count
@@ -44,6 +44,7 @@ _loading = threading.Lock()
 class _Input(NamedTuple):
     rows: np.ndarray  # (member, row), in whole patches
     horizon: int  # how many of the rows are to come
+    targets: int  # how many of the members are forecast
 
 
 class Chronos2(Method):
@@ -73,13 +74,18 @@ class Chronos2(Method):
         self._columns = {}
 
     def predict(self, windows: Sequence[Window]) -> list[Forecast]:
-        forecasts: list[Forecast] = []
-        with progress("Chronos-2", len(windows)) as advance:
-            for start in range(0, len(windows), _WINDOWS_AT_ONCE):
-                chunk = windows[start : start + _WINDOWS_AT_ONCE]
+        return [made for [made] in self.predict_groups([[window] for window in windows])]
+
+    def predict_groups(self, groups: Sequence[Sequence[Window]]) -> list[list[Forecast]]:
+        """The members of a group attend to one another, in place of their other columns."""
+        forecasts: list[list[Forecast]] = []
+        with progress("Chronos-2", len(groups)) as advance:
+            for start in range(0, len(groups), _WINDOWS_AT_ONCE):
+                chunk = groups[start : start + _WINDOWS_AT_ONCE]
                 done = dict(self._quantiles(chunk, advance))
-                for place, window in enumerate(chunk):
-                    forecasts.append(Forecast(mean_of(done[place], window.filled[-CHRONOS_ROWS:]), done[place]))
+                forecasts += (
+                    [_forecast(window, done[place, window]) for window in group] for place, group in enumerate(chunk)
+                )
         return forecasts
 
     def findings(self) -> list[Finding]:
@@ -88,37 +94,48 @@ class Chronos2(Method):
         ran = [ModelUsed(name, self._device.type, self._ran_in)] if self._ran_in else []
         return [columns, *ran]
 
-    def _quantiles(self, windows: Sequence[Window], advance: Advance) -> Iterator[tuple[int, Array]]:
-        """Each window's place and quantiles."""
+    def _quantiles(
+        self, groups: Sequence[Sequence[Window]], advance: Advance
+    ) -> Iterator[tuple[tuple[int, Window], Array]]:
+        """By each group's place and member."""
         network = _network(self._device, self._model)
         self._ran_in = network.precision
         inputs, scalings = [], []
-        for place, window in enumerate(windows):
-            context = window.values[-min(CHRONOS_ROWS, network.longest_context) :]
-            target, centre, scale = standardised(context, len(context))
-            if not scale:
-                yield place, np.full((len(LEVELS), window.horizon), window.filled[-1])
-                advance(1)
-                continue
-            edges = (-len(context) % network.patch, -window.horizon % network.patch)
-            rows = np.pad(self._rows(window, target), ((0, 0), edges), constant_values=np.nan).astype(np.float32)
-            inputs.append(_Input(rows, window.horizon + edges[1]))
-            scalings.append((place, centre, scale))
-        for (place, centre, scale), answer in zip(scalings, self._answers(network, inputs, advance), strict=True):
-            yield place, centre + scale * answer[:, : windows[place].horizon]
+        for place, group in enumerate(groups):
+            members, scaled = [], []
+            for window in group:
+                context = window.values[-min(CHRONOS_ROWS, network.longest_context) :]
+                target, centre, scale = standardised(context, len(context))
+                if scale:
+                    members.append(self._rows(window, target)[: None if len(group) == 1 else 1])
+                    scaled.append((place, window, centre, scale))
+                else:
+                    yield (place, window), np.full((len(LEVELS), window.horizon), window.filled[-1])
+            if members:
+                inputs.append(_in_patches(members, group[0].horizon, network.patch))
+                scalings.append(scaled)
+        advance(len(groups) - len(inputs))
+        for scaled, answer in zip(scalings, self._answers(network, inputs, advance), strict=True):
+            for (place, window, centre, scale), own in zip(scaled, np.hsplit(answer, len(scaled)), strict=True):
+                yield (place, window), centre + scale * own[:, : window.horizon]
 
     def _answers(self, network: Network, inputs: Sequence[_Input], advance: Advance) -> list[Array]:
-        keys = [digest(network.identity, rows.horizon, rows.rows) for rows in inputs]
+        """(level, step), with the steps of an input's targets end to end."""
+        keys = [digest(network.identity, rows.horizon, rows.rows, *range(1, rows.targets)) for rows in inputs]
         known = answers.recall(keys) if self._remember else {}
         # Made at once: a small array kept from each batch would pin megabytes of heap.
-        found = [known.get(key, np.empty((len(LEVELS), rows.horizon))) for key, rows in zip(keys, inputs, strict=True)]
+        found = [
+            known.get(key, np.empty((len(LEVELS), rows.horizon * rows.targets)))
+            for key, rows in zip(keys, inputs, strict=True)
+        ]
         missing = {index: inputs[index] for index, key in enumerate(keys) if key not in known}
         advance(len(keys) - len(missing))
 
         def answer(batch: list[int]) -> int:
-            rows = np.stack([inputs[index].rows for index in batch])
-            for index, quantiles in zip(batch, _roll_forward(network, rows, inputs[batch[0]].horizon), strict=True):
-                found[index][:] = quantiles
+            rows, (_, horizon, targets) = np.stack([inputs[index].rows for index in batch]), inputs[batch[0]]
+            each = np.split(_roll_forward(network, rows, horizon, targets), len(batch))
+            for index, quantiles in zip(batch, each, strict=True):
+                found[index][:] = np.hstack(list(quantiles))
             return len(batch)
 
         batches = _batches(missing, _BATCH_TOKENS[self._device.type] * network.patch, lane_count(self._device))
@@ -135,6 +152,17 @@ class Chronos2(Method):
         for name in [*window.known, *window.past]:
             self._columns[name] = self._columns.get(name, False) or name in covariates
         return np.stack([np.concatenate([target, np.full(window.horizon, np.nan)]), *covariates.values()])
+
+
+def _forecast(window: Window, quantiles: Array) -> Forecast:
+    return Forecast(mean_of(quantiles, window.filled[-CHRONOS_ROWS:]), quantiles)
+
+
+def _in_patches(members: Sequence[Array], horizon: int, patch: int) -> _Input:
+    """Each target's rows, padded so that all their contexts end together, on a patch's edge."""
+    width, after = round_up(max(rows.shape[1] for rows in members) - horizon, patch) + horizon, -horizon % patch
+    padded = [np.pad(rows, ((0, 0), (width - rows.shape[1], after)), constant_values=np.nan) for rows in members]
+    return _Input(np.concatenate(padded).astype(np.float32), horizon + after, len(members))
 
 
 def mean_of(quantiles: Array, seen: Array) -> Array:
@@ -158,7 +186,7 @@ def _batches(inputs: Mapping[int, _Input], most_values: int, lanes: int) -> list
     """Only inputs of one shape share a batch, so none is padded. The largest go first, so lanes finish together."""
     alike = defaultdict(list)
     for index, rows in inputs.items():
-        alike[rows.rows.shape, rows.horizon].append(index)
+        alike[rows.rows.shape, rows.horizon, rows.targets].append(index)
     most_values = min(most_values, sum(rows.rows.size for rows in inputs.values()) // lanes)
     batches = []
     for group in alike.values():
@@ -167,7 +195,7 @@ def _batches(inputs: Mapping[int, _Input], most_values: int, lanes: int) -> list
     return sorted(batches, key=lambda batch: -len(batch) * inputs[batch[0]].rows.size)
 
 
-def _roll_forward(network: Network, rows: np.ndarray, horizon: int) -> Array:
+def _roll_forward(network: Network, rows: np.ndarray, horizon: int, targets: int) -> Array:
     """Past the model's longest horizon, each stretch continues from the median of the one before.
 
     The model takes that median for fact, so intervals are held at least as wide as they had become.
@@ -177,13 +205,13 @@ def _roll_forward(network: Network, rows: np.ndarray, horizon: int) -> Array:
     for start in range(0, horizon, network.longest_horizon):
         steps = min(network.longest_horizon, horizon - start)
         seen = rows[..., start : context + start + steps]
-        quantiles = np.sort(network(torch.from_numpy(seen), steps).numpy(), axis=1)
+        quantiles = np.sort(network(torch.from_numpy(seen), steps, targets).numpy(), axis=1)
         median = quantiles[:, MEDIAN, None]
         if stretches:
             before = (stretches[-1] - stretches[-1][:, MEDIAN, None])[..., -8 * network.patch :]
             reached = before.mean(axis=-1, keepdims=True)
             quantiles = median + np.where(abs(quantiles - median) > abs(reached), quantiles - median, reached)
-        seen[:, 0, -steps:] = median[:, 0]
+        seen[:, :targets, -steps:] = median.reshape(len(rows), targets, steps)
         stretches.append(quantiles)
     return np.concatenate(stretches, axis=-1)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from agentsf.combine.shares import TOGETHER
 from agentsf.core.findings import (
     Backtest,
     Columns,
@@ -58,6 +59,8 @@ def _no_backtest(found: NoBacktest) -> Iterator[str]:
 @words.register
 def _weights(weights: Weights) -> Iterator[str]:
     yield f"Weights: {', '.join(f'{tool} {weight:.0%}' for tool, weight in weights.average.items())}."
+    if weights.average.get(TOGETHER):
+        yield f"In {TOGETHER}, series that end on one date were forecast side by side, and drew on one another."
 
 
 @words.register
