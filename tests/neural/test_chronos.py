@@ -70,6 +70,10 @@ def test_a_checkpoint_of_another_build_matches_the_stock_package(tmp_path, monke
         theirs = np.sort(pipeline.predict([{"target": values, **known}], 20)[0][0].numpy(), 0)
         assert ours.quantiles[np.isin(LEVELS, pipeline.quantiles)] == pytest.approx(theirs, abs=1e-3)
 
+    [group] = Chronos2(base_model=folder).predict_groups([windows])
+    for ours, theirs in zip(group, pipeline.predict([np.stack(columns)], 20)[0].numpy(), strict=True):
+        assert ours.quantiles[np.isin(LEVELS, pipeline.quantiles)] == pytest.approx(np.sort(theirs, 0), abs=1e-3)
+
     tool._load.cache_clear()
     monkeypatch.setattr("agentsf.neural.chronos.stock.find_spec", lambda _: None)
     with pytest.raises(SetupError, match=r"chronos-forecasting>=3,<4'$") if needs_stock else nullcontext():
