@@ -24,5 +24,7 @@ SWITCHES = {
     "days-around-holidays": _answering("events.calendar.occasions._occasion_edits", []),
     "working-days": _answering("events.step.working_day_change", None),
     "no-smoothing-after-a-leap": _answering("combine.shares._has_leapt", False),
+    "year": _answering("combine.year.Year.suits", False),
+    "together": _answering("combine.together.Together.suits", False),
     "random-walk": _answering("combine.shares._is_random_walk", False),
 }

@@ -17,6 +17,7 @@ _FADING = 0.7  # a year's weight beside the next one's
 _MOST_UNKNOWN = 0.2
 _USUAL_SHARE, _LARGEST_SHARE, _EVEN_ODDS, _YEARS_FOR_CHRONOS = 0.6, 6.0, 4.0, 3
 _WEEKS = 26  # that give the weekdays their shares
+_OUTSTANDING = 1.5  # times the largest of its kind
 _FASTEST = np.log(2.5)  # growth in a year; a reopening is faster, and does not go on
 
 
@@ -31,7 +32,7 @@ class Year(Method):
         values = window.values[-2 * year :]
         if np.isnan(values).mean() > _MOST_UNKNOWN or not np.nansum(values):
             return False
-        return not is_slow_mover(window.filled[-2 * year :], window.calendar.season)
+        return not (is_slow_mover(window.filled[-2 * year :], window.calendar.season) or Years(window).has_turned)
 
     @staticmethod
     def share(window: Window) -> float:
@@ -61,7 +62,7 @@ class Years:
     def __init__(self, window: Window) -> None:
         self._year = year = rows_in_a_year(window.calendar)
         self._week, self._horizon = year // 52 or 1, window.horizon
-        self._values = window.filled[-_MOST_YEARS * year :]
+        self._values = _without_spikes(window.filled[-_MOST_YEARS * year :], self._week)
         self._offset = 0.05 * self._values.mean()
         logs = np.log(_moving_mean(self._values, self._week) + self._offset)
         self._changes = logs[year:] - logs[:-year]
@@ -74,6 +75,13 @@ class Years:
         later, earlier = self._departures[self._year :], self._departures[: -self._year]
         apart = later.var() + earlier.var()
         return max(1 - float((later - earlier).var() / apart), 0.0) if apart > 1e-12 else 0.0
+
+    @property
+    def has_turned(self) -> bool:
+        """Whether the last fortnight left last year's course as no other did. Its level would be out of date."""
+        lag = self._year // 26 or 1
+        turns = np.abs(self._changes[lag:] - self._changes[:-lag])
+        return len(turns) > 8 and bool(turns[-1] > _OUTSTANDING * turns[:-lag].max(initial=0.03))
 
     def forecast(self) -> Array:
         """The shape counts by its reliability, as Spearman and Brown give it for that many years."""
@@ -118,6 +126,18 @@ class Years:
         weeks = weeks[weeks.any(axis=1)][-_WEEKS:]
         shares = np.median(weeks / weeks.mean(axis=1, keepdims=True), axis=0)
         return shares / (shares.mean() or 1)
+
+
+def _without_spikes(values: Array, week: int) -> Array:
+    """The shape is smoothed by weeks, which would spread one day's peak over the days around it."""
+    if week == 1:
+        return values
+    before, after = np.r_[values[week : 2 * week], values[:-week]], np.r_[values[week:], values[-2 * week : -week]]
+    usual = np.maximum(before, after)
+    spikes = values > _OUTSTANDING * usual
+    if spikes[-2:].all():  # it may be a new level
+        spikes[-week:] = False
+    return np.where(spikes, usual, values)
 
 
 def _moving_mean(values: Array, rows: int) -> Array:

@@ -78,3 +78,24 @@ def test_a_series_draws_on_no_other_that_ends_later(panel):
 
 def test_a_lone_series_has_no_company():
     assert "chronos-2-together" not in weights(agentsf.forecast(months(40), 3))
+
+
+def two_years_of_trade():
+    days = pd.date_range("2022-01-03", periods=740)
+    usual = 200 * (1 + 0.3 * np.sin(2 * np.pi * np.arange(len(days)) / 364))
+    return pd.DataFrame({"ds": days, "y": usual * np.random.default_rng(0).normal(1, 0.04, len(days))})
+
+
+@pytest.mark.parametrize("factor", [0.2, 4])
+def test_the_year_does_not_pull_a_new_level_back(factor):
+    whole = two_years_of_trade()
+    whole.loc[len(whole) - 19 :, "y"] *= factor
+    made = agentsf.forecast(whole[:-14], 14, point="median")
+    assert "year" not in weights(made) and "year" in weights(agentsf.forecast(whole[:-19], 14))
+
+
+def test_a_peak_of_one_day_a_year_does_not_lift_the_days_around_it():
+    whole = two_years_of_trade()
+    whole.loc[len(whole) - 8 - 364 * np.arange(3), "y"] *= 7
+    made = agentsf.forecast(whole[:-7], 7, point="median")
+    assert made["forecast"].mean() == pytest.approx(whole["y"][-7:].mean(), rel=0.06)
