@@ -1,6 +1,7 @@
 """Chronos-2 and the default forecast, beside the stock package: in float32, or in bfloat16 on a GPU.
 
 python -m benchmarks.chronos_speed tool       the tool alone, in each precision
+python -m benchmarks.chronos_speed small      whole process: the example shop, the median of five turns each
 python -m benchmarks.chronos_speed evaluate   whole process: 200 long windows, against a plain script
 python -m benchmarks.chronos_speed many       whole process: 414 hourly series
 python -m benchmarks.chronos_speed long       whole process: one long hourly series, and again when it has grown
@@ -91,10 +92,24 @@ def tool(folder, count=48):
     print(f"stock, at its better batch size: {1000 * stock_seconds / count:.0f} ms a window")
     for switch in "10":
         os.environ["AGENTSF_BF16"] = switch
-        label = fastest_precision(pick_device())
+        label = fastest_precision(pick_device(), many_rows=True)
         seconds, error = run(Chronos2())
         speed = f"{1000 * seconds / count:.0f} ms a window, {stock_seconds / seconds:.1f} times as fast"
         print(f"{label}: {speed}, MSE {error / stock_error - 1:+.3%}")
+
+
+def small(folder, count=5):
+    path, columns = folder / "shop.csv", ["ds", "unique_id", "y"]
+    pd.read_csv(Path(__file__).parents[1] / "examples" / "shop.csv", names=columns, header=0).to_csv(path, index=False)
+    side_by_side(path, 14, count)
+
+
+def side_by_side(path, horizon, turns):
+    """In turns, and by their medians, since a short run's time varies."""
+    stock = (sys.executable, "-c", STOCK_FORECAST, path, horizon)
+    times = [(timed("stock script", *stock), forecast_time("agentsf", path, horizon=horizon)) for _ in range(turns)]
+    theirs, ours = np.median(times, axis=0)
+    print(f"The default takes {ours:.1f} s against {theirs:.1f} s, and is {theirs / ours:.2f} times as fast.")
 
 
 def evaluate(folder, count=200):
@@ -117,12 +132,10 @@ def long(folder, count=17_520):
     lines = generated(folder, 1, count + 24, "h", 24).read_text().splitlines(keepends=True)
     path = folder / "growing.csv"
     path.write_text("".join(lines[:-24]))
-    theirs = timed("stock script", sys.executable, "-c", STOCK_FORECAST, path, 24)
-    ours = forecast_time("agentsf forecast", path, horizon=24)
+    side_by_side(path, 24, 5)
     for added in (3, 24):
         path.write_text("".join(lines[: 1 + count + added]))
         timed(f"again, {added} rows longer", *AGENTSF, "forecast", path, "--horizon", 24)
-    print(f"At first the default takes {ours / theirs:.2f} times stock's time.")
 
 
 def scale(folder, count=10_000):
@@ -137,10 +150,10 @@ def scale(folder, count=10_000):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (tool, evaluate, many, long, scale)}
+    parts = {part.__name__: part for part in (tool, small, evaluate, many, long, scale)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("part", choices=parts)
-    parser.add_argument("--count", type=int, help="windows or series, in place of the part's own number")
+    parser.add_argument("--count", type=int, help="windows, series or turns, in place of the part's own number")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["AGENTSF_HOME"] = scratch

@@ -12,7 +12,7 @@ from agentsf.core.series import Series
 
 _MOST_WINDOWS = 300
 _MOST_ROWS_READ = 100_000
-_WINDOWS_PER_SERIES = 32
+_WINDOWS_PER_SERIES = 16  # twice as many were no better on the wide benchmark
 _ORIGINS_FOR_AN_LLM = 24  # to practise on, to check on and to be tested on
 _FEWEST_ROWS = 8
 _STEADY_ROWS, _STEADY_HORIZONS = 400, 20

@@ -222,7 +222,7 @@ def _model_name() -> str:
 
 def _network(device: torch.device, model: str | None = None) -> Network:
     with _loading:
-        return _load(model or _model_name(), device, fastest_precision(device))
+        return _load(model or _model_name(), device, fastest_precision(device, many_rows=True))
 
 
 @cache

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csc_array
+import scipy
 
 from agentsf.backtest.compare import compare
 from agentsf.core.arrays import Array, Mask
@@ -38,7 +38,7 @@ class Regression:
     doubt: float = 0.0  # how much more a row with an effect is missed by than others, as a share of that effect
 
 
-def regress(values: Array, cycle: int, columns: csc_array, named: Mask, half_life: float) -> Regression:
+def regress(values: Array, cycle: int, columns: "scipy.sparse.csc_array", named: Mask, half_life: float) -> Regression:
     """Forward selection. `values` are NaN where they cannot teach, and count half as much a `half_life` earlier."""
     baseline = Baseline(values, ~np.isnan(values), cycle)
     if not baseline.usable:
@@ -56,14 +56,17 @@ def regress(values: Array, cycle: int, columns: csc_array, named: Mask, half_lif
 class _Data:
     """One series' past, and the columns that were on often enough in it."""
 
-    def __init__(self, values: Array, baseline: Baseline, columns: csc_array, named: Mask, half_life: float) -> None:
+    def __init__(
+        self, values: Array, baseline: Baseline, columns: "scipy.sparse.csc_array", named: Mask, half_life: float
+    ) -> None:
         self.baseline, self.columns, self.named = baseline, columns, named
         self.known = np.isfinite(baseline.misses(values))
         self.recency = 0.5 ** (np.arange(len(values))[::-1] / half_life)
         self.values = np.where(self.known, values, 0)
         back = np.arange(len(values))[::-1] // (1 if baseline.cycle in _YEARS else baseline.cycle)
         self.blocks = back[0] - back
-        on = csc_array((np.ones(columns.nnz), columns.indices, columns.indptr), columns.shape)
+        on = columns.copy()
+        on.data = np.ones(columns.nnz)
         # One that is never off, as a diary's rows are, does not show what a row would be without it.
         self.common = (self.known @ on >= _FEWEST_CYCLES) & (self.known @ on < _MOST_ON * self.known.sum())
         self.squares = columns.power(2)

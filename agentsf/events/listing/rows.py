@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import cast
 
 import numpy as np
-from scipy.sparse import csc_array, csr_array, hstack
+import scipy  # its parts load on first use
 
 from agentsf.core.arrays import Array, Integers
 from agentsf.core.calendar import DAY, HOUR, Grid, Steps, cycle_of
@@ -66,7 +66,7 @@ class Listing:
     def kinds(self) -> Kinds:
         return Kinds(self.texts, self._sorting)
 
-    def spread(self, members: Integers, timing: int, start: int, rows: int) -> csr_array:
+    def spread(self, members: Integers, timing: int, start: int, rows: int) -> "scipy.sparse.csr_array":
         """(row, member): how much each takes up of the `rows` slots from `start`."""
         first, stop, ends = self.first[members], self.stop[members], self._ends[members]
         if timing:
@@ -77,7 +77,7 @@ class Listing:
         places = np.arange(len(owners)) + np.repeat(high - np.cumsum(lengths), lengths)
         covers = np.where(places + start == stop[owners] - 1, ends[owners, 1], 1)
         covers = np.where(places + start == first[owners], ends[owners, 0], covers)
-        return csr_array((covers, (places, owners)), (rows, len(members)))
+        return scipy.sparse.csr_array((covers, (places, owners)), (rows, len(members)))
 
 
 @dataclass(frozen=True)
@@ -146,9 +146,11 @@ class Listed:
         key = digest(start, values, members)
         if key not in listing.regressions:
             kinds, cycle = listing.kinds.members[listing.text[members]], cycle_of(self.window.calendar, len(values))
-            columns = hstack([listing.spread(members, when, start, len(values)) @ kinds for when in listing.timings])
+            columns = scipy.sparse.hstack(
+                [listing.spread(members, when, start, len(values)) @ kinds for when in listing.timings]
+            )
             named = np.tile(listing.kinds.named, len(listing.timings))
-            listing.regressions[key] = regress(values, cycle, csc_array(columns), named, listing.half_life)
+            listing.regressions[key] = regress(values, cycle, scipy.sparse.csc_array(columns), named, listing.half_life)
         return listing.regressions[key]
 
     def edits_between(self, first: int | None, stop: int) -> list[Edit]:

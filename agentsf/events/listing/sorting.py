@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 import numpy as np
-from scipy.sparse import csr_array, hstack
+import scipy  # its parts load on first use
 
 from agentsf.core.edits import Sorting
 
@@ -31,7 +31,7 @@ class Kinds:
         kept = np.flatnonzero(named | sorting.search)
         answers = np.array([[own.get(text, 0) for own in sorting.answers.values()] for text, _ in texts], float)
         self.names = [*(names[place] for place in kept), *sorting.answers]
-        self.members = hstack([members[:, kept], csr_array(answers / TOP_ANSWER)], "csr")
+        self.members = scipy.sparse.hstack([members[:, kept], scipy.sparse.csr_array(answers / TOP_ANSWER)], "csr")
         self.named = np.append(named[kept], np.ones(len(sorting.answers), bool))
 
 
@@ -44,14 +44,14 @@ def _is_given(name: str) -> bool:
 
 
 @lru_cache(maxsize=2)
-def _by_words(texts: tuple[Text, ...]) -> tuple[list[str], csr_array]:
+def _by_words(texts: tuple[Text, ...]) -> tuple[list[str], "scipy.sparse.csr_array"]:
     """The plainest kinds come first, since of two with the same rows the first is chosen."""
     own = [set(names_of(*text)) for text in texts]
     names = sorted(set().union(*own), key=lambda name: (not _is_given(name), name.count(" "), name))
     places = {name: place for place, name in enumerate(names)}
     columns = [places[name] for its in own for name in its]
     members = (np.ones(len(columns)), columns, np.cumsum([0, *map(len, own)]))
-    return names, csr_array(members, (len(texts), len(names))).sorted_indices()
+    return names, scipy.sparse.csr_array(members, (len(texts), len(names))).sorted_indices()
 
 
 def names_of(text: str, category: str) -> Iterator[str]:
