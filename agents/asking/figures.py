@@ -20,7 +20,7 @@ _MONTH, _WEEKDAY = (
     for names in (get_month_names, get_day_names)
 )
 _DAY = r"\d\d?(?:st|nd|rd|th|er|\.)?"
-_DAYS = rf"{_DAY}(?:(?:, |-|\u2013| (?:to|and|through|bis|und|au|et|al?|y|e|tot|en) )(?:(?:{_WEEKDAY}),? )?{_DAY})*"
+_DAYS = rf"{_DAY}(?:(?:, |-|\u2013|,? (?:to|and|through|bis|und|au|et|al?|y|e|tot|en) )(?:(?:{_WEEKDAY}),? )?{_DAY})*"
 _YEAR = r",? (?:de )?\d{4}(?!-)"
 # The parts of a date, a time or a run's id are no figures, and would vouch for any small one.
 _NO_FIGURE = re.compile(

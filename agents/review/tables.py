@@ -30,7 +30,12 @@ class Tables:
         self.scale = next(scale for scale in _UNITS if level >= 100 * scale or scale == 1)
         self._decimals = max(0, 2 + (self._spacing > WEEK) - int(np.floor(np.log10(level / self.scale))))
         self.unit = _UNITS[self.scale]
-        self._estimated = {row for anomaly in window.anomalies if not anomaly.column for row in anomaly.rows}
+        self._marks = {  # a lone value may have been a holiday's, which the reviewer can tell
+            row: f"*({self.number(anomaly.recorded[0])})" if len(anomaly.rows) == 1 == len(anomaly.recorded) else "*"
+            for anomaly in window.anomalies
+            if not anomaly.column
+            for row in anomaly.rows
+        }
 
     def date(self, row: int, *, weekday: bool = False) -> str:
         if isinstance(self._window.calendar, Monthly) and len(self._window.calendar.days) == 1:
@@ -64,16 +69,14 @@ class Tables:
     def block(self, start: int, stop: int, values: Array | None = None) -> str:
         """A line for each day, week or year, and one for the named days among them."""
         rows = pd.Series(self._window.values[start:stop] if values is None else values, self.times[start:stop])
-        marks, spacing = [row in self._estimated for row in range(start, stop)], self._spacing
+        marks, spacing = [self._marks.get(row, "") for row in range(start, stop)], self._spacing
         note = ""
         for length, rule, name in ((HOUR, "h", "hour"), (DAY, "D", "day"), (WEEK, "W-MON", "week")):
             if len(rows) > _MOST_VALUES and spacing < length:
                 rows, spacing = rows.resample(rule, label="left", closed="left").mean(), length
-                marks, note = [False] * len(rows), f"(averages of each {name})"
+                marks, note = [""] * len(rows), f"(averages of each {name})"
         cycle = "D" if spacing < DAY else "W" if spacing < WEEK else "Q" if spacing == WEEK else "Y"
-        cells = pd.Series(
-            [self.number(value) + "*" * mark for value, mark in zip(rows, marks, strict=True)], rows.index
-        )
+        cells = pd.Series([self.number(value) + mark for value, mark in zip(rows, marks, strict=True)], rows.index)
         form = "%Y-%m" if isinstance(self._window.calendar, Monthly) else "%a %Y-%m-%d" + " %H:%M" * (spacing < DAY)
         lines = [f"{line.index[0]:{form}}: {' '.join(line)}" for _, line in cells.groupby(cells.index.to_period(cycle))]
         names = self.named_days(start, stop)

@@ -125,6 +125,7 @@ def test_a_cap_or_a_bad_file_is_a_clear_error(ask, more, file, words, calls):
         ("About 1,235, or 1234.6, or 1.2k, up 40%, which is 95% sure.", []),
         ("On 24 December 2025, the 25th, Dec 18-20, 2025-12-24 and at 09:30.", []),
         ("Monday 15 to Sunday 21 December, vom 15. bis 21. Dezember 2025, el 3 de mayo.", []),
+        ("Von Montag, 15., bis Sonntag, 21. Dezember 2025.", []),
         ("It is 1,240 or 1234.9, and 41%.", ["1,240", "1234.9", "41%"]),
         ("Sell 12 or 24 on 3 May.", ["12", "24"]),
     ],
