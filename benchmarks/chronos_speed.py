@@ -6,6 +6,9 @@ python -m benchmarks.chronos_speed evaluate   whole process: 200 long windows, a
 python -m benchmarks.chronos_speed many       whole process: 414 hourly series
 python -m benchmarks.chronos_speed long       whole process: one long hourly series, and again when it has grown
 python -m benchmarks.chronos_speed scale      whole process: one monthly series, then a tenfold step in series
+
+To time the AVX2 path on a newer CPU, set ONEDNN_MAX_CPU_ISA=AVX2, MKL_ENABLE_INSTRUCTIONS=AVX2 and
+ATEN_CPU_CAPABILITY=avx2.
 """
 
 import argparse

@@ -36,7 +36,7 @@ class Preset:
 
 
 BASE = Preset(alpha=0.95, beta=0.3, spaced=True, temperature=0.7)
-LLAMA = Preset(alpha=0.99, beta=0.3)
+LLAMA = Preset(alpha=0.99, beta=0.3)  # instructed, SmolLM2 would repeat the sequence from its start
 CHAT = Preset(alpha=0.3, beta=None, top_p=0.8, instructed=True)
 
 

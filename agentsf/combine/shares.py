@@ -1,4 +1,7 @@
-"""Which tools suit a window, and their starting shares. It looks only at the window's own past."""
+"""Which tools suit a window, and their starting shares. It looks only at the window's own past.
+
+Each tool is kept to the series on which it helped Chronos-2 in development. Fine-tuning gave no steady gain.
+"""
 
 from collections.abc import Mapping, Sequence
 

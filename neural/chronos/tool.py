@@ -50,6 +50,7 @@ class _Input(NamedTuple):
 class Chronos2(Method):
     """Chronos-2 as a method. Reads the columns known in advance, and with `past_covariates` the other columns too.
 
+    Those are left out by default, since alone they made its forecasts worse.
     With `remember`, an input that it has met lately is answered from disk.
     """
 

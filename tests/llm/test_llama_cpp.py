@@ -1,4 +1,7 @@
-"""A real server with a real small model. It checks the exchange, and says nothing of a model's skill."""
+"""A real server with a real small model. It checks the exchange, and says nothing of a model's skill.
+
+It needs `conda install -c conda-forge llama.cpp` and `pip install gguf`.
+"""
 
 from contextlib import contextmanager
 
