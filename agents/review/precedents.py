@@ -67,8 +67,10 @@ def outcome_of(attempt: Attempt, applied: Applied) -> str:
     steps, anchor = applied.steps, attempt.case.task.default
     errors = attempt.case.past.truth[steps] - anchor[steps]
     helped = np.nansum(np.abs(errors - applied.changes)) < np.nansum(np.abs(errors))
-    right = np.nansum(errors) / (np.abs(anchor[steps]).sum() or np.inf)
-    return f"{applied.effect} {'helped' if helped else 'did harm'}, and {right:+z.0%} would have been right"
+    right = f"{np.nansum(errors) / (np.abs(anchor[steps]).sum() or np.inf):+z.0%}"
+    if applied.effect and applied.effect.form == "amount":  # the forecast was too near 0 for a percentage
+        right = f"{np.nansum(errors) / len(errors):+z,.4g}"
+    return f"{applied.effect} {'helped' if helped else 'did harm'}, and {right} would have been right"
 
 
 def _memory(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from statistics import mode
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -43,8 +44,7 @@ class Subject:
     """What the reviewer is told of the data as a whole."""
 
     about: str
-    region: str = ""
-    guessed: bool = False  # whether the region was told from the numbers
+    guessed: bool = False  # whether a series' region was told from the numbers
 
 
 class Reviewer:
@@ -66,9 +66,12 @@ class Reviewer:
     def request(self, briefing: Briefing) -> Request[Review]:
         task, window = briefing.task, briefing.task.window
         tables, end = Tables(window), window.origin + window.horizon
+        # A holiday that two calendars share bears the name of only one.
+        places = [event.edit.place for event in window.events if event.edit.source == "holiday"]
         fields: dict[str, Any] = {
             **vars(self._subject),
             "name": window.id,
+            "region": mode(places) if places else "",
             "interval": window.calendar.label,
             "unit": tables.unit,
             "blocks": tables.past_blocks(),

@@ -75,10 +75,8 @@ class ReviewLearner(Learner):
         return race if self._options.policy == "race" else AppendPolicy(self._rounds)
 
     def _built_in(self, resources: Resources, history: History) -> tuple[PrecedentRetriever, Reviewer, ReviewRefiner]:
-        events = (event for series in history.series[:1] for event in series.events)
-        region = next((event.edit.place for event in events if event.edit.source == "holiday"), "")
         about = resources.neural.describe or history.description or f"the column {history.target} of {history.name}"
-        subject = Subject(about, region, guessed=resources.settings.reading.holidays == "auto")
+        subject = Subject(about, guessed=resources.settings.reading.holidays == "auto")
         # An open store keeps other runs out, and every frame has the same name.
         name = f"{history.name} {history.target} {min(series.times[0] for series in history.series)}"
         bank = PrecedentRetriever(name + resources.worker, resources.agents.top_k)

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 import zlib
 from dataclasses import replace
 
@@ -10,6 +11,7 @@ import pandas as pd
 import pytest
 
 import agentsf
+from benchmarks import look_alikes
 from tests.graphs.test_hybrid import run
 from tests.support.findings import one_of
 from tests.support.llm_server import scripted_llm
@@ -199,3 +201,11 @@ def test_an_amount_lifts_a_forecast_that_is_too_near_0_for_a_percentage():
     with scripted_llm(reply) as server:
         made = agentsf.forecast(data, HORIZON, tools="seasonal-naive", outliers="keep", **server.options)
     assert made["forecast"][opens(pd.DatetimeIndex(made["ds"]))].to_numpy() == pytest.approx(80, abs=12)
+
+
+def test_each_series_is_reviewed_under_its_own_calendar():
+    case = look_alikes.another_country(np.random.default_rng(0))
+    with scripted_llm(reviewing(lambda *_: [])) as server:
+        agentsf.forecast(case.data, case.horizon, tools="seasonal-naive", **server.options)
+    told = {(series_of(prompt), re.search(r"calendar of (\w+)", prompt)[1]) for prompt in server.prompts}
+    assert told == {("US", "US"), (case.name, "DE")}
