@@ -146,10 +146,10 @@ class _Endpoints:
             return loaded
         request, learns = run["request"], bool(state["reviewing"] or state["searches"])
         fixed = {name: value for name, value in (request.get("options") or {}).items() if name == "previous"}
-        loaded = self._load(request, learns=learns, **fixed)
+        loaded = self._load(request, state, learns=learns, **fixed)
         if not loaded.is_of(run) and loaded.pipeline.entry.settings.reading.holidays == "auto":
             # Another version may have guessed another calendar, and the run goes on with its own.
-            loaded = self._load(request, learns=learns, holidays=_region_in(state), **fixed)
+            loaded = self._load(request, state, learns=learns, holidays=_region_in(state), **fixed)
         loaded = replace(loaded, resumed=True)
         if not loaded.is_of(run):
             raise InputError(
@@ -164,7 +164,7 @@ class _Endpoints:
             self._runs = dict([*self._runs.items(), (run["id"], loaded)][-_RUNS_KEPT:])
 
     @switches()
-    def _load(self, request: GraphRequest, *, learns: bool, **fixed: Any) -> _Loaded:
+    def _load(self, request: GraphRequest, paused: State | None = None, *, learns: bool, **fixed: Any) -> _Loaded:
         """A run that `learns` searches for lessons, unless its options say otherwise."""
         source, horizon = _source(request), request.get("horizon")
         if horizon is None:
@@ -175,7 +175,7 @@ class _Endpoints:
         pipeline = Pipeline(source, horizon, self._method, Resources(Settings.of(options, "forecast"), self._parts))
         method, history = cast(GraphMethod, method_of(pipeline.entry, pipeline.resources)), pipeline.job.history
         windows = [window for window in history.series if long_enough(method, window)]
-        return _Loaded(pipeline, method, *method.begin(history, windows))
+        return _Loaded(pipeline, method, *method.begin(history, windows, paused))
 
 
 def _region_in(state: State) -> str:

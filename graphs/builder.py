@@ -47,8 +47,11 @@ class GraphMethod(Method):
     """A method whose fit and forecast can also be taken as one run of its graph."""
 
     @abstractmethod
-    def begin(self, history: History, windows: Sequence[Window]) -> tuple[Any, State]:
-        """The context and first state of a run that learns from `history`, and then forecasts `windows`."""
+    def begin(self, history: History, windows: Sequence[Window], paused: Any = None) -> tuple[Any, State]:
+        """The context and first state of a run that learns from `history`, and then forecasts `windows`.
+
+        `paused` is the state of a run that is to go on with that context.
+        """
 
     @abstractmethod
     def adopt(self, context: Any, state: Any) -> None:

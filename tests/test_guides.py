@@ -111,6 +111,8 @@ def clone(tmp_path, monkeypatch):
     def reply(prompt):
         if "\nNote: " in prompt:
             return json.dumps(readings[json.loads(prompt.split("\nNote: ")[-1].splitlines()[0])])
+        if "You name the region" in prompt:
+            return '{"region": ""}'
         if is_review(prompt) and series_of(prompt) == "meals":
             return json.dumps(reviews[f"meals {days_of(prompt)[0]:%Y-%m-%d}"])
         return '{"edits": []}' if is_review(prompt) else ragpot(prompt)

@@ -12,13 +12,13 @@ from agentsf.core.series import Series
 
 _MOST_WINDOWS = 300
 _MOST_ROWS_READ = 100_000
-_WINDOWS_PER_SERIES = 16  # twice as many were no better on the wide benchmark
+WINDOWS_PER_SERIES = 16  # twice as many were no better on the wide benchmark
 _ORIGINS_FOR_AN_LLM = 24  # to practise on, to check on and to be tested on
 _FEWEST_ROWS = 8
 _STEADY_ROWS, _STEADY_HORIZONS = 400, 20
 
 
-def backtest_windows(history: History) -> list[PastWindow]:
+def backtest_windows(history: History, per_series: int = WINDOWS_PER_SERIES) -> list[PastWindow]:
     """The hybrid's: a sample of the latest finished windows, in the order in which they ended."""
     series = [whole for whole in history.series if len(whole) > _FEWEST_ROWS]
     if not series:
@@ -29,7 +29,7 @@ def backtest_windows(history: History) -> list[PastWindow]:
     rows_before = max(_FEWEST_ROWS, min(history.context, rows // 2), room)
     # Each known column costs the tools as much as one more window.
     columns = 1 + max(len(whole.known) for whole in series)
-    affordable = min(_MOST_WINDOWS, _WINDOWS_PER_SERIES * len(series), _MOST_ROWS_READ // min(rows, CHRONOS_ROWS))
+    affordable = min(_MOST_WINDOWS, per_series * len(series), _MOST_ROWS_READ // min(rows, CHRONOS_ROWS))
     count = max(_ORIGINS_FOR_AN_LLM, affordable // columns)
     in_one_order = sorted(series, key=lambda whole: whole.id)
     # Steady windows let Chronos-2 reuse its answers, but leave out the latest rows, which a short series would miss.

@@ -129,7 +129,7 @@ def _from_arrow(source: ArrowTable, name: str) -> Table:
         limits.check_limit(table.num_rows, limits.MAX_ROWS, "rows", name)
         return _from_frame(table.to_pandas(), name)
     except pa.ArrowException as error:
-        raise InputError(f"Cannot read {name[0].lower()}{name[1:]} as an Arrow table: {error}") from None
+        raise InputError(f"Cannot read a {type(source).__name__} as a table: {error}") from None
 
 
 def _from_frame(frame: pd.DataFrame, name: str, first_row: int = 0) -> Table:

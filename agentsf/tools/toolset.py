@@ -117,4 +117,11 @@ def _tool(work: Callable[[Any], Mapping[str, Any]], schema: type[BaseModel]) -> 
 
 
 def _faults(error: ValidationError) -> str:
-    return "Error: " + "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors()[:5])
+    """Without the names that pydantic gives to the members of a union."""
+    places = (
+        ".".join(str(part) for part in fault["loc"] if part not in ("constrained-int", "str"))
+        for fault in error.errors()
+    )
+    return "Error: " + "; ".join(
+        f"{place}: {fault['msg']}" for place, fault in zip(places, error.errors()[:5], strict=False)
+    )

@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 from agentsf.agents.prompting import Prompter
 from agentsf.agents.tool_chooser import ToolChooser
 from agentsf.backtest.record import Record
-from agentsf.backtest.windows import backtest_windows
+from agentsf.backtest.windows import WINDOWS_PER_SERIES, backtest_windows
 from agentsf.combine.shares import MAIN
 from agentsf.core.errors import InputError
 from agentsf.core.findings import Finding, merge
 from agentsf.core.method import Forecast, History, Method, UsageEstimate
 from agentsf.core.options.hybrid import AUTO
+from agentsf.core.past import PastWindow
 from agentsf.core.plain import forecast_from
 from agentsf.core.series import Window
 from agentsf.events.step import EventStep
@@ -41,11 +42,14 @@ class Hybrid(GraphMethod):
         if self._auto and not self._llm:
             raise InputError("--tools auto lets an LLM choose the tools. Name one with --llm, or leave --tools out.")
 
-    def begin(self, history: History, windows: Sequence[Window]) -> tuple[HybridContext, HybridState]:
+    def begin(
+        self, history: History, windows: Sequence[Window], paused: HybridState | None = None
+    ) -> tuple[HybridContext, HybridState]:
         self._batches: list[Finding] = []
         self._edited = 0
-        context = self._context_for(history, windows)
-        return context, context.first_state()
+        per_series = paused.get("windows_per_series", 32) if paused else WINDOWS_PER_SERIES
+        context = self._context_for(history, windows, backtest_windows(history, per_series))
+        return context, context.first_state() | {"windows_per_series": per_series}
 
     def adopt(self, context: HybridContext, state: HybridState) -> None:
         self._context, self._state = context, state
@@ -86,8 +90,7 @@ class Hybrid(GraphMethod):
     def _run(self, context: HybridContext, state: HybridState) -> None:
         self.adopt(context, run_graph(context, state))
 
-    def _context_for(self, history: History, windows: Sequence[Window]) -> HybridContext:
-        past = backtest_windows(history)
+    def _context_for(self, history: History, windows: Sequence[Window], past: Sequence[PastWindow]) -> HybridContext:
         names, offered = ((), tuple(OFFERED)) if self._auto else (tuple(self._tools), ())
         events = EventStep(history.series, self._resources.settings.prediction)
         return HybridContext(

@@ -52,6 +52,7 @@ class HybridState(GraphState, total=False):
     phase: Phase
 
     # What the backtest teaches.
+    windows_per_series: int  # its answers go by number; a checkpoint that lacks this had 32
     choice: Choice | None
     backtest: ToolAnswers
     backtest_forecasts: list[ForecastData]

@@ -21,7 +21,9 @@ class Ragpot(GraphMethod):
     def __init__(self, resources: Resources, *, multivariate: bool = False) -> None:
         self._resources, self._multivariate = resources, multivariate
 
-    def begin(self, history: History, windows: Sequence[Window]) -> tuple[LoopContext, LoopState]:
+    def begin(
+        self, history: History, windows: Sequence[Window], paused: object = None
+    ) -> tuple[LoopContext, LoopState]:
         self._learner = learner = self._learner_for(history)
         self.rows_seen = learner.rows_seen(history.series)
         parts = split_past(history.series, history.horizon, learner.counts, rows_before=history.context)

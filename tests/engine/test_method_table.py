@@ -58,7 +58,7 @@ def test_a_new_method_gets_the_key_check(run):
 
 
 def test_a_new_method_is_in_the_help_and_is_a_tool_unless_it_asks_an_llm(run):
-    shown = run("forecast --help")
+    shown = run("forecast --help-all")
     assert re.search(r"oracle +asks the oracle", shown)
     assert "The methods to blend: echo, ets" in shown
 

@@ -100,7 +100,7 @@ def test_a_rule_that_cannot_be_read_names_its_place(tmp_path):
 def test_a_rule_that_a_person_wrote_outlives_a_new_search_and_a_learned_one_is_replaced(tmp_path):
     agentsf.optimize(table(sales(WORKING_25TH)), 14, method="hybrid", out=(path := tmp_path / "rules.toml"), **QUICK)
     path.write_text(path.read_text() + '\n[[rules]]\nname = "Market"\non = "Wed"\ndate = 2020-01-01\n')
-    prompt = agentsf.optimize(table(sales(DAYS.day == 1)), 14, method="hybrid", out=path, **QUICK)
+    prompt = agentsf.optimize(table(sales(DAYS.day == 1)), 14, method="hybrid", holidays="none", out=path, **QUICK)
     assert [rule.name for rule in prompt.load(path).rules] == ["Market", "Day 1 of the month"]
 
     path.write_text(broken := path.read_text().replace("Wed", "often"))

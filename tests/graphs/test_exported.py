@@ -50,7 +50,7 @@ def asked(tmp_path):
 
 
 def options_of(name, server, **more):
-    own = {"tools": "naive"} if name == "hybrid" else {"policy": "append"}
+    own = {"tools": "naive", "holidays": "none"} if name == "hybrid" else {"policy": "append"}
     return {**server.options, "context": 28, "memory": 4, "top_k": 1, **own, **more}
 
 

@@ -175,9 +175,9 @@ def computed(monkeypatch):
     """The number of rows in each window that Chronos-2's network is run on: one, and one more for each column."""
     shown, compute = [], chronos._roll_forward
 
-    def watched(network, rows, horizon):
+    def watched(network, rows, *rest):
         shown.extend([rows.shape[1]] * len(rows))
-        return compute(network, rows, horizon)
+        return compute(network, rows, *rest)
 
     monkeypatch.setattr(chronos, "_roll_forward", watched)
     return shown
@@ -188,7 +188,7 @@ def test_a_file_that_has_grown_reuses_its_backtest_and_gets_the_forecast_of_a_fr
 ):
     values = seasonal(748, noise=3)
     agentsf.forecast(frame(values[:740]), HORIZON)
-    assert len(computed) == 34 and computed.count(2) == 1  # the lagged view serves only the forecast
+    assert len(computed) == 26 and computed.count(2) == 1  # the lagged view serves only the forecast
     for rows, most in [(741, 3), (748, 3)]:
         computed.clear()
         grown = agentsf.forecast(frame(values[:rows]), HORIZON)

@@ -30,16 +30,16 @@ from tests.support.reviewers import (
 )
 from tests.support.series import daily
 
-HORIZON, QUICK = 14, {"tools": "theta"}
+HORIZON, QUICK = 14, {"tools": "theta", "holidays": "none"}  # the calendar would find the paydays itself
 DAYS = pd.date_range("2020-01-01", periods=760)
 DATA = pd.DataFrame({"date": DAYS, "sales": with_paydays(len(DAYS))})
 
 
 def forecast(reply=None, data=DATA, **options):
     if not reply:
-        return agentsf.forecast(data, HORIZON, **QUICK, **options)
+        return agentsf.forecast(data, HORIZON, **QUICK | options)
     with scripted_llm(reply) as server:
-        made = agentsf.forecast(data, HORIZON, **QUICK, **server.options, **options)
+        made = agentsf.forecast(data, HORIZON, **QUICK | server.options | options)
     made.attrs["prompts"] = server.prompts
     return made
 
@@ -134,8 +134,10 @@ def test_a_stated_effect_stands_and_text_from_files_stays_quoted():
 
 def test_it_is_told_the_named_days_and_what_they_did_before():
     christmas = (DAYS.month == 12) & (DAYS.day == 25)
-    data = DATA.assign(sales=DATA["sales"].mask(christmas, 20))[DAYS < "2021-12-20"]
-    last = forecast(helpful, data, holidays="GB").attrs["prompts"][-1]
+    sales = np.random.default_rng(0).normal(100, 3, len(DAYS)) * (1 + RISE * (DAYS.dayofyear % 11 == 1))
+    data = DATA.assign(sales=np.where(christmas, 20, sales))[DAYS < "2021-12-20"]
+    on_fairs = reviewing(lambda days, _: [edit(day, 100 * RISE) for day in days[days.dayofyear % 11 == 1]])
+    last = forecast(on_fairs, data, holidays="GB").attrs["prompts"][-1]
     assert "Sat 2021-12-25 Christmas Day" in last
     assert "- Fri 2020-12-25 'Christmas Day': -" in last
 

@@ -24,7 +24,7 @@ def stored(tmp_path, monkeypatch):
 
 def resumed():
     with scripted_llm(reply) as llm, SqliteSaver.from_conn_string("threads.sqlite") as saver:
-        graph = hybrid_graph(checkpointer=saver, review=True, **options_of("hybrid", llm))
+        graph = hybrid_graph(checkpointer=saver, review=True, **options_of("hybrid", llm, holidays=None))
         return graph.invoke(Command(resume=["Mind the paydays."]), THREAD)
 
 

@@ -120,7 +120,7 @@ def test_every_other_command_prints_one_object(shop, tmp_path):
 def test_the_llm_counts_as_used_only_if_it_changed_a_number(options, reply, used):
     with scripted_llm(reply) as server:
         llm = server.options | {"price": (1, 1), "top_k": 0, "refine": "off", "context": 28}
-        frame = agentsf.forecast(paydays(), 7, **llm, **options)
+        frame = agentsf.forecast(paydays(), 7, holidays="none", **llm, **options)
 
     assert frame.attrs["llm"] == {"used": used, "cost_usd": latest_run().facts()["cost_usd"]}
     assert frame.attrs["llm"]["cost_usd"] > 0

@@ -99,6 +99,7 @@ def test_an_llm_that_the_evidence_refused_gets_no_credit_for_the_hybrids_lead():
 
 def test_the_llms_value_is_the_change_from_the_same_method_without_it(monkeypatch):
     data, shared = paydays(), {"methods": "hybrid", "tools": "theta", "max_windows": 6, "context": 28}
+    shared["holidays"] = "none"
     without = agentsf.evaluate(data, 7, **shared)
     monkeypatch.setenv("AGENTSF_LLM", "scripted")
     with scripted_llm(helpful) as llm:

@@ -33,7 +33,7 @@ def sales(ids=("north", "south"), rows=120):
 
 
 def paydays(rows=500):
-    """Daily sales with a pattern that only a reviewer can add. The next seven days hold a payday, on 15 May 2021."""
+    """Daily sales with a pattern that a reviewer can add. The next seven days hold a payday, on 15 May 2021."""
     return pd.DataFrame({"ds": pd.date_range("2020-01-01", periods=rows), "y": with_paydays(rows).round(2)})
 
 

@@ -368,7 +368,11 @@ def test_the_prompt_tab_shows_the_search_of_a_users_own_agent_and_that_for_rules
     days = pd.date_range("2020-01-01", periods=600)
     noise = np.random.default_rng(0).normal(0, 3, len(days))
     agentsf.optimize(
-        pd.DataFrame({"ds": days, "y": 100 + 50 * (days.day == 25) + noise}), 7, method="hybrid", tools="theta"
+        pd.DataFrame({"ds": days, "y": 100 + 50 * (days.day == 25) + noise}),
+        7,
+        method="hybrid",
+        tools="theta",
+        holidays="none",
     )
     page.goto(f"{url}runs/{latest_run().id}/prompt")
     expect(page.locator(".changes ins")).to_contain_text("Day 25 of the month")

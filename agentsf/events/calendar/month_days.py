@@ -11,6 +11,7 @@ from agentsf.core.calendar import DAY, to_ticks
 from agentsf.core.edits import Edit
 from agentsf.core.series import Window
 from agentsf.events.calendar.patterns import daily_gaps, largest_of, rule, score_of
+from agentsf.screening.counters import periodic_resets
 
 _MOST_RULES, _MOST_DAYS, _FEWEST_DAYS = 6, 3 * 365, 150
 _FOUND = "found in the numbers"
@@ -20,6 +21,7 @@ _CLEAR = 6.0  # in standard errors. A pretrained model finds a slight monthly sw
 def days_of_the_month(windows: Sequence[Window]) -> list[Edit]:
     """Days that move to a working day are left to `optimize`, which tries many more patterns."""
     series = [window for window in largest_of(windows) if len(window) * window.grid.spacing >= _FEWEST_DAYS * DAY]
+    series = [window for window in series if periodic_resets(window) is None]  # a month-to-date total only climbs
     if not series:
         return []
     start, last = (

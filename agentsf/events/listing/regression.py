@@ -68,7 +68,9 @@ class _Data:
         on = columns.copy()
         on.data = np.ones(columns.nnz)
         # One that is never off, as a diary's rows are, does not show what a row would be without it.
-        self.common = (self.known @ on >= _FEWEST_CYCLES) & (self.known @ on < _MOST_ON * self.known.sum())
+        # A count of several events a row shows what one more adds.
+        rows_on, rows = self.known @ on, self.known.sum()
+        self.common = (rows_on >= _FEWEST_CYCLES) & ((rows_on < _MOST_ON * rows) | (self.known @ columns > 3 * rows))
         self.squares = columns.power(2)
         counts = np.where(named, (self.common & named).sum(), self.common.sum())
         # In standard errors. A word may be on for a few odd days only, and its score has heavier tails.
