@@ -29,7 +29,7 @@ SIZES, ROWS, HORIZON = (3, 300), 730, 14
 
 
 def write_files(folder, count):
-    """Sales with a promotion every 30 days, the same without their last week, and the notes."""
+    """Sales with a promotion every 30 days, the same without their last week, the notes and a listing."""
     rows = pd.read_csv(generated(folder, count, ROWS, "D", 7), parse_dates=["ds"])
     promotions = pd.date_range(rows["ds"].min(), periods=ROWS + HORIZON)[10::30]
     rows.loc[rows["ds"].isin(promotions), "y"] *= 1.4
@@ -37,6 +37,9 @@ def write_files(folder, count):
     rows.to_csv("now.csv", index=False)
     rows[rows["ds"] <= rows["ds"].max() - pd.Timedelta(days=7)].to_csv("earlier.csv", index=False)
     pd.DataFrame({"date": promotions, "note": "Promotion"}).to_csv("notes.csv", index=False)
+    days = pd.date_range(rows["ds"].min(), periods=ROWS + HORIZON)[::2]
+    texts = [f"{'Promotion' if day in promotions else 'Meeting'} number {n}" for n, day in enumerate(days)]
+    pd.DataFrame({"date": days, "note": texts}).to_csv("listing.csv", index=False)
 
 
 def features(llm):
@@ -44,6 +47,8 @@ def features(llm):
     return {
         "default": ("forecast", {}, True),
         "notes and holidays": ("forecast", {"notes": "notes.csv", "holidays": "US"}, True),
+        "listing": ("forecast", {"notes": "listing.csv"}, True),
+        "explain": ("forecast", {"explain": True}, True),
         "totals": ("forecast", {"totals": "region", "sum_over": "week"}, True),
         "report": ("forecast", {"report": "report.html"}, False),
         "previous": ("forecast", {"previous": "latest"}, False),
@@ -54,9 +59,9 @@ def features(llm):
 
 
 def by_cli(verb, options):
-    data = {"forecast": ["now.csv"], "optimize": ["--dataset", "now.csv"], "score": ["latest", "--actuals", "now.csv"]}
+    data = {"forecast": ["now.csv"], "optimize": ["now.csv"], "score": ["latest", "--actuals", "now.csv"]}
     options = options if verb == "score" else {"horizon": HORIZON, **options}
-    flags = [str(word) for name, value in options.items() for word in (f"--{name.replace('_', '-')}", value)]
+    flags = [f"--{name.replace('_', '-')}" + f"={value}" * (value is not True) for name, value in options.items()]
     subprocess.run([*AGENTSF, verb, *data[verb], *flags], capture_output=True, check=True)
 
 

@@ -90,7 +90,7 @@ def tidy_rows(
         covariates=covariates,
         transactions=options.aggregate == "sum"
         and options.gaps != "unknown"
-        and bool((runs.sizes > 1).mean() > 0.1 or placed.pooled),
+        and bool((runs.sizes > 1).sum() > 0.1 * len(runs.sizes) or placed.pooled),
     )
 
 
