@@ -21,6 +21,7 @@ import pandas as pd
 from mcp import Client, StdioServerParameters
 
 import agentsf
+from agentsf.core.options.base import flag
 from benchmarks.chronos_speed import AGENTSF, generated
 from tests.support.llm_server import scripted_llm
 from tests.support.reviewers import helpful
@@ -31,15 +32,15 @@ SIZES, ROWS, HORIZON = (3, 300), 730, 14
 def write_files(folder, count):
     """Sales with a promotion every 30 days, the same without their last week, the notes and a listing."""
     rows = pd.read_csv(generated(folder, count, ROWS, "D", 7), parse_dates=["ds"])
-    promotions = pd.date_range(rows["ds"].min(), periods=ROWS + HORIZON)[10::30]
+    days = pd.date_range(rows["ds"].min(), periods=ROWS + HORIZON)
+    promotions, listed = days[10::30], days[::2]
     rows.loc[rows["ds"].isin(promotions), "y"] *= 1.4
     rows["region"] = "r" + rows["unique_id"].str[-1]
     rows.to_csv("now.csv", index=False)
     rows[rows["ds"] <= rows["ds"].max() - pd.Timedelta(days=7)].to_csv("earlier.csv", index=False)
     pd.DataFrame({"date": promotions, "note": "Promotion"}).to_csv("notes.csv", index=False)
-    days = pd.date_range(rows["ds"].min(), periods=ROWS + HORIZON)[::2]
-    texts = [f"{'Promotion' if day in promotions else 'Meeting'} number {n}" for n, day in enumerate(days)]
-    pd.DataFrame({"date": days, "note": texts}).to_csv("listing.csv", index=False)
+    texts = [f"{'Promotion' if day in promotions else 'Meeting'} number {n}" for n, day in enumerate(listed)]
+    pd.DataFrame({"date": listed, "note": texts}).to_csv("listing.csv", index=False)
 
 
 def features(llm):
@@ -61,7 +62,7 @@ def features(llm):
 def by_cli(verb, options):
     data = {"forecast": ["now.csv"], "optimize": ["now.csv"], "score": ["latest", "--actuals", "now.csv"]}
     options = options if verb == "score" else {"horizon": HORIZON, **options}
-    flags = [f"--{name.replace('_', '-')}" + f"={value}" * (value is not True) for name, value in options.items()]
+    flags = [flag(name) if value is True else f"{flag(name)}={value}" for name, value in options.items()]
     subprocess.run([*AGENTSF, verb, *data[verb], *flags], capture_output=True, check=True)
 
 
